@@ -1,0 +1,1 @@
+//! Prints EmitC-level IR as readable C, C++ or OpenCL C for plainc.

@@ -1,0 +1,1 @@
+//! SPIR mangling and GCC plugin JSON as views of plainc's types.

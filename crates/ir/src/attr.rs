@@ -1,0 +1,344 @@
+//! Uniqued attributes: the constant data of ops.
+
+use half::{bf16, f16};
+
+use crate::intern::{Extent, hash_of};
+use crate::types::builtin::{Integer, Signedness};
+use crate::{AffineMap, Context, Name, Type, limits};
+
+/// A handle to an interned [`AttrKind`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Attr {
+    index: u32,
+    context: u32,
+}
+
+/// What an attribute holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum AttrKind {
+    /// Present, with no value.
+    Unit,
+    /// An integer: zero-extended for `i1` and unsigned types, sign-extended for the rest.
+    Int(i64, Type),
+    /// The bits of a float.
+    Float(u64, Type),
+    /// A string. MLIR's strings are bytes, and need not be UTF-8.
+    String(Box<[u8]>),
+    /// A type.
+    Type(Type),
+    /// `@name`.
+    Symbol(Name),
+    /// `[a, b]`.
+    Array(Box<[Attr]>),
+    /// `{key = value}`.
+    Dict(Attrs),
+    /// `dense<...>` or `dense_resource<...>`.
+    Dense(Dense),
+    /// `array<i32: 1, 2>`: the element type and the elements (for floats, their bits).
+    DenseArray(Type, Box<[i64]>),
+    /// `#util.composite`: its length in bytes and the constants that are laid end to end in it.
+    Composite(u64, Box<[Attr]>),
+    /// `#emitc.opaque`: C text, printed as it is.
+    Opaque(Box<str>),
+    /// `affine_map<...>`.
+    AffineMap(AffineMap),
+    /// `strided<[...], offset: ...>`: the strides and the offset, each possibly
+    /// [`DYNAMIC`](crate::types::DYNAMIC).
+    Strided(Box<[i64]>, i64),
+    /// An attribute that plainc does not interpret, as its MLIR text.
+    Foreign(Box<str>),
+}
+
+/// The elements of a constant tensor, vector or array, in row-major order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Dense {
+    /// A shaped type with a static shape.
+    pub ty: Type,
+    /// The elements, little-endian, each [`Context::byte_size`] long. An `i1` takes a byte.
+    pub bytes: Box<[u8]>,
+    /// Whether `bytes` holds one element that stands for all of them.
+    pub splat: bool,
+    /// The name and alignment of the resource that the bytes came from, if they did.
+    pub resource: Option<(Name, u32)>,
+}
+
+impl Dense {
+    /// The bits of every element, zero-extended, with a splat written out.
+    pub fn elements<'a>(&'a self, ctx: &Context) -> impl ExactSizeIterator<Item = u64> + use<'a> {
+        let size = ctx.shape(self.ty).and_then(|(_, element)| ctx.byte_size(element)).unwrap_or(1);
+        let count = ctx.element_count(self.ty).unwrap_or(0) as usize;
+        let stride = if self.splat { 0 } else { size };
+        (0..count).map(move |index| {
+            let bytes = self.bytes.get(index * stride..index * stride + size).unwrap_or(&[]);
+            bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+        })
+    }
+
+    /// How many bytes the elements fill, with a splat written out.
+    pub fn byte_length(&self, ctx: &Context) -> u64 {
+        let repeats = if self.splat { ctx.element_count(self.ty).unwrap_or(u64::MAX) } else { 1 };
+        repeats.saturating_mul(self.bytes.len() as u64)
+    }
+}
+
+/// Named attributes, in the order they were given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Attrs(pub Vec<(Name, Attr)>);
+
+impl Attrs {
+    /// The attribute called `key`.
+    pub fn get(&self, key: Name) -> Option<Attr> {
+        self.0.iter().find(|entry| entry.0 == key).map(|entry| entry.1)
+    }
+
+    /// Adds or replaces the attribute called `key`.
+    pub fn set(&mut self, key: Name, value: Attr) {
+        match self.0.iter_mut().find(|entry| entry.0 == key) {
+            Some(entry) => entry.1 = value,
+            None => self.0.push((key, value)),
+        }
+    }
+
+    /// Takes out the attribute called `key`.
+    pub fn remove(&mut self, key: Name) -> Option<Attr> {
+        let at = self.0.iter().position(|entry| entry.0 == key)?;
+        Some(self.0.remove(at).1)
+    }
+}
+
+pub(crate) struct AttrEntry {
+    kind: AttrKind,
+    extent: Extent,
+    fault: Option<Box<str>>,
+}
+
+/// What one attribute counts for against the size limit, beside its data.
+const NODE_BYTES: u64 = 128;
+const FOREIGN_HANDLE: &str = "the attribute belongs to another context";
+
+impl Context {
+    /// Interns an attribute. One that breaks a limit is reported by [`Context::check_attr`].
+    pub fn attr(&self, kind: AttrKind) -> Attr {
+        let hash = hash_of(&kind);
+        let index = self.attrs.find(hash, |known| known.kind == kind).unwrap_or_else(|| {
+            let (extent, fault) = match self.measure_attr(&kind) {
+                Ok(extent) => (extent, None),
+                Err(fault) => (Extent::leaf(0), Some(fault.into())),
+            };
+            self.attrs.insert(hash, AttrEntry { kind, extent, fault }, |a, b| a.kind == b.kind)
+        });
+        Attr { index, context: self.id }
+    }
+
+    /// What `attr` holds. An attribute of another context reads as `Unit`.
+    pub fn attr_kind(&self, attr: Attr) -> &AttrKind {
+        self.attr_entry(attr).map_or(&AttrKind::Unit, |entry| &entry.kind)
+    }
+
+    /// Says why `attr` cannot be used, if it cannot.
+    pub fn check_attr(&self, attr: Attr) -> Result<(), &str> {
+        self.attr_entry(attr).ok_or(FOREIGN_HANDLE)?.fault.as_deref().map_or(Ok(()), Err)
+    }
+
+    fn attr_entry(&self, attr: Attr) -> Option<&AttrEntry> {
+        self.attrs.get(attr.index).filter(|_| attr.context == self.id)
+    }
+
+    fn measure_attr(&self, kind: &AttrKind) -> Result<Extent, String> {
+        let (ty, data) = match kind {
+            AttrKind::Int(_, ty) | AttrKind::Float(_, ty) | AttrKind::Type(ty) => (Some(*ty), 0),
+            AttrKind::DenseArray(ty, values) => (Some(*ty), 8 * values.len() as u64),
+            AttrKind::Dense(dense) => (Some(dense.ty), self.check_dense(dense)?),
+            AttrKind::String(bytes) => (None, bytes.len() as u64),
+            AttrKind::Opaque(text) | AttrKind::Foreign(text) => (None, text.len() as u64),
+            _ => (None, 0),
+        };
+        let mut extent = Extent::leaf(NODE_BYTES.saturating_add(data));
+        if let Some(ty) = ty {
+            extent.include(self.type_extent(ty).map_err(|error| error.to_string())?);
+        }
+        let mut include = |part: Attr| -> Result<(), String> {
+            extent.include(self.attr_extent(part)?);
+            Ok(())
+        };
+        match kind {
+            AttrKind::Array(parts) | AttrKind::Composite(_, parts) => {
+                parts.iter().try_for_each(|&part| include(part))?;
+            }
+            AttrKind::Dict(entries) => entries.0.iter().try_for_each(|entry| include(entry.1))?,
+            _ => {}
+        }
+        if extent.depth > limits::NESTING {
+            return Err(format!("attribute nesting is past the limit of {}", limits::NESTING));
+        }
+        if extent.size > limits::CONSTANT_BYTES {
+            let limit = limits::CONSTANT_BYTES >> 20;
+            return Err(format!("constant, written out, is past the size limit of {limit} MiB"));
+        }
+        Ok(extent)
+    }
+
+    pub(crate) fn attr_extent(&self, attr: Attr) -> Result<Extent, &str> {
+        self.check_attr(attr)?;
+        Ok(self.attr_entry(attr).ok_or(FOREIGN_HANDLE)?.extent)
+    }
+
+    fn check_dense(&self, dense: &Dense) -> Result<u64, String> {
+        let size = self.shape(dense.ty).and_then(|(_, element)| self.byte_size(element));
+        let (Some(size), Some(count)) = (size, self.element_count(dense.ty)) else {
+            let ty = self.show(dense.ty);
+            return Err(format!("'{ty}' is not a static shape of integers or floats"));
+        };
+        let expected = if dense.splat { 1 } else { count }.saturating_mul(size as u64);
+        if dense.bytes.len() as u64 != expected {
+            let (ty, found) = (self.show(dense.ty), dense.bytes.len());
+            return Err(format!("'{ty}' takes {expected} bytes of data, but {found} are given"));
+        }
+        Ok(dense.byte_length(self))
+    }
+
+    /// The unit attribute, whose presence is its meaning.
+    pub fn unit_attr(&self) -> Attr {
+        self.attr(AttrKind::Unit)
+    }
+
+    /// An integer of type `ty`. `value` wraps to the type's width.
+    pub fn int_attr(&self, value: i64, ty: Type) -> Attr {
+        self.attr(AttrKind::Int(self.wrap_int(value, ty), ty))
+    }
+
+    /// `value` cut to the width of `ty`, and extended as [`AttrKind::Int`] holds it.
+    pub fn wrap_int(&self, value: i64, ty: Type) -> i64 {
+        match self.get::<Integer>(ty) {
+            Some(&Integer { width: width @ 1..64, signedness }) => {
+                let unused = 64 - width;
+                if signedness == Signedness::Unsigned || ty == Type::I1 {
+                    ((value as u64) << unused >> unused) as i64
+                } else {
+                    value << unused >> unused
+                }
+            }
+            _ => value,
+        }
+    }
+
+    /// The float of type `ty` that is nearest to `value`.
+    pub fn float_attr(&self, value: f64, ty: Type) -> Attr {
+        self.attr(AttrKind::Float(ty.float_bits(value), ty))
+    }
+
+    /// A string.
+    pub fn string_attr(&self, text: impl AsRef<[u8]>) -> Attr {
+        self.attr(AttrKind::String(text.as_ref().into()))
+    }
+
+    /// A type, as an attribute.
+    pub fn type_attr(&self, ty: Type) -> Attr {
+        self.attr(AttrKind::Type(ty))
+    }
+
+    /// A reference to the symbol `name`.
+    pub fn symbol_attr(&self, name: Name) -> Attr {
+        self.attr(AttrKind::Symbol(name))
+    }
+
+    /// C text, as `#emitc.opaque`.
+    pub fn opaque_attr(&self, text: &str) -> Attr {
+        self.attr(AttrKind::Opaque(text.into()))
+    }
+
+    /// A list of attributes.
+    pub fn array_attr(&self, elements: impl IntoIterator<Item = Attr>) -> Attr {
+        self.attr(AttrKind::Array(elements.into_iter().collect()))
+    }
+
+    /// `array<ty: values>`.
+    pub fn dense_array_attr(&self, ty: Type, values: impl IntoIterator<Item = i64>) -> Attr {
+        self.attr(AttrKind::DenseArray(ty, values.into_iter().collect()))
+    }
+
+    /// The elements of the shaped type `ty`, from their little-endian bytes.
+    pub fn dense_attr(&self, ty: Type, bytes: impl Into<Box<[u8]>>) -> Attr {
+        self.attr(AttrKind::Dense(Dense { ty, bytes: bytes.into(), splat: false, resource: None }))
+    }
+
+    /// The value of an integer attribute.
+    pub fn as_int(&self, attr: Attr) -> Option<i64> {
+        if let AttrKind::Int(value, _) = self.attr_kind(attr) { Some(*value) } else { None }
+    }
+
+    /// The bytes of a string attribute.
+    pub fn as_bytes(&self, attr: Attr) -> Option<&[u8]> {
+        if let AttrKind::String(bytes) = self.attr_kind(attr) { Some(bytes) } else { None }
+    }
+
+    /// The text of a string attribute that is UTF-8.
+    pub fn as_str(&self, attr: Attr) -> Option<&str> {
+        std::str::from_utf8(self.as_bytes(attr)?).ok()
+    }
+
+    /// The type in a type attribute.
+    pub fn as_type(&self, attr: Attr) -> Option<Type> {
+        if let AttrKind::Type(ty) = self.attr_kind(attr) { Some(*ty) } else { None }
+    }
+
+    /// The name in a symbol reference.
+    pub fn as_symbol(&self, attr: Attr) -> Option<Name> {
+        if let AttrKind::Symbol(name) = self.attr_kind(attr) { Some(*name) } else { None }
+    }
+
+    /// The elements of an array attribute.
+    pub fn as_array(&self, attr: Attr) -> Option<&[Attr]> {
+        if let AttrKind::Array(elements) = self.attr_kind(attr) { Some(elements) } else { None }
+    }
+
+    /// The entries of a dictionary attribute.
+    pub fn as_dict(&self, attr: Attr) -> Option<&Attrs> {
+        if let AttrKind::Dict(entries) = self.attr_kind(attr) { Some(entries) } else { None }
+    }
+
+    /// A list of integers, whether written as `array<...>`, `dense<...>` or `[...]`.
+    pub fn as_ints(&self, attr: Attr) -> Option<Vec<i64>> {
+        match self.attr_kind(attr) {
+            AttrKind::DenseArray(ty, values) => self.is_integer(*ty).then(|| values.to_vec()),
+            AttrKind::Array(elements) => elements.iter().map(|&each| self.as_int(each)).collect(),
+            AttrKind::Dense(dense) => {
+                let (_, element) = self.shape(dense.ty).filter(|shape| self.is_integer(shape.1))?;
+                Some(dense.elements(self).map(|bits| self.wrap_int(bits as i64, element)).collect())
+            }
+            _ => None,
+        }
+    }
+
+    /// The type of a number or of dense elements.
+    pub fn attr_type(&self, attr: Attr) -> Option<Type> {
+        match self.attr_kind(attr) {
+            AttrKind::Int(_, ty) | AttrKind::Float(_, ty) => Some(*ty),
+            AttrKind::Dense(dense) => Some(dense.ty),
+            _ => None,
+        }
+    }
+}
+
+impl Type {
+    /// The bits of the value of this float type that is nearest to `value`.
+    pub fn float_bits(self, value: f64) -> u64 {
+        match self {
+            Self::F16 => f16::from_f64(value).to_bits().into(),
+            Self::BF16 => bf16::from_f64(value).to_bits().into(),
+            Self::F32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
+    }
+
+    /// The value that `bits` stands for, if this is one of the four float types that C can hold.
+    pub fn float_value(self, bits: u64) -> Option<f64> {
+        match self {
+            Self::F16 => Some(f16::from_bits(bits as u16).into()),
+            Self::BF16 => Some(bf16::from_bits(bits as u16).into()),
+            Self::F32 => Some(f32::from_bits(bits as u32).into()),
+            Self::F64 => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,514 @@
+//! The ops, values, blocks and regions of one function, in arenas that it owns.
+
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use crate::{Attr, Attrs, Loc, Name, OpKind, Type};
+
+/// An op of a [`Body`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Op(u32);
+entity_impl!(Op, "op");
+
+/// An op's result or a block's argument.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "value");
+
+/// A list of ops that takes arguments.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+/// A list of blocks, the first of which is its entry.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Region(u32);
+entity_impl!(Region, "region");
+
+/// What defines a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Def {
+    /// It is a result of this op.
+    Result(Op),
+    /// It is an argument of this block.
+    Argument(Block),
+    /// Nothing: it stands in for a value that is defined later. See [`Body::placeholder`].
+    Placeholder,
+}
+
+/// A branch's target, and the values that it passes there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    /// The block branched to.
+    pub target: Block,
+    /// Its arguments. They are not among the op's operands.
+    pub args: SmallVec<[Value; 4]>,
+}
+
+/// The results of one op.
+#[derive(Clone, Debug)]
+pub struct Values(Range<u32>);
+
+impl Iterator for Values {
+    type Item = Value;
+
+    fn next(&mut self) -> Option<Value> {
+        self.0.next().map(Value)
+    }
+
+    fn nth(&mut self, n: usize) -> Option<Value> {
+        self.0.nth(n).map(Value)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Values {}
+
+/// All that an op is made from.
+#[derive(Clone, Debug)]
+pub struct OpSpec {
+    /// Which op it is.
+    pub kind: OpKind,
+    /// Its place in the source.
+    pub loc: Loc,
+    /// Its operands, without the arguments of its edges.
+    pub operands: SmallVec<[Value; 4]>,
+    /// The types of its results.
+    pub results: SmallVec<[Type; 2]>,
+    /// Its properties and attributes, which are not told apart.
+    pub attrs: Attrs,
+    /// Its successors.
+    pub edges: Vec<Edge>,
+    /// Its regions.
+    pub regions: Vec<Region>,
+}
+
+impl OpSpec {
+    /// An op with nothing in it yet.
+    pub fn new(kind: OpKind, loc: Loc) -> Self {
+        let (operands, results, attrs, edges, regions) = Default::default();
+        Self { kind, loc, operands, results, attrs, edges, regions }
+    }
+}
+
+/// A range of one of the body's pools.
+#[derive(Clone, Copy, Debug, Default)]
+struct Slice {
+    start: u32,
+    len: u32,
+}
+
+impl Slice {
+    fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
+        pool.extend_from_slice(items);
+        Self { start: (pool.len() - items.len()) as u32, len: items.len() as u32 }
+    }
+
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+struct OpData {
+    kind: OpKind,
+    operands: Slice,
+    results: Slice,
+    attrs: Slice,
+    /// An index into `Body::controls`, whose first entry is empty.
+    control: u32,
+    loc: Loc,
+}
+
+/// What only the ops that steer control have.
+#[derive(Clone, Debug, Default)]
+struct Control {
+    edges: Vec<Edge>,
+    regions: Vec<Region>,
+}
+
+#[derive(Clone, Debug)]
+struct ValueData {
+    ty: Type,
+    def: Def,
+}
+
+#[derive(Clone, Debug, Default)]
+struct BlockData {
+    args: SmallVec<[Value; 4]>,
+    ops: Vec<Op>,
+    hint: Slice,
+}
+
+/// The code of one function.
+///
+/// Order is kept apart from data: an op exists once it is created, and is part of the function
+/// while it is in the list of a block that is in a region. Nothing is ever freed, so ids stay
+/// valid, and there are no use lists or parent links to keep current. An id from another body is
+/// a bug in the caller, and may panic.
+#[derive(Clone, Debug)]
+pub struct Body {
+    ops: PrimaryMap<Op, OpData>,
+    values: PrimaryMap<Value, ValueData>,
+    blocks: PrimaryMap<Block, BlockData>,
+    regions: PrimaryMap<Region, Vec<Block>>,
+    operands: Vec<Value>,
+    attrs: Vec<(Name, Attr)>,
+    controls: Vec<Control>,
+    value_hints: SecondaryMap<Value, Slice>,
+    hint_text: String,
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self {
+            ops: PrimaryMap::new(),
+            values: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            regions: PrimaryMap::from_iter([Vec::new()]),
+            operands: Vec::new(),
+            attrs: Vec::new(),
+            controls: vec![Control::default()],
+            value_hints: SecondaryMap::new(),
+            hint_text: String::new(),
+        }
+    }
+}
+
+/// Reading.
+impl Body {
+    /// The function's own region.
+    pub const ROOT: Region = Region(0);
+
+    /// A body whose entry block takes `params` and has no ops yet.
+    pub fn with_params(params: &[Type]) -> Self {
+        let mut body = Self::default();
+        body.append_block(Self::ROOT, params);
+        body
+    }
+
+    /// The function's entry block, whose arguments are its parameters.
+    pub fn entry(&self) -> Block {
+        self.regions[Self::ROOT][0]
+    }
+
+    /// The blocks of `region`, its entry first.
+    pub fn blocks(&self, region: Region) -> &[Block] {
+        &self.regions[region]
+    }
+
+    /// The ops of `block`, in order.
+    pub fn ops(&self, block: Block) -> &[Op] {
+        &self.blocks[block].ops
+    }
+
+    /// The arguments of `block`.
+    pub fn args(&self, block: Block) -> &[Value] {
+        &self.blocks[block].args
+    }
+
+    /// The last op of `block`, if it is a terminator.
+    pub fn terminator(&self, block: Block) -> Option<Op> {
+        self.ops(block).last().copied().filter(|&op| self.kind(op).is_terminator())
+    }
+
+    /// The edges that leave `block`.
+    pub fn successors(&self, block: Block) -> &[Edge] {
+        self.ops(block).last().map_or(&[], |&op| self.edges(op))
+    }
+
+    /// Which op this is.
+    pub fn kind(&self, op: Op) -> OpKind {
+        self.ops[op].kind
+    }
+
+    /// Where `op` came from.
+    pub fn loc(&self, op: Op) -> Loc {
+        self.ops[op].loc
+    }
+
+    /// The operands of `op`, without the arguments of its edges.
+    pub fn operands(&self, op: Op) -> &[Value] {
+        &self.operands[self.ops[op].operands.range()]
+    }
+
+    /// Every value that `op` itself uses: its operands, then the arguments of its edges.
+    pub fn inputs(&self, op: Op) -> impl Iterator<Item = Value> {
+        self.operands(op).iter().chain(self.edges(op).iter().flat_map(|edge| &edge.args)).copied()
+    }
+
+    /// The results of `op`.
+    pub fn results(&self, op: Op) -> Values {
+        let Slice { start, len } = self.ops[op].results;
+        Values(start..start + len)
+    }
+
+    /// The first result of `op`, which must have one.
+    pub fn result(&self, op: Op) -> Value {
+        debug_assert!(self.ops[op].results.len > 0, "{} has no result", self.kind(op));
+        Value(self.ops[op].results.start)
+    }
+
+    /// All the attributes of `op`.
+    pub fn attrs(&self, op: Op) -> &[(Name, Attr)] {
+        &self.attrs[self.ops[op].attrs.range()]
+    }
+
+    /// The attribute of `op` called `key`.
+    pub fn attr(&self, op: Op, key: Name) -> Option<Attr> {
+        self.attrs(op).iter().find(|entry| entry.0 == key).map(|entry| entry.1)
+    }
+
+    /// The successors of `op`.
+    pub fn edges(&self, op: Op) -> &[Edge] {
+        &self.controls[self.ops[op].control as usize].edges
+    }
+
+    /// The regions of `op`.
+    pub fn regions(&self, op: Op) -> &[Region] {
+        &self.controls[self.ops[op].control as usize].regions
+    }
+
+    /// The type of `value`.
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    /// What defines `value`.
+    pub fn def(&self, value: Value) -> Def {
+        self.values[value].def
+    }
+
+    /// The op that `value` is a result of, if it is one.
+    pub fn defining_op(&self, value: Value) -> Option<Op> {
+        if let Def::Result(op) = self.def(value) { Some(op) } else { None }
+    }
+
+    /// The name that the author gave `value`. It can be any text.
+    pub fn hint(&self, value: Value) -> Option<&str> {
+        self.hint_at(self.value_hints[value])
+    }
+
+    /// The name that the author gave `block`. It can be any text.
+    pub fn block_hint(&self, block: Block) -> Option<&str> {
+        self.hint_at(self.blocks[block].hint)
+    }
+
+    fn hint_at(&self, slice: Slice) -> Option<&str> {
+        (slice.len > 0).then(|| &self.hint_text[slice.range()])
+    }
+
+    /// A bound on op ids, for sizing side tables.
+    pub fn op_count(&self) -> usize {
+        self.ops.len()
+    }
+
+    /// A bound on value ids, for sizing side tables.
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// A bound on block ids, for sizing side tables.
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Calls `visit` on every block in `region` at any depth, outer blocks first.
+    pub fn walk_blocks(&self, region: Region, visit: &mut impl FnMut(Block)) {
+        for &block in self.blocks(region) {
+            visit(block);
+            for &inner in self.ops(block).iter().flat_map(|&op| self.regions(op)) {
+                self.walk_blocks(inner, visit);
+            }
+        }
+    }
+
+    /// Calls `visit` on every op in `region` at any depth, in the order they are written.
+    pub fn walk(&self, region: Region, visit: &mut impl FnMut(Op)) {
+        for &op in self.blocks(region).iter().flat_map(|&block| self.ops(block)) {
+            visit(op);
+            self.regions(op).iter().for_each(|&inner| self.walk(inner, visit));
+        }
+    }
+
+    /// How many times each value is used.
+    pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
+        let mut counts = SecondaryMap::new();
+        counts.resize(self.value_count());
+        self.walk(Self::ROOT, &mut |op| self.inputs(op).for_each(|value| counts[value] += 1));
+        counts
+    }
+}
+
+/// Changing.
+impl Body {
+    /// A new region, which belongs to no op yet.
+    pub fn create_region(&mut self) -> Region {
+        self.regions.push(Vec::new())
+    }
+
+    /// A new block, which is in no region yet.
+    pub fn create_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    /// A new block at the end of `region`, with arguments of these types.
+    pub fn append_block(&mut self, region: Region, args: &[Type]) -> Block {
+        let block = self.create_block();
+        for &ty in args {
+            self.add_arg(block, ty);
+        }
+        self.regions[region].push(block);
+        block
+    }
+
+    /// Adds an argument to `block`.
+    pub fn add_arg(&mut self, block: Block, ty: Type) -> Value {
+        let value = self.values.push(ValueData { ty, def: Def::Argument(block) });
+        self.blocks[block].args.push(value);
+        value
+    }
+
+    /// Makes `args` the arguments of `block`, whatever defined them before.
+    pub fn set_args(&mut self, block: Block, args: &[Value]) {
+        args.iter().for_each(|&arg| self.values[arg].def = Def::Argument(block));
+        self.blocks[block].args = args.into();
+    }
+
+    /// A value that nothing defines, to use until [`Body::replace_uses`] puts the real one in.
+    pub fn placeholder(&mut self, ty: Type) -> Value {
+        self.values.push(ValueData { ty, def: Def::Placeholder })
+    }
+
+    /// A new op, which is in no block yet.
+    pub fn create_op(&mut self, spec: &OpSpec) -> Op {
+        let def = Def::Result(self.ops.next_key());
+        let results = Slice { start: self.values.len() as u32, len: spec.results.len() as u32 };
+        for &ty in &spec.results {
+            self.values.push(ValueData { ty, def });
+        }
+        let mut control = 0;
+        if !spec.edges.is_empty() || !spec.regions.is_empty() {
+            control = self.controls.len() as u32;
+            self.controls
+                .push(Control { edges: spec.edges.clone(), regions: spec.regions.clone() });
+        }
+        let operands = Slice::append(&mut self.operands, &spec.operands);
+        let attrs = Slice::append(&mut self.attrs, &spec.attrs.0);
+        self.ops.push(OpData { kind: spec.kind, operands, results, attrs, control, loc: spec.loc })
+    }
+
+    /// What `op` is made from, to make a changed copy of it.
+    pub fn spec(&self, op: Op) -> OpSpec {
+        OpSpec {
+            kind: self.kind(op),
+            loc: self.loc(op),
+            operands: self.operands(op).into(),
+            results: self.results(op).map(|result| self.ty(result)).collect(),
+            attrs: Attrs(self.attrs(op).to_vec()),
+            edges: self.edges(op).to_vec(),
+            regions: self.regions(op).to_vec(),
+        }
+    }
+
+    /// The list of `region`'s blocks.
+    pub fn blocks_mut(&mut self, region: Region) -> &mut Vec<Block> {
+        &mut self.regions[region]
+    }
+
+    /// The list of `block`'s ops. To rewrite a block, take this list and append to the empty one.
+    pub fn ops_mut(&mut self, block: Block) -> &mut Vec<Op> {
+        &mut self.blocks[block].ops
+    }
+
+    /// The operands of `op`.
+    pub fn operands_mut(&mut self, op: Op) -> &mut [Value] {
+        &mut self.operands[self.ops[op].operands.range()]
+    }
+
+    /// Gives `op` other operands, of any number.
+    pub fn set_operands(&mut self, op: Op, operands: &[Value]) {
+        self.ops[op].operands = Slice::append(&mut self.operands, operands);
+    }
+
+    /// The successors of `op`.
+    pub fn edges_mut(&mut self, op: Op) -> &mut [Edge] {
+        &mut self.controls[self.ops[op].control as usize].edges
+    }
+
+    /// Makes `op` another kind of op, keeping all else.
+    pub fn set_kind(&mut self, op: Op, kind: OpKind) {
+        self.ops[op].kind = kind;
+    }
+
+    /// Gives `op` other attributes.
+    pub fn set_attrs(&mut self, op: Op, attrs: &[(Name, Attr)]) {
+        self.ops[op].attrs = Slice::append(&mut self.attrs, attrs);
+    }
+
+    /// Adds or replaces one attribute of `op`.
+    pub fn set_attr(&mut self, op: Op, key: Name, value: Attr) {
+        let mut attrs = Attrs(self.attrs(op).to_vec());
+        attrs.set(key, value);
+        self.set_attrs(op, &attrs.0);
+    }
+
+    /// Gives `value` another type.
+    pub fn set_type(&mut self, value: Value, ty: Type) {
+        self.values[value].ty = ty;
+    }
+
+    /// Suggests a name for `value`.
+    pub fn set_hint(&mut self, value: Value, hint: &str) {
+        self.value_hints[value] = self.store_hint(hint);
+    }
+
+    /// Gives `to` the name of `from`, unless it has one.
+    pub fn inherit_hint(&mut self, to: Value, from: Value) {
+        if self.hint(to).is_none() && self.hint(from).is_some() {
+            self.value_hints[to] = self.value_hints[from];
+        }
+    }
+
+    /// Suggests a label for `block`.
+    pub fn set_block_hint(&mut self, block: Block, hint: &str) {
+        self.blocks[block].hint = self.store_hint(hint);
+    }
+
+    fn store_hint(&mut self, hint: &str) -> Slice {
+        let start = self.hint_text.len() as u32;
+        self.hint_text.push_str(hint);
+        Slice { start, len: hint.len() as u32 }
+    }
+
+    /// Passes the operands and edge arguments of `op` through `replacement`.
+    pub fn map_inputs(&mut self, op: Op, mut replacement: impl FnMut(Value) -> Value) {
+        self.operands_mut(op).iter_mut().for_each(|value| *value = replacement(*value));
+        let args = self.edges_mut(op).iter_mut().flat_map(|edge| &mut edge.args);
+        args.for_each(|value| *value = replacement(*value));
+    }
+
+    /// Passes every use in the body through `replacement`. It visits all ops, so call it once for
+    /// a whole batch of replacements.
+    pub fn replace_uses(&mut self, mut replacement: impl FnMut(Value) -> Value) {
+        for index in 0..self.ops.len() {
+            self.map_inputs(Op::new(index), &mut replacement);
+        }
+    }
+
+    /// Gives back the room that the arenas reserved for growth.
+    pub fn shrink_to_fit(&mut self) {
+        self.ops.shrink_to_fit();
+        self.values.shrink_to_fit();
+        self.operands.shrink_to_fit();
+        self.attrs.shrink_to_fit();
+    }
+}
+
+// Peak memory on large modules is mostly these two.
+const _: () = assert!(size_of::<OpData>() <= 44 && size_of::<ValueData>() <= 16);

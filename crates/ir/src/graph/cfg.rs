@@ -1,0 +1,146 @@
+//! Reachable blocks in reverse postorder, their edges, and dominance.
+
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, entity_impl};
+use petgraph::algo::dominators::simple_fast;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::{Block, Body, Region};
+
+/// A reachable block's number in reverse postorder. The entry is 0, and an edge goes backwards
+/// just when its target's number is not greater than its source's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Node(u32);
+entity_impl!(Node, "node");
+
+type Nodes = SmallVec<[Node; 2]>;
+
+/// The control-flow graph of one region, without its unreachable blocks.
+#[derive(Clone, Debug)]
+pub struct Cfg {
+    blocks: Vec<Block>,
+    nodes: FxHashMap<Block, Node>,
+    successors: Vec<Nodes>,
+    predecessors: Vec<Nodes>,
+    dominators: Vec<Option<usize>>,
+    dominated: Vec<Nodes>,
+    subtrees: Vec<Range<u32>>,
+}
+
+impl Cfg {
+    /// Analyses `region`, in time close to linear in its edges.
+    pub fn new(body: &Body, region: Region) -> Self {
+        let blocks = reverse_postorder(body, region);
+        let nodes: FxHashMap<_, _> = blocks.iter().copied().zip((0..).map(Node)).collect();
+        let targets = |&block| body.successors(block).iter().map(|e| nodes[&e.target]).collect();
+        let successors: Vec<Nodes> = blocks.iter().map(targets).collect();
+        let mut predecessors = vec![Nodes::new(); blocks.len()];
+        for (source, targets) in successors.iter().enumerate() {
+            targets.iter().for_each(|target| predecessors[target.index()].push(Node::new(source)));
+        }
+        let dominators = immediate_dominators(&predecessors);
+        let mut dominated = vec![Nodes::new(); blocks.len()];
+        for (node, dominator) in dominators.iter().enumerate() {
+            dominator.iter().for_each(|&dominator| dominated[dominator].push(Node::new(node)));
+        }
+        let subtrees = super::subtree_ranges(&dominators);
+        Self { blocks, nodes, successors, predecessors, dominators, dominated, subtrees }
+    }
+
+    /// Every node, in reverse postorder: each comes after its dominators.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + ExactSizeIterator + use<> {
+        (0..self.blocks.len() as u32).map(Node)
+    }
+
+    /// The reachable blocks, in reverse postorder.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    /// The block of `node`.
+    pub fn block(&self, node: Node) -> Block {
+        self.blocks[node.index()]
+    }
+
+    /// The node of `block`, if it is a reachable block of this region.
+    pub fn node(&self, block: Block) -> Option<Node> {
+        self.nodes.get(&block).copied()
+    }
+
+    /// The target of each edge that leaves `node`, in the order of its terminator's edges.
+    pub fn successors(&self, node: Node) -> &[Node] {
+        &self.successors[node.index()]
+    }
+
+    /// The source of each edge that enters `node`, in ascending order and with repeats.
+    pub fn predecessors(&self, node: Node) -> &[Node] {
+        &self.predecessors[node.index()]
+    }
+
+    /// The nearest other node that every path to `node` goes through. The entry has none.
+    pub fn immediate_dominator(&self, node: Node) -> Option<Node> {
+        self.dominators[node.index()].map(Node::new)
+    }
+
+    /// The nodes whose immediate dominator is `node`, in ascending order.
+    pub fn dominated(&self, node: Node) -> &[Node] {
+        &self.dominated[node.index()]
+    }
+
+    /// Whether every path to `node` goes through `dominator`. A node dominates itself.
+    pub fn dominates(&self, dominator: Node, node: Node) -> bool {
+        self.subtrees[dominator.index()].contains(&self.subtrees[node.index()].start)
+    }
+}
+
+/// Where the graph leaves a choice, a terminator's first successor comes first.
+fn reverse_postorder(body: &Body, region: Region) -> Vec<Block> {
+    let mut order = Vec::with_capacity(body.blocks(region).len());
+    let visit = |block: Block| (block, body.successors(block).iter().rev());
+    let entry = body.blocks(region).first().copied();
+    let mut seen: FxHashSet<Block> = entry.into_iter().collect();
+    let mut path: Vec<_> = entry.into_iter().map(visit).collect();
+    while let Some((block, edges)) = path.last_mut() {
+        match edges.find(|edge| seen.insert(edge.target)) {
+            Some(edge) => path.push(visit(edge.target)),
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+fn immediate_dominators(predecessors: &[Nodes]) -> Vec<Option<usize>> {
+    let count = predecessors.len();
+    if count <= 1 {
+        return vec![None; count];
+    }
+    let mut graph = DiGraph::<(), ()>::with_capacity(count, 2 * count);
+    (0..count).for_each(|_| _ = graph.add_node(()));
+    for (target, sources) in predecessors.iter().enumerate() {
+        // The algorithm climbs the tree once for each predecessor, which is quadratic for the one
+        // exit of a long function. Joining neighbours in pairs first keeps the climbs short.
+        let mut sources: SmallVec<[NodeIndex; 2]> = sources.iter().map(|s| s.0.into()).collect();
+        while sources.len() > 2 {
+            let join = |pair: &[NodeIndex]| {
+                let joint = graph.add_node(());
+                pair.iter().for_each(|&source| _ = graph.add_edge(source, joint, ()));
+                joint
+            };
+            sources = sources.chunks(2).map(join).collect();
+        }
+        sources.iter().for_each(|&source| _ = graph.add_edge(source, NodeIndex::new(target), ()));
+    }
+    let tree = simple_fast(&graph, NodeIndex::new(0));
+    let nearest_block = |node| {
+        let mut above = tree.strict_dominators(NodeIndex::new(node))?.map(NodeIndex::index);
+        above.find(|&dominator| dominator < count)
+    };
+    (0..count).map(nearest_block).collect()
+}

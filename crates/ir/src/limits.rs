@@ -1,0 +1,14 @@
+//! The limits on input. They are what lets later stages recurse over types, attributes and
+//! regions on an ordinary thread stack.
+
+/// How deep regions, types and attributes may each nest.
+pub const NESTING: usize = 256;
+
+/// How many parts a type may have once every alias in it is written out.
+pub const TYPE_PARTS: u64 = 1 << 16;
+
+/// How many bytes a constant may fill once every splat and alias in it is written out.
+pub const CONSTANT_BYTES: u64 = 512 << 20;
+
+/// How many bytes of text one module may be read from.
+pub const SOURCE_BYTES: usize = u32::MAX as usize - 1;

@@ -1,0 +1,81 @@
+//! Lowers IREE VM and upstream MLIR ops to EmitC-level IR: what a program means, and how fast it
+//! runs. How the C is laid out is left to `plainc-emit`.
+
+mod optimise;
+mod scalar;
+pub mod string_casts;
+mod support;
+pub mod upstream;
+pub mod vm;
+
+use plainc_ir::{Context, Diagnostic, Diagnostics, Language, Severity, Verified};
+
+/// How a VM module meets its host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Abi {
+    /// Plain C functions, with no runtime.
+    #[default]
+    Standalone,
+    /// A native module for IREE's runtime, in place of the output of IREE's own C back end.
+    Iree,
+}
+
+/// The choices that lowering offers.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The language that the result will be printed in.
+    pub language: Language,
+    /// How a VM module meets its host.
+    pub abi: Abi,
+    /// What public C names start with. A VM module's default is its own name.
+    pub prefix: Option<String>,
+    /// Take all memory from an arena that the caller supplies.
+    pub no_malloc: bool,
+    /// Remove the checks that can be proved, and restructure loops.
+    pub optimise: bool,
+    /// Run [`string_casts`].
+    pub type_string_casts: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            language: Language::C,
+            abi: Abi::Standalone,
+            prefix: None,
+            no_malloc: false,
+            optimise: true,
+            type_string_casts: true,
+        }
+    }
+}
+
+/// A module of EmitC-level ops, and what callers of its C need to know.
+#[derive(Debug)]
+pub struct Lowered {
+    /// The module, ready for `plainc-emit`.
+    pub module: Verified,
+    /// The C interface of each `vm.module`, in order.
+    pub vm_modules: Vec<vm::Interface>,
+    /// The C interface of each public function outside a `vm.module`, in order.
+    pub functions: Vec<upstream::FunctionInterface>,
+    /// Warnings about the input.
+    pub warnings: Diagnostics,
+}
+
+/// Lowers `module`.
+pub fn lower(ctx: &Context, module: Verified, options: &Options) -> Result<Lowered, Diagnostics> {
+    let mut module = module.into_module();
+    let mut found: Vec<Diagnostic> = Vec::new();
+    if options.type_string_casts {
+        string_casts::run(ctx, &mut module);
+    }
+    let functions = upstream::lower(ctx, &mut module.root, options, &mut found);
+    let vm_modules = vm::lower(ctx, &mut module.root, options, &mut found);
+    let diagnostics = Diagnostics::new(ctx, module.source.as_ref(), found);
+    if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+        return Err(diagnostics);
+    }
+    let module = Verified::transformed(ctx, module)?;
+    Ok(Lowered { module, vm_modules, functions, warnings: diagnostics })
+}

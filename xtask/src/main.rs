@@ -1,0 +1,3 @@
+//! Development chores for plainc.
+
+fn main() {}
