@@ -1,0 +1,1 @@
+//! Builds IREE's runtime.
