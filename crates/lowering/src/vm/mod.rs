@@ -1,12 +1,12 @@
 //! Lowers IREE's VM dialect.
 
+mod interface;
+
 use plainc_ir::{Context, Diagnostic, Item};
 
 use crate::Options;
 
-/// How to call a lowered `vm.module` from C.
-#[derive(Clone, Debug)]
-pub struct Interface {}
+pub use interface::*;
 
 pub(crate) fn lower(
     _ctx: &Context,
