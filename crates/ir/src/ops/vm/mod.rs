@@ -72,7 +72,7 @@ pub enum VmFamily {
     DiscardRefs,
     /// Its operand.
     AssignRef,
-    /// Its operand as a ref of another type, or null if it is not one.
+    /// Its operand as a ref of another type. It fails on an object that is not of that type.
     RefCast,
     /// Whether two refs are (`true`) or are not (`false`) the same.
     RefEqual(bool),

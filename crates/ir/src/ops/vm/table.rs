@@ -80,7 +80,7 @@ op_table! { Vm "vm" Vm:
     CALL_VARIADIC "call.variadic" CallVariadic, Write;
     CALL_VARIADIC_YIELDABLE "call.variadic.yieldable" CallVariadicYieldable, Jump;
     CALL_YIELDABLE "call.yieldable" CallYieldable, Jump;
-    CAST_ANY_REF "cast.any.ref" RefCast, Pure;
+    CAST_ANY_REF "cast.any.ref" RefCast, Check;
     CAST_F32_SI32 "cast.f32.si32" Scalar(VmFloatToInt(Signed), F32, I32), Pure;
     CAST_F32_SI64 "cast.f32.si64" Scalar(VmFloatToInt(Signed), F32, I64), Pure;
     CAST_F32_UI32 "cast.f32.ui32" Scalar(VmFloatToInt(Unsigned), F32, I32), Pure;

@@ -30,6 +30,7 @@ typedef const char *pc_status;
 /* An error, from a decimal number or one of the names above, and a string literal. */
 #define PC_ERROR(code, message) (PC_QUOTE(code) ":" message)
 #define PC_QUOTE(code) #code
+#define PC_NO_MEMORY PC_ERROR(PC_RESOURCE_EXHAUSTED, "out of memory")
 
 /* What an import returns to be called again, with the same arguments, after the yield hook. */
 #define PC_DEFER "+17:deferred"
@@ -49,7 +50,7 @@ PC_INLINE const char *pc_status_message(pc_status status) {
   return colon ? colon + 1 : status ? status : "ok";
 }
 
-/* Where memory comes from. `allocate` gives null or memory that is aligned for any pointer, and
+/* Where memory comes from. `allocate` gives null or memory that is aligned to 8 bytes, and
    `release` is told the size that was asked for. */
 typedef struct pc_allocator {
   void *(*allocate)(void *user, size_t size);

@@ -17,7 +17,6 @@
 #endif
 
 #define PC_NULL ((pc_ref)0)
-#define PC_NO_MEMORY PC_ERROR(PC_RESOURCE_EXHAUSTED, "out of memory")
 
 typedef enum pc_kind { PC_BUFFER, PC_HAL_BUFFER, PC_VIEW, PC_LIST, PC_FOREIGN } pc_kind;
 
