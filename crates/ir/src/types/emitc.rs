@@ -65,8 +65,8 @@ impl TypeDef for Pointer {
 }
 
 impl CSpelling for Pointer {
-    fn c_form(&self, _: &Context, _: Language) -> Result<CForm, String> {
-        Ok(CForm::Pointer(self.0))
+    fn c_form(&self, ctx: &Context, _: Language) -> Result<CForm, String> {
+        Ok(CForm::Pointer(ctx.spelled_pointee(self.0)))
     }
 }
 
@@ -139,6 +139,7 @@ impl TypeDef for Array {
         } else if self.shape.iter().any(|&size| size < 0) {
             Err("expected static shape for an array".into())
         } else if !ctx.is_emitc_type(element)
+            || !ctx.is_sized(element)
             || ctx.is::<Self>(element)
             || ctx.is::<Tensor>(element)
         {

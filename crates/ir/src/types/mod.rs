@@ -8,6 +8,7 @@ pub mod builtin;
 pub mod c;
 pub mod emitc;
 mod interfaces;
+pub mod opencl;
 mod registry;
 pub mod vm;
 
