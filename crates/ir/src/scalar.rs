@@ -71,6 +71,16 @@ pub enum Scalar {
     Div(Sign),
     /// The remainder of [`Scalar::Div`].
     Rem(Sign),
+    /// Signed division, rounded down.
+    FloorDiv,
+    /// The remainder of [`Scalar::FloorDiv`], which has the sign of `b`.
+    FloorRem,
+    /// Integer division, rounded up.
+    CeilDiv(Sign),
+    /// The upper half of the full product of two integers.
+    MulHigh(Sign),
+    /// An integer to a signed power. It wraps, and a fraction is cut to 0.
+    IntPow,
     /// The magnitude of an integer, which wraps at `MIN`.
     Abs,
     /// The lesser integer.
@@ -87,9 +97,13 @@ pub enum Scalar {
     Xor,
     /// How many zeros come before the first one bit.
     LeadingZeros,
-    /// `a << b`, with `b` masked to the width of `a`.
+    /// How many zeros come after the last one bit.
+    TrailingZeros,
+    /// How many bits are one.
+    CountOnes,
+    /// `a << b`, with `b` masked to the width of `a`, or to 32 bits if `a` is narrower.
     Shl,
-    /// `a >> b`, with `b` masked to the width of `a`.
+    /// `a >> b`, with `b` masked as for [`Scalar::Shl`].
     Shr(Sign),
     /// Float division.
     FloatDiv,
@@ -99,6 +113,14 @@ pub enum Scalar {
     VmFloatMin,
     /// The greater float, as IREE's VM has it.
     VmFloatMax,
+    /// The lesser float, or NaN if either is. -0 is less than +0.
+    Minimum,
+    /// The greater float, or NaN if either is. +0 is greater than -0.
+    Maximum,
+    /// The lesser float, or the other if one is NaN.
+    MinNum,
+    /// The greater float, or the other if one is NaN.
+    MaxNum,
     /// A function of the C library.
     Math(MathFn),
     /// The nearest whole number, with ties to even.
@@ -117,16 +139,26 @@ pub enum Scalar {
     FloatCompareZero(FloatPredicate),
     /// Whether a float is NaN.
     IsNan,
+    /// Whether a float is infinite.
+    IsInfinite,
+    /// Whether a float is neither infinite nor NaN.
+    IsFinite,
+    /// Whether a float is finite, and neither zero nor subnormal.
+    IsNormal,
     /// Whether two floats are close, as IREE's VM has it.
     NearlyEqual,
     /// The low bits of an integer, this many, extended to the result's width.
     Extend(u8, Sign),
+    /// An integer cut or extended to the result's width.
+    IntResize(Sign),
     /// A float of another width.
     FloatResize,
     /// The float nearest to an integer.
     IntToFloat(Sign),
     /// An integer from a float, rounded as IREE's VM does. It saturates, and NaN gives 0.
     VmFloatToInt(Sign),
+    /// An integer from a float, rounded towards zero. Out of range, it is some integer.
+    FloatToInt(Sign),
     /// The same bits as another type.
     Bitcast,
 }
@@ -140,7 +172,8 @@ impl Scalar {
             Math(MathFn(_, arity)) => arity.into(),
             Add | Sub | Mul | Div(_) | Rem(_) | Min(_) | Max(_) | And | Or | Xor | Shl | Shr(_)
             | FloatDiv | VmFloatMin | VmFloatMax | PowInt | Compare(..) | FloatCompare(_)
-            | NearlyEqual => 2,
+            | NearlyEqual | FloorDiv | FloorRem | CeilDiv(_) | MulHigh(_) | IntPow | Minimum
+            | Maximum | MinNum | MaxNum => 2,
             _ => 1,
         }
     }

@@ -1,20 +1,57 @@
 //! Turns operations on single numbers into EmitC-level ops with no undefined behaviour.
+//!
+//! C's own operator is used where it is defined for the operands at hand. Otherwise the operation
+//! is a call of a helper in `integer.c` or `float.c`. Helpers exist for 32 bits, 64 bits and
+//! `index`; a narrower integer is widened first and wrapped afterwards.
 
-use plainc_ir::{Cursor, Scalar, Type, Value};
+mod float;
+mod integer;
+mod number;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use number::Number;
+use plainc_ir::{Cursor, Scalar, Type, Value, key};
 
 /// The C helpers that [`lower`] calls, for a [`Library`](crate::support::Library).
-pub(crate) const SUPPORT: &str = "";
+pub(crate) const SUPPORT: &str = concat!(include_str!("integer.c"), include_str!("float.c"));
 
 /// Computes `operation` at the cursor. A test gives an `i1` when `result` is `i1`.
 ///
 /// A zero divisor gives some value; a dialect that must fail on it tests it first. `proved` says
-/// that the operands need no wrapping, masking or guard, so that C's own operator will do.
+/// that the operands need no wrapping, masking or guard, so that C's own operator will do. For a
+/// left shift, that includes that the shifted value is not negative.
 pub(crate) fn lower(
     at: &mut Cursor,
-    _operation: Scalar,
+    operation: Scalar,
     operands: &[Value],
     result: Type,
-    _proved: bool,
+    proved: bool,
 ) -> Value {
-    at.cast(operands[0], result)
+    let (from, to) = (Number::of(at.ctx, at.ty(operands[0])), Number::of(at.ctx, result));
+    Operation { operation, operands, from, to, proved }.lower(at)
+}
+
+/// The arguments of [`lower`], with types that may be narrower than the C types that hold them.
+#[derive(Clone, Copy)]
+pub(crate) struct Operation<'v> {
+    pub(crate) operation: Scalar,
+    pub(crate) operands: &'v [Value],
+    /// The type of the first operand.
+    pub(crate) from: Number,
+    /// The type of the result.
+    pub(crate) to: Number,
+    pub(crate) proved: bool,
+}
+
+impl Operation<'_> {
+    /// Computes the operation at the cursor.
+    pub(crate) fn lower(self, at: &mut Cursor) -> Value {
+        if self.from.is_float() { self.lower_float(at) } else { self.lower_integer(at) }
+    }
+}
+
+/// A call of a C function that only computes its result.
+fn pure_call(at: &mut Cursor, callee: &str, args: &[Value], result: Type) -> Value {
+    at.call_opaque(callee, args).flag(key::PLAINC_PURE).value(result)
 }

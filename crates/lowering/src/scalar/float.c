@@ -1,0 +1,187 @@
+/* Operations on floats, and conversions that are defined for all operands. */
+#include <math.h>
+#include <string.h>
+
+static inline int32_t pc_bitcast_f32_i32(float a) {
+  int32_t bits;
+  memcpy(&bits, &a, sizeof bits);
+  return bits;
+}
+
+static inline int64_t pc_bitcast_f64_i64(double a) {
+  int64_t bits;
+  memcpy(&bits, &a, sizeof bits);
+  return bits;
+}
+
+static inline float pc_bitcast_i32_f32(int32_t bits) {
+  float a;
+  memcpy(&a, &bits, sizeof a);
+  return a;
+}
+
+static inline double pc_bitcast_i64_f64(int64_t bits) {
+  double a;
+  memcpy(&a, &bits, sizeof a);
+  return a;
+}
+
+#ifdef __FLT16_MAX__
+__extension__ static inline int16_t pc_bitcast_f16_i16(_Float16 a) {
+  int16_t bits;
+  memcpy(&bits, &a, sizeof bits);
+  return bits;
+}
+#endif
+
+#ifdef __FLT16_MAX__
+__extension__ static inline _Float16 pc_bitcast_i16_f16(int16_t bits) {
+  _Float16 a;
+  memcpy(&a, &bits, sizeof a);
+  return a;
+}
+#endif
+
+#if defined(__BFLT16_MAX__) || defined(__clang__)
+__extension__ static inline int16_t pc_bitcast_bf16_i16(__bf16 a) {
+  int16_t bits;
+  memcpy(&bits, &a, sizeof bits);
+  return bits;
+}
+#endif
+
+#if defined(__BFLT16_MAX__) || defined(__clang__)
+__extension__ static inline __bf16 pc_bitcast_i16_bf16(int16_t bits) {
+  __bf16 a;
+  memcpy(&a, &bits, sizeof a);
+  return a;
+}
+#endif
+
+static inline float pc_min_f32(float a, float b) { return b < a ? b : a; }
+
+static inline double pc_min_f64(double a, double b) { return b < a ? b : a; }
+
+static inline float pc_max_f32(float a, float b) { return b > a ? b : a; }
+
+static inline double pc_max_f64(double a, double b) { return b > a ? b : a; }
+
+/* A number wins over NaN. */
+static inline float pc_minnum_f32(float a, float b) { return isnan(a) ? b : pc_min_f32(a, b); }
+
+/* A number wins over NaN. */
+static inline double pc_minnum_f64(double a, double b) { return isnan(a) ? b : pc_min_f64(a, b); }
+
+/* A number wins over NaN. */
+static inline float pc_maxnum_f32(float a, float b) { return isnan(a) ? b : pc_max_f32(a, b); }
+
+/* A number wins over NaN. */
+static inline double pc_maxnum_f64(double a, double b) { return isnan(a) ? b : pc_max_f64(a, b); }
+
+/* NaN wins over a number, and -0 over +0. The two orders differ only for those. */
+static inline float pc_minimum_f32(float a, float b) {
+  int32_t one = pc_bitcast_f32_i32(pc_min_f32(a, b)), other = pc_bitcast_f32_i32(pc_min_f32(b, a));
+  return pc_bitcast_i32_f32(one | other);
+}
+
+/* NaN wins over a number, and -0 over +0. The two orders differ only for those. */
+static inline double pc_minimum_f64(double a, double b) {
+  int64_t one = pc_bitcast_f64_i64(pc_min_f64(a, b)), other = pc_bitcast_f64_i64(pc_min_f64(b, a));
+  return pc_bitcast_i64_f64(one | other);
+}
+
+/* NaN wins over a number, and +0 over -0. */
+static inline float pc_maximum_f32(float a, float b) { return -pc_minimum_f32(-a, -b); }
+
+/* NaN wins over a number, and +0 over -0. */
+static inline double pc_maximum_f64(double a, double b) { return -pc_minimum_f64(-a, -b); }
+
+static inline float pc_powi_f32(float base, int64_t power) {
+  float result = 1;
+  for (uint64_t rest = (uint64_t)pc_abs_i64(power); rest != 0; rest >>= 1) {
+    if (rest & 1) result *= base;
+    base *= base;
+  }
+  return power < 0 ? 1 / result : result;
+}
+
+static inline double pc_powi_f64(double base, int64_t power) {
+  double result = 1;
+  for (uint64_t rest = (uint64_t)pc_abs_i64(power); rest != 0; rest >>= 1) {
+    if (rest & 1) result *= base;
+    base *= base;
+  }
+  return power < 0 ? 1 / result : result;
+}
+
+/* Equal, or of one sign and less than 100 units in the last place apart. */
+static inline int pc_near_f32(float a, float b) {
+  int32_t apart = pc_abs_i32(pc_sub_i32(pc_bitcast_f32_i32(a), pc_bitcast_f32_i32(b)));
+  return (a >= 0) == (b >= 0) ? apart < 100 : a == b;
+}
+
+/* Equal, or of one sign and less than 5e10 units in the last place apart. */
+static inline int pc_near_f64(double a, double b) {
+  int64_t apart = pc_abs_i64(pc_sub_i64(pc_bitcast_f64_i64(a), pc_bitcast_f64_i64(b)));
+  return (a >= 0) == (b >= 0) ? apart < 50000000000 : a == b;
+}
+
+static inline int32_t pc_trunc_f32_i32(float a) {
+  return fabsf(a) < 2147483648.0f ? (int32_t)a : INT32_MIN;
+}
+
+static inline int32_t pc_trunc_f64_i32(double a) {
+  return fabs(a) < 2147483648.0 ? (int32_t)a : INT32_MIN;
+}
+
+static inline int64_t pc_trunc_f32_i64(float a) {
+  return fabsf(a) < 9223372036854775808.0f ? (int64_t)a : INT64_MIN;
+}
+
+static inline int64_t pc_trunc_f64_i64(double a) {
+  return fabs(a) < 9223372036854775808.0 ? (int64_t)a : INT64_MIN;
+}
+
+static inline int32_t pc_trunc_f32_u32(float a) {
+  return a > -1 && a < 4294967296.0f ? (int32_t)(uint32_t)a : 0;
+}
+
+static inline int32_t pc_trunc_f64_u32(double a) {
+  return a > -1 && a < 4294967296.0 ? (int32_t)(uint32_t)a : 0;
+}
+
+static inline int64_t pc_trunc_f32_u64(float a) {
+  return a > -1 && a < 18446744073709551616.0f ? (int64_t)(uint64_t)a : 0;
+}
+
+static inline int64_t pc_trunc_f64_u64(double a) {
+  return a > -1 && a < 18446744073709551616.0 ? (int64_t)(uint64_t)a : 0;
+}
+
+/* Rounds halves away from zero, saturates, and takes NaN to 0. */
+static inline int32_t pc_round_f32_i32(float a) {
+  if (!(fabsf(a) < 2147483648.0f)) return a > 0 ? INT32_MAX : a < 0 ? INT32_MIN : 0;
+  int32_t whole = (int32_t)a;
+  return whole + (int32_t)(2 * (a - (float)whole));
+}
+
+/* Rounds halves away from zero, saturates, and takes NaN to 0. */
+static inline int64_t pc_round_f64_i64(double a) {
+  if (!(fabs(a) < 9223372036854775808.0)) return a > 0 ? INT64_MAX : a < 0 ? INT64_MIN : 0;
+  int64_t whole = (int64_t)a;
+  return whole + (int64_t)(2 * (a - (double)whole));
+}
+
+static inline int64_t pc_round_f32_i64(float a) { return pc_round_f64_i64(a); }
+
+/* Rounds halves up, saturates, and takes NaN to 0. */
+static inline int32_t pc_round_f32_u32(float a) {
+  return a >= 4294967296.0f ? -1 : pc_trunc_f32_u32(roundf(a));
+}
+
+/* Rounds halves up, saturates, and takes NaN to 0. */
+static inline int64_t pc_round_f64_u64(double a) {
+  return a >= 18446744073709551616.0 ? -1 : pc_trunc_f64_u64(round(a));
+}
+
+static inline int64_t pc_round_f32_u64(float a) { return pc_round_f64_u64(a); }
