@@ -159,7 +159,10 @@ impl<'s> Scanner<'s> {
             }
             Some(found) if !found.is_ascii_graphic() => {
                 let code = u32::from(found);
-                error_at(self.loc(), format!("expected {what}, but found the character U+{code:04X}"))
+                error_at(
+                    self.loc(),
+                    format!("expected {what}, but found the character U+{code:04X}"),
+                )
             }
             Some(_) => error_at(self.loc(), format!("expected {what}")),
         }

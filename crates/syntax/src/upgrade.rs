@@ -65,7 +65,9 @@ impl Places {
         for &op in ops {
             let base = body.operands(op).first().copied();
             let gives_place = match body.kind(op) {
-                emitc::VARIABLE | emitc::SUBSCRIPT | emitc::GET_GLOBAL | emitc::MEMBER_OF_PTR => true,
+                emitc::VARIABLE | emitc::SUBSCRIPT | emitc::GET_GLOBAL | emitc::MEMBER_OF_PTR => {
+                    true
+                }
                 emitc::MEMBER => base.is_some_and(|base| places.retyped.contains(&base)),
                 _ => false,
             };

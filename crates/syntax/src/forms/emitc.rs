@@ -222,7 +222,8 @@ fn write_expression(writer: &mut Writer, op: &OpView) -> Written {
     Some(())
 }
 
-const BOUNDS: Form = &[Text(" = "), Operand(0), Text(" to "), Operand(1), Text(" step "), Operand(2)];
+const BOUNDS: Form =
+    &[Text(" = "), Operand(0), Text(" to "), Operand(1), Text(" step "), Operand(2)];
 
 fn read_for(parser: &mut Parser, op: &mut Draft) -> Parse {
     let mut counter = parser.argument(Type::INDEX)?;

@@ -12,7 +12,7 @@ pub(super) const FUNCTION: super::Form = &[Visibility, SymbolName, SIGNATURE_AND
 
 /// `(%a: i32) -> i32 attributes {...} { ... }`, where a declaration has only types and no body.
 /// An import keeps the names of its parameters, and marks the variadic ones with `...`.
-pub(super) const SIGNATURE_AND_BODY: Piece = 
+pub(super) const SIGNATURE_AND_BODY: Piece =
     custom!(read, write, key::FUNCTION_TYPE, key::ARG_ATTRS, key::RES_ATTRS);
 
 fn read<'s>(parser: &mut Parser<'s>, op: &mut Draft) -> Parse {

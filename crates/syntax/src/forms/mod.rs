@@ -101,7 +101,7 @@ pub(crate) enum Present {
 pub(crate) struct Custom {
     pub(crate) read: for<'s> fn(&mut Parser<'s>, &mut Draft) -> Parse,
     /// Gives `None` if the form cannot express the op, which is then written in the generic form.
-    pub(crate) write: for<'c> fn(&mut Writer<'c>, &OpView<'c>) -> Written,
+    pub(crate) write: fn(&mut Writer, &OpView) -> Written,
     /// The attributes that it writes.
     pub(crate) keys: &'static [Name],
 }

@@ -41,7 +41,11 @@ impl Parser<'_> {
             let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
             let word = rest.bytes().take_while(is_word).count();
             let length = if rest.starts_with("->") { 2 } else { word.max(1) };
-            if word > 0 { self.expect_word(&rest[..length]) } else { self.expect(&rest[..length]) }?;
+            if word > 0 {
+                self.expect_word(&rest[..length])
+            } else {
+                self.expect(&rest[..length])
+            }?;
             rest = rest[length..].trim_ascii_start();
         }
         Ok(())
@@ -62,7 +66,9 @@ impl Parser<'_> {
                 values.into_iter().enumerate().for_each(|(at, it)| place(op, first + at, it));
             }
             Piece::TypeOf(index) => drop(self.type_of(operand(op, index)?)?),
-            Piece::TypesFrom(first) => self.types_of(op.operands.get(first..).unwrap_or_default())?,
+            Piece::TypesFrom(first) => {
+                self.types_of(op.operands.get(first..).unwrap_or_default())?
+            }
             Piece::ResultType => op.results.push(self.ty()?),
             Piece::ResultTypes => op.results.extend(self.types()?),
             Piece::Signature(first) => self.signature(op, first)?,

@@ -158,7 +158,8 @@ fn read_type_or_value(parser: &mut Parser, op: &mut Draft) -> Parse {
         Family::Vm(F::Global(Slot::Number(ty))) => ty,
         _ => Type::NONE,
     };
-    let value = parser.eat("=").then(|| parser.attr_of_type(stated.unwrap_or(of_row))).transpose()?;
+    let value =
+        parser.eat("=").then(|| parser.attr_of_type(stated.unwrap_or(of_row))).transpose()?;
     let Some(ty) = stated.or_else(|| ctx.attr_type(value?)) else {
         return parser.expected("':' and a type, or '=' and a number");
     };
@@ -243,7 +244,8 @@ fn read_variadic(parser: &mut Parser, op: &mut Draft) -> Parse {
         op.results.extend(parser.result_types()?);
     }
     let bytes: Vec<u8> = sizes.iter().flat_map(|size| size.to_le_bytes()).collect();
-    op.attrs.set(key::SEGMENT_SIZES, ctx.dense_attr(ctx.vector(sizes.len() as i64, Type::I16), bytes));
+    op.attrs
+        .set(key::SEGMENT_SIZES, ctx.dense_attr(ctx.vector(sizes.len() as i64, Type::I16), bytes));
     op.attrs.set(key::SEGMENT_TYPES, ctx.array_attr(types));
     Ok(())
 }
@@ -262,7 +264,8 @@ fn write_variadic(writer: &mut Writer, op: &OpView) -> Written {
     let ctx = writer.ctx;
     let sizes = ctx.as_ints(op.attr(key::SEGMENT_SIZES)?)?;
     let types = ctx.as_array(op.attr(key::SEGMENT_TYPES)?)?.iter().map(|&it| ctx.as_type(it));
-    let segments: Vec<(i64, Type)> = sizes.into_iter().zip(types.collect::<Option<Vec<_>>>()?).collect();
+    let segments: Vec<(i64, Type)> =
+        sizes.into_iter().zip(types.collect::<Option<Vec<_>>>()?).collect();
     let mut rest = op.operands;
     writer.text("(");
     for (index, &(size, ty)) in segments.iter().enumerate() {

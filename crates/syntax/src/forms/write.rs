@@ -5,12 +5,12 @@ use plainc_ir::{Attr, Name, Visibility, write_string, write_symbol};
 use super::{Form, Piece, Present};
 use crate::printer::{OpView, Writer, Written};
 
-impl<'c> Writer<'c> {
-    pub(crate) fn pieces(&mut self, form: Form, op: &OpView<'c>) -> Written {
+impl Writer<'_> {
+    pub(crate) fn pieces(&mut self, form: Form, op: &OpView) -> Written {
         for &piece in form {
             match piece {
                 Piece::Custom(custom) => (custom.write)(self, op)?,
-                Piece::Items => self.scope(op.item?.items()),
+                Piece::Items => self.scope(),
                 Piece::Maybe(part, inner) if has(op, part) => self.pieces(inner, op)?,
                 _ => self.leaf(piece, op)?,
             }
@@ -18,7 +18,7 @@ impl<'c> Writer<'c> {
         Some(())
     }
 
-    fn leaf(&mut self, piece: Piece, op: &OpView<'c>) -> Written {
+    fn leaf(&mut self, piece: Piece, op: &OpView) -> Written {
         let ctx = self.ctx;
         let from = |first: usize| op.operands.get(first..).unwrap_or_default();
         match piece {
@@ -33,7 +33,9 @@ impl<'c> Writer<'c> {
             Piece::Signature(first) => self.op_signature(from(first), &op.results),
             Piece::Edge(index) => self.edge(op.edges.get(index)?),
             Piece::String(key) => write_string(&mut self.out, ctx.as_bytes(op.attr(key)?)?),
-            Piece::Symbol(key) => write_symbol(&mut self.out, ctx.text(ctx.as_symbol(op.attr(key)?)?)),
+            Piece::Symbol(key) => {
+                write_symbol(&mut self.out, ctx.text(ctx.as_symbol(op.attr(key)?)?))
+            }
             Piece::Attr(key) => self.attr(op.attr(key)?),
             Piece::TypeAttr(key) => self.ty(ctx.as_type(op.attr(key)?)?),
             Piece::Flag(word, key) if op.attr(key).is_some() => self.word(word),
@@ -57,7 +59,9 @@ impl<'c> Writer<'c> {
         if !present.is_empty() {
             self.spaced(" <");
             self.list(present, |printer, (key, value)| match printer.ctx.as_int(value) {
-                Some(number) => printer.display(format_args!("{} = {number}", printer.ctx.text(key))),
+                Some(number) => {
+                    printer.display(format_args!("{} = {number}", printer.ctx.text(key)))
+                }
                 None => printer.named_attr((key, value)),
             });
             self.text(">");

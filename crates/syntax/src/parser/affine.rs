@@ -62,8 +62,11 @@ impl<'s> Parser<'s> {
     }
 
     fn affine_product(&mut self, inputs: &Inputs) -> Parse<Tree> {
-        const WORDS: [(&str, AffineOp); 3] =
-            [("mod", AffineOp::Mod), ("floordiv", AffineOp::FloorDiv), ("ceildiv", AffineOp::CeilDiv)];
+        const WORDS: [(&str, AffineOp); 3] = [
+            ("mod", AffineOp::Mod),
+            ("floordiv", AffineOp::FloorDiv),
+            ("ceildiv", AffineOp::CeilDiv),
+        ];
         let mut product = self.affine_factor(inputs)?;
         loop {
             let op = match WORDS.into_iter().find(|(word, _)| self.eat_word(word)) {

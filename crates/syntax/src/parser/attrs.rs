@@ -258,7 +258,8 @@ impl Parser<'_> {
             }
             if text.len() > raw.len() + FOREIGN_ALIAS_BYTES {
                 let limit = FOREIGN_ALIAS_BYTES >> 20;
-                let message = format!("the aliases here, written out, pass the limit of {limit} MiB");
+                let message =
+                    format!("the aliases here, written out, pass the limit of {limit} MiB");
                 return error_at(self.loc_since(start), message);
             }
         }
@@ -302,7 +303,8 @@ impl<'c> NumberReader<'c> {
     }
 
     fn bits(&self, number: Number) -> Parse<u64> {
-        let refuse = |why: &str| error_at(number.loc, format!("{why} '{}'", self.ctx.show(self.ty)));
+        let refuse =
+            |why: &str| error_at(number.loc, format!("{why} '{}'", self.ctx.show(self.ty)));
         if self.is_float && !number.is_hex() {
             return match number.digits.parse::<f64>() {
                 Ok(value) if self.ty.float_value(0).is_some() => {

@@ -67,7 +67,9 @@ impl Parser<'_> {
         let as_tensor = |ty| {
             let (shape, element) = ctx.shape(ty)?;
             let element = match ctx.unqualified(element) {
-                Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T if ctx.is::<Array>(ty) => Type::INDEX,
+                Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T if ctx.is::<Array>(ty) => {
+                    Type::INDEX
+                }
                 element => element,
             };
             (!ctx.is::<plainc_ir::types::builtin::Vector>(ty)).then(|| ctx.tensor(shape, element))
@@ -106,7 +108,8 @@ impl Parser<'_> {
         if self.resources.offsets.is_none() {
             let (here, text) = (self.scanner, self.text());
             let mut starts = memchr::memmem::rfind_iter(text.as_bytes(), "{-#");
-            let begins_line = |&at: &usize| text[..at].trim_end_matches([' ', '\t']).ends_with('\n');
+            let begins_line =
+                |&at: &usize| text[..at].trim_end_matches([' ', '\t']).ends_with('\n');
             if let Some(start) = starts.find(begins_line) {
                 self.seek(start);
                 self.trailer()?;

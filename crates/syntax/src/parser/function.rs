@@ -114,7 +114,11 @@ impl<'s> Parser<'s> {
     }
 
     /// As [`Parser::region`], for a region that sees no names but `args`.
-    pub(crate) fn isolated_region(&mut self, owner: OpKind, args: &[Argument<'s>]) -> Parse<Region> {
+    pub(crate) fn isolated_region(
+        &mut self,
+        owner: OpKind,
+        args: &[Argument<'s>],
+    ) -> Parse<Region> {
         let outer = std::mem::take(&mut self.function.names);
         let region = self.region(owner, args)?;
         self.check_all_defined()?;
@@ -125,7 +129,9 @@ impl<'s> Parser<'s> {
     fn check_all_defined(&self) -> Parse {
         let uses = self.function.names.awaited.iter().map(|(name, uses)| (name, uses[0].2));
         match uses.min_by_key(|(_, loc)| loc.bytes().map(|bytes| bytes.start)) {
-            Some((name, loc)) => error_at(loc, format!("use of undeclared SSA value name '%{name}'")),
+            Some((name, loc)) => {
+                error_at(loc, format!("use of undeclared SSA value name '%{name}'"))
+            }
             None => Ok(()),
         }
     }
@@ -139,7 +145,9 @@ impl<'s> Parser<'s> {
         let labels = std::mem::replace(&mut self.function.labels, outer_labels);
         let undefined = labels.into_iter().filter_map(|(name, (_, used))| Some((name, used?)));
         match undefined.min_by_key(|(_, loc)| loc.bytes().map(|bytes| bytes.start)) {
-            Some((name, loc)) => error_at(loc, format!("reference to an undefined block '^{name}'")),
+            Some((name, loc)) => {
+                error_at(loc, format!("reference to an undefined block '^{name}'"))
+            }
             None => Ok(()),
         }
     }
@@ -165,7 +173,8 @@ impl<'s> Parser<'s> {
         let (loc, mut ahead) = (self.loc(), self.scanner);
         let block = self.successor()?;
         let name = ahead.name_after(b'^').unwrap_or_default();
-        if self.function.labels.insert(name, (block, None)).is_some_and(|(_, used)| used.is_none()) {
+        if self.function.labels.insert(name, (block, None)).is_some_and(|(_, used)| used.is_none())
+        {
             return error_at(loc, format!("redefinition of block '^{name}'"));
         }
         self.body().blocks_mut(region).push(block);
@@ -314,7 +323,10 @@ impl<'s> Parser<'s> {
         let named: usize = names.iter().map(|name| name.count).sum();
         if named > 0 && named != spec.results.len() {
             let (kind, count) = (spec.kind, spec.results.len());
-            return error_at(spec.loc, format!("'{kind}' op has {count} results, but {named} are named"));
+            return error_at(
+                spec.loc,
+                format!("'{kind}' op has {count} results, but {named} are named"),
+            );
         }
         let mut results = body.results(op);
         for name in names {

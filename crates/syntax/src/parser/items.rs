@@ -37,7 +37,10 @@ impl Parser<'_> {
         let (mut draft, is_generic) = self.op_name()?;
         let (kind, loc) = (draft.kind, draft.loc);
         if kind == emitc::GET_FIELD {
-            return error_at(loc, format!("'{kind}' op must be nested within an emitc.class operation"));
+            return error_at(
+                loc,
+                format!("'{kind}' op must be nested within an emitc.class operation"),
+            );
         } else if !kind.is_item() {
             return error_at(loc, format!("'{kind}' op must be inside a function"));
         }

@@ -177,7 +177,8 @@ impl Parser<'_> {
         self.expect("(")?;
         self.types_of(operands)?;
         if !self.eat(")") {
-            return self.expected(format_args!("')' after the types of {} operands", operands.len()));
+            return self
+                .expected(format_args!("')' after the types of {} operands", operands.len()));
         }
         self.expect("->")?;
         match self.peek() {

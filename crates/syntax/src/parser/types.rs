@@ -98,7 +98,10 @@ impl Parser<'_> {
     pub(super) fn is_at_type(&self) -> bool {
         let word = self.peek_word();
         matches!(self.peek(), b'!' | b'(')
-            || matches!(word, "index" | "none" | "tensor" | "memref" | "vector" | "tuple" | "complex")
+            || matches!(
+                word,
+                "index" | "none" | "tensor" | "memref" | "vector" | "tuple" | "complex"
+            )
             || integer_type(word).is_some()
             || Float::named(word).is_some()
     }
@@ -207,7 +210,8 @@ impl Parser<'_> {
                 b'-' | b'0'..=b'9' => this.integer().map(Param::Int),
                 _ if this.eat("[") => this.collect_until("]", Self::param).map(Param::List),
                 _ if this.is_at_type() => this.type_or_foreign(),
-                _ => match ["?", "..."].into_iter().find(|it| this.eat(it)).or_else(|| this.word()) {
+                _ => match ["?", "..."].into_iter().find(|it| this.eat(it)).or_else(|| this.word())
+                {
                     Some(word) => Ok(Param::Word(word.into())),
                     None => this.expected("non-function type, or another parameter"),
                 },

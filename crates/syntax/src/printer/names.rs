@@ -19,7 +19,8 @@ impl Names {
     }
 
     pub(super) fn block(&mut self, body: &Body, block: Block) -> &str {
-        self.blocks[block].get_or_insert_with(|| self.block_names.fresh(body.block_hint(block), "bb"))
+        self.blocks[block]
+            .get_or_insert_with(|| self.block_names.fresh(body.block_hint(block), "bb"))
     }
 
     /// Makes `value` go by the name of `original`.
@@ -42,7 +43,9 @@ impl Namespace {
             return format!("{number_prefix}{}", self.unnamed - 1).into();
         };
         let mut base = hint.replace(|c: char| !is_name_character(c), "_");
-        if base.strip_prefix(number_prefix).is_some_and(starts_with_digit) || starts_with_digit(&base) {
+        if base.strip_prefix(number_prefix).is_some_and(starts_with_digit)
+            || starts_with_digit(&base)
+        {
             base.insert(0, '_');
         }
         let mut name = base.clone();
@@ -66,6 +69,7 @@ fn is_name_character(c: char) -> bool {
 
 /// Whether `%name` reads back as `name`.
 pub(crate) fn is_value_name(name: &str) -> bool {
-    let fits = if starts_with_digit(name) { |c: char| c.is_ascii_digit() } else { is_name_character };
+    let fits =
+        if starts_with_digit(name) { |c: char| c.is_ascii_digit() } else { is_name_character };
     !name.is_empty() && name.chars().all(fits)
 }

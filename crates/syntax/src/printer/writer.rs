@@ -58,6 +58,8 @@ pub(crate) struct Writer<'c> {
     indent: usize,
     /// The function being written.
     body: Option<&'c Body>,
+    /// The content of the scope being begun.
+    items: &'c [Item],
     names: Names,
 }
 
@@ -77,7 +79,8 @@ impl DerefMut for Writer<'_> {
 
 impl<'c> Writer<'c> {
     pub(super) fn new(ctx: &'c Context, form: Form) -> Self {
-        Self { printer: Printer::new(ctx), form, indent: 0, body: None, names: Names::default() }
+        let (indent, body, items, names) = Default::default();
+        Self { printer: Printer::new(ctx), form, indent, body, items, names }
     }
 
     pub(super) fn into_printer(self) -> Printer<'c> {
@@ -216,11 +219,11 @@ impl<'c> Writer<'c> {
         self.text(if body.args(block).is_empty() { ":" } else { "):" });
     }
 
-    /// Writes ` { items }`.
-    pub(crate) fn scope(&mut self, items: &'c [Item]) {
+    /// Writes ` { items }`, for the item just begun.
+    pub(crate) fn scope(&mut self) {
         self.open_brace();
         self.indent += 1;
-        for item in items {
+        for item in self.items {
             self.new_line();
             self.item(item);
         }
@@ -230,7 +233,7 @@ impl<'c> Writer<'c> {
     }
 
     pub(super) fn item(&mut self, item: &'c Item) {
-        (self.body, self.names) = (item.body(), Names::default());
+        (self.body, self.items, self.names) = (item.body(), item.items(), Names::default());
         let (operands, results, edges, regions) = Default::default();
         let (kind, attrs) = (item.kind, &item.attrs.0[..]);
         let view = OpView { kind, attrs, operands, results, edges, regions, item: Some(item) };
@@ -310,7 +313,9 @@ impl<'c> Writer<'c> {
         let regions = match op.item.map(|item| &item.content) {
             Some(Content::Items(items)) => return self.generic_scope(op.kind, items),
             Some(Content::Body(_)) => &[Body::ROOT],
-            Some(Content::None) if op.attr(key::FUNCTION_TYPE).is_some() => return self.text(" ({})"),
+            Some(Content::None) if op.attr(key::FUNCTION_TYPE).is_some() => {
+                return self.text(" ({})");
+            }
             _ => op.regions,
         };
         for (index, &region) in regions.iter().enumerate() {
@@ -322,7 +327,7 @@ impl<'c> Writer<'c> {
 
     fn generic_scope(&mut self, kind: OpKind, items: &'c [Item]) {
         self.text(" (");
-        self.scope(items);
+        self.scope();
         self.out.pop();
         if kind == vm::MODULE {
             self.text("  \"vm.module_terminator\"() : () -> ()");
