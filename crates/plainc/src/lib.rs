@@ -1,1 +1,35 @@
-//! A C back end for compilers: MLIR's EmitC, IREE's VM and upstream dialects to plain C.
+//! A C back end for compilers.
+//!
+//! plainc turns MLIR's EmitC dialect, IREE's VM dialect and the upstream `func`, `arith`, `scf`,
+//! `cf`, `memref` and `math` dialects into C that compiles without a warning and needs no runtime.
+//! The library prints nothing, touches no files and keeps no global state.
+//!
+//! From text, it is one call:
+//!
+//! ```
+//! let mlir = "func.func @twice(%x: f32) -> f32 {
+//!               %sum = emitc.add %x, %x : (f32, f32) -> f32
+//!               return %sum : f32
+//!             }";
+//! let c = plainc::translate("twice.mlir", mlir, &plainc::Options::default())?;
+//! assert!(c.source().contains("return x + x;"));
+//! assert!(c.header().contains("float twice(float x);"));
+//! # Ok::<(), plainc::Diagnostics>(())
+//! ```
+//!
+//! The stages are [`syntax::parse`], [`ir::verify`], [`lowering::lower`] and [`emit::emit`], and can
+//! be called one by one.
+
+mod options;
+mod translation;
+
+pub use plainc_emit as emit;
+pub use plainc_interop as interop;
+pub use plainc_ir as ir;
+pub use plainc_lowering as lowering;
+pub use plainc_syntax as syntax;
+
+pub use ir::{Context, Diagnostic, Diagnostics, Language, Module, OpenClVersion, Source, Type};
+pub use lowering::Abi;
+pub use options::Options;
+pub use translation::{Translation, check, translate, translate_module, translate_source};

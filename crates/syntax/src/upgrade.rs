@@ -6,7 +6,7 @@
 use indexmap::IndexMap;
 use plainc_ir::ops::emitc;
 use plainc_ir::types::emitc::{Array, LValue, Opaque};
-use plainc_ir::{Block, Body, Context, Cursor, Def, Effect, Op, Type, Value, key};
+use plainc_ir::{AttrKind, Block, Body, Context, Cursor, Def, Effect, Op, Type, Value, key};
 use rustc_hash::FxHashSet;
 
 /// Whether `op` may be in an old form, so that [`run`] has to look at its function.
@@ -19,7 +19,7 @@ pub(crate) fn may_be_old(ctx: &Context, body: &Body, op: Op) -> bool {
         | emitc::MEMBER_OF_PTR => body.results(op).any(|it| !is_place(ctx, body.ty(it))),
         emitc::APPLY => body.operands(op).iter().any(|&it| !is_place(ctx, body.ty(it))),
         emitc::EXPRESSION => body.operands(op).is_empty(),
-        _ => false,
+        _ => is_empty_constant(ctx, body, op),
     }
 }
 
@@ -27,6 +27,14 @@ pub(crate) fn run(ctx: &Context, body: &mut Body) {
     let mut blocks = Vec::new();
     body.walk_blocks(Body::ROOT, &mut |block| blocks.push(block));
     let ops: Vec<Op> = blocks.iter().flat_map(|&block| body.ops(block)).copied().collect();
+    // LLVM 17 declares such a constant without a value, and later releases refuse it. One that
+    // nothing reads does no harm.
+    let uses = body.use_counts();
+    for &op in &ops {
+        if is_empty_constant(ctx, body, op) && body.results(op).all(|result| uses[result] == 0) {
+            body.set_kind(op, emitc::VARIABLE);
+        }
+    }
     let mut upgrade = Places::find(ctx, body, &ops);
     for &block in &blocks {
         upgrade.rewrite(&mut Cursor::new(ctx, body, block));
@@ -37,6 +45,12 @@ pub(crate) fn run(ctx: &Context, body: &mut Body) {
             name_captures(body, op);
         }
     }
+}
+
+fn is_empty_constant(ctx: &Context, body: &Body, op: Op) -> bool {
+    let is_empty =
+        |value| matches!(ctx.attr_kind(value), AttrKind::Opaque(text) if text.is_empty());
+    body.kind(op) == emitc::CONSTANT && body.attr(op, key::VALUE).is_some_and(is_empty)
 }
 
 fn is_place(ctx: &Context, ty: Type) -> bool {

@@ -9,7 +9,8 @@ use super::{core, emitc, upstream, vm};
 use crate::graph::Cfg;
 use crate::ops::{self, Dialect};
 use crate::{
-    Block, Body, Context, Def, Diagnostic, Effect, Family, Item, Loc, Op, Region, Value, key, limits,
+    Block, Body, Context, Def, Diagnostic, Effect, Family, Item, Loc, Op, Region, Value, key,
+    limits,
 };
 
 /// Checks the body of `function`, if it has one.
@@ -52,21 +53,27 @@ impl Walk<'_> {
         let Some(&entry) = blocks.first() else { return };
         let loc = parent.map_or(self.function.loc, |op| body.loc(op));
         if self.open.len() + self.scope.depth >= limits::NESTING {
-            return self.error(loc, format!("region nesting is past the limit of {}", limits::NESTING));
+            return self
+                .error(loc, format!("region nesting is past the limit of {}", limits::NESTING));
         }
         blocks.iter().for_each(|&block| self.depths[block] = Some((region, self.open.len())));
         let targets = || blocks.iter().flat_map(|&it| body.successors(it)).map(|it| it.target);
         let has_graph = blocks.len() > 1 && targets().all(|target| self.is_in(target, region));
         let cfg = has_graph.then(|| Cfg::new(body, region));
         let mut order = cfg.as_ref().map_or(Vec::new(), |cfg| cfg.blocks().to_vec());
-        order.extend(blocks.iter().filter(|&&it| cfg.as_ref().is_none_or(|cfg| cfg.node(it).is_none())));
+        order.extend(
+            blocks.iter().filter(|&&it| cfg.as_ref().is_none_or(|cfg| cfg.node(it).is_none())),
+        );
         self.open.push(OpenRegion { region, current: entry, cfg });
         let is_loop_body = |op| body.kind(op) == ops::emitc::DO && body.regions(op)[0] == region;
         for block in order {
             self.block(block, parent, loc);
             if check_ends && body.terminator(block).is_none() && !parent.is_some_and(is_loop_body) {
                 let last = body.ops(block).last().map_or(loc, |&op| body.loc(op));
-                self.error(last, "block with no terminator: it must end in a return, branch or yield");
+                self.error(
+                    last,
+                    "block with no terminator: it must end in a return, branch or yield",
+                );
             }
         }
         self.open.pop();
@@ -84,7 +91,7 @@ impl Walk<'_> {
         for (index, &op) in body.ops(block).iter().enumerate() {
             let check = OpCheck { ctx, body, op, parent, function, scope };
             let is_last = index + 1 == body.ops(block).len();
-            let outcome = self.structure(&check, is_last).and_then(|()| family_rules(&check));
+            let outcome = self.structure(&check).and_then(|()| op_rules(&check, is_last));
             let is_valid = outcome.is_ok();
             outcome.unwrap_or_else(|message| self.refuse(op, &message));
             body.regions(op).iter().for_each(|&region| self.region(region, Some(op), is_valid));
@@ -99,7 +106,8 @@ impl Walk<'_> {
     #[cold]
     fn refuse(&mut self, op: Op, message: &str) {
         let body = self.body;
-        let mut error = Diagnostic::error(body.loc(op), format!("'{}' op {message}", body.kind(op)));
+        let mut error =
+            Diagnostic::error(body.loc(op), format!("'{}' op {message}", body.kind(op)));
         let unavailable = body.inputs(op).find(|&value| !self.is_available(value));
         if let Some(Def::Result(source)) = unavailable.map(|value| body.def(value)) {
             error = error.note_at(body.loc(source), "operand defined here");
@@ -116,9 +124,8 @@ impl Walk<'_> {
 
     fn is_available(&self, value: Value) -> bool {
         let Some(home) = self.homes[value].expand() else { return false };
-        let open = self.depths[home].and_then(|(region, depth)| {
-            self.open.get(depth).filter(|open| open.region == region)
-        });
+        let open = self.depths[home]
+            .and_then(|(region, depth)| self.open.get(depth).filter(|open| open.region == region));
         match open {
             Some(OpenRegion { current, cfg: Some(cfg), .. }) if *current != home => {
                 match (cfg.node(home), cfg.node(*current)) {
@@ -130,7 +137,7 @@ impl Walk<'_> {
         }
     }
 
-    fn structure(&self, check: &OpCheck, is_last: bool) -> Rule {
+    fn structure(&self, check: &OpCheck) -> Rule {
         let OpCheck { ctx, body, op, .. } = *check;
         let kind = check.kind();
         if let Some(index) = body.inputs(op).position(|value| !self.is_available(value)) {
@@ -141,7 +148,6 @@ impl Walk<'_> {
         }
         body.attrs(op).iter().try_for_each(|entry| ctx.check_attr(entry.1))?;
         ensure!(kind.effect() != Effect::Declare, "cannot be inside a function");
-        ensure!(is_last || !kind.is_terminator(), "must be the last operation in its block");
         match (kind.dialect() == Dialect::Vm, self.function.kind.dialect() == Dialect::Vm) {
             (true, false) => return Err("must be inside a 'vm.func'".into()),
             (false, true) => return Err("cannot be inside a VM function".into()),
@@ -166,7 +172,7 @@ impl Walk<'_> {
     }
 }
 
-fn family_rules(check: &OpCheck) -> Rule {
+fn op_rules(check: &OpCheck, is_last: bool) -> Rule {
     if !check.body.attrs(check.op).is_empty() {
         // It would switch off the checks that keep a module from harming its host.
         let claims_proof = check.attr(key::PLAINC_NO_WRAP).is_some();
@@ -179,5 +185,7 @@ fn family_rules(check: &OpCheck) -> Rule {
         Family::EmitC(family) => emitc::op(check, family),
         Family::Vm(family) => vm::op(check, family),
         Family::Upstream(family) => upstream::op(check, family),
-    }
+    }?;
+    ensure!(is_last || !check.kind().is_terminator(), "must be the last operation in its block");
+    Ok(())
 }

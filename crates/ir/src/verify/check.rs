@@ -33,7 +33,8 @@ pub(super) trait Attributes<'c> {
         read: impl FnOnce(&'c Context, Attr) -> Option<T>,
     ) -> Rule<Option<T>> {
         let ctx = self.context();
-        let wrong = || format!("attribute '{}' failed to satisfy constraint: {what}", ctx.text(key));
+        let wrong =
+            || format!("attribute '{}' failed to satisfy constraint: {what}", ctx.text(key));
         self.attr(key).map(|attr| read(ctx, attr).ok_or_else(wrong)).transpose()
     }
 

@@ -19,7 +19,8 @@ pub(super) fn item(check: &ItemCheck, family: CoreFamily) -> Rule {
 pub(super) fn function<'a>(check: &ItemCheck<'a>) -> Rule<&'a Function> {
     let read = |ctx: &'a Context, attr| ctx.get::<Function>(ctx.as_type(attr)?);
     let signature = check.required(key::FUNCTION_TYPE, "a function type", read)?;
-    for (key, count) in [(key::ARG_ATTRS, &signature.inputs), (key::RES_ATTRS, &signature.results)] {
+    for (key, count) in [(key::ARG_ATTRS, &signature.inputs), (key::RES_ATTRS, &signature.results)]
+    {
         check.optional(key, "one dictionary for each type", |ctx, attr| {
             let list = ctx.as_array(attr).filter(|list| list.len() == count.len())?;
             list.iter().all(|&each| ctx.as_dict(each).is_some()).then_some(())
@@ -71,14 +72,21 @@ pub(super) fn call(check: &OpCheck) -> Rule {
     call_types(check, 0, inputs, results, callee.has(key::PLAINC_VARIADIC))
 }
 
-fn call_types(check: &OpCheck, first: usize, inputs: &[Type], results: &[Type], variadic: bool) -> Rule {
+fn call_types(
+    check: &OpCheck,
+    first: usize,
+    inputs: &[Type],
+    results: &[Type],
+    variadic: bool,
+) -> Rule {
     let ctx = check.ctx;
     let mut arguments = check.types_of(&check.operands()[first..]);
     if variadic {
         arguments.truncate(inputs.len());
     }
     check.fitting_types("argument", &arguments, inputs, |from, to| converts(ctx, from, to))?;
-    check.fitting_types("result", &check.result_types(), results, |to, from| converts(ctx, from, to))
+    check
+        .fitting_types("result", &check.result_types(), results, |to, from| converts(ctx, from, to))
 }
 
 /// Whether C takes a `from` where it wants a `to`, with no cast and no change of value: the types
@@ -90,9 +98,14 @@ pub(super) fn converts(ctx: &Context, from: Type, to: Type) -> bool {
     };
     let element = |ty| ctx.get::<crate::types::emitc::Array>(ty);
     ctx.unqualified(from) == ctx.unqualified(to)
-        || ctx.pointee(from).zip(ctx.pointee(to)).is_some_and(|(from, to)| adds_qualifiers(from, to))
+        || ctx
+            .pointee(from)
+            .zip(ctx.pointee(to))
+            .is_some_and(|(from, to)| adds_qualifiers(from, to))
         || element(from).zip(element(to)).is_some_and(|(from, to)| {
-            from.shape.len() == 1 && from.shape == to.shape && adds_qualifiers(from.element, to.element)
+            from.shape.len() == 1
+                && from.shape == to.shape
+                && adds_qualifiers(from.element, to.element)
         })
 }
 
@@ -103,11 +116,13 @@ fn call_indirect(check: &OpCheck) -> Rule {
         return call_types(check, 1, inputs, results, false);
     }
     let opencl = Language::OpenCl(crate::OpenClVersion::V2_0);
-    let target = ctx.pointee(callee).or_else(|| match ctx.c_form(ctx.unqualified(callee), opencl) {
-        Ok(CForm::Block(function)) => Some(function),
-        _ => None,
-    });
-    let Some(CFunction { result, params: Some(params), variadic }) = target.and_then(|it| ctx.get(it))
+    let target =
+        ctx.pointee(callee).or_else(|| match ctx.c_form(ctx.unqualified(callee), opencl) {
+            Ok(CForm::Block(function)) => Some(function),
+            _ => None,
+        });
+    let Some(CFunction { result, params: Some(params), variadic }) =
+        target.and_then(|it| ctx.get(it))
     else {
         return Err(format!("cannot call a value of type '{}'", check.show(callee)));
     };
@@ -138,7 +153,10 @@ pub(super) fn return_from(check: &OpCheck, owner: OpKind) -> Rule {
     let Some(Function { results, .. }) = check.function.signature(check.ctx) else { return Ok(()) };
     let (name, count) = (check.function.symbol(check.ctx), check.operands().len());
     let wanted = results.len();
-    ensure!(count == wanted, "has {count} operands, but enclosing function (@{name}) returns {wanted}");
+    ensure!(
+        count == wanted,
+        "has {count} operands, but enclosing function (@{name}) returns {wanted}"
+    );
     for (index, &result) in results.iter().enumerate() {
         let ty = check.operand(index);
         ensure!(

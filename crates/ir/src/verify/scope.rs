@@ -47,7 +47,8 @@ impl<'m> Scope<'m> {
             let error = Diagnostic::error(item.loc, message);
             return Err(Box::new(error.note_at(first.loc, "first defined here")));
         }
-        let failure = |message| Diagnostic::error(item.loc, format!("'{}' op {message}", item.kind));
+        let failure =
+            |message| Diagnostic::error(item.loc, format!("'{}' op {message}", item.kind));
         check_rules(&ItemCheck { ctx, item, scope: self }).map_err(|it| Box::new(failure(it)))
     }
 }
@@ -64,10 +65,8 @@ fn check_rules(check: &ItemCheck) -> Rule {
         (false, true) => return Err("cannot be inside a 'vm.module'".into()),
         _ => {}
     }
-    let is_function = matches!(
-        kind,
-        ops::func::FUNC | ops::emitc::FUNC | ops::vm::FUNC | ops::vm::INITIALIZER
-    );
+    let is_function =
+        matches!(kind, ops::func::FUNC | ops::emitc::FUNC | ops::vm::FUNC | ops::vm::INITIALIZER);
     let content_fits = match item.content {
         Content::None => !kind.is_scope(),
         Content::Body(_) => is_function,

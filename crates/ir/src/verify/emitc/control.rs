@@ -65,7 +65,9 @@ fn for_loop(check: &OpCheck) -> Rule {
     check.counts_with(3, 0, 0, 1)?;
     let block = check.body.blocks(check.regions()[0]).first();
     let Some(&[counter]) = block.map(|&block| check.body.args(block)) else {
-        return Err("expected body to have a single block argument for the induction variable".into());
+        return Err(
+            "expected body to have a single block argument for the induction variable".into()
+        );
     };
     check.operand_is(0, INTEGER, |ty| is_integer_like(check.ctx, ty))?;
     let same = (0..3).all(|index| check.operand(index) == check.body.ty(counter));
@@ -102,7 +104,10 @@ fn do_loop(check: &OpCheck) -> Rule {
         "expected last op in condition region to be 'emitc.yield', but got {last_kind}"
     );
     let count = body.operands(last).len();
-    ensure!(count == 1, "expected condition region to return 1 value, but it returns {count} values");
+    ensure!(
+        count == 1,
+        "expected condition region to return 1 value, but it returns {count} values"
+    );
     ensure!(
         body.operands(last) == result.as_slice(),
         "'emitc.yield' must return result of 'emitc.expression' from this condition region"
@@ -121,7 +126,8 @@ fn expression(check: &OpCheck) -> Rule {
     let (Some(block), Some(&[yielded])) = (block, yielded) else {
         return Err("must yield a value at termination".into());
     };
-    let (arguments, operands) = (check.types_of(body.args(block)), check.types_of(check.operands()));
+    let (arguments, operands) =
+        (check.types_of(body.args(block)), check.types_of(check.operands()));
     check.same_types("block argument", &arguments, &operands)?;
     ensure!(body.defining_op(yielded).is_some(), "yielded value has no defining op");
     ensure!(body.ty(yielded) == check.result(), "requires yielded type to match return type");
@@ -134,7 +140,8 @@ fn expression_tree(body: &Body, block: Block) -> Rule {
     let ops = body.ops(block);
     let parts = &ops[..ops.len() - 1];
     // For each value, how often C would evaluate it: a shared part is printed at each use.
-    let mut evaluations: FxHashMap<Value, u32> = body.args(block).iter().map(|&it| (it, 0)).collect();
+    let mut evaluations: FxHashMap<Value, u32> =
+        body.args(block).iter().map(|&it| (it, 0)).collect();
     for &op in parts {
         ensure!(is_expression_part(body, op), "contains an unsupported operation");
         ensure!(body.results(op).len() == 1, "requires exactly one result for each operation");
@@ -146,7 +153,8 @@ fn expression_tree(body: &Body, block: Block) -> Rule {
         let once = count == 1 || !has_side_effects(body, op);
         ensure!(once, "requires exactly one use for operations with side effects");
         for operand in body.operands(op) {
-            let total = evaluations.get_mut(operand).ok_or("uses a value that is not an operand")?;
+            let total =
+                evaluations.get_mut(operand).ok_or("uses a value that is not an operand")?;
             *total = total.saturating_add(count);
         }
     }

@@ -19,7 +19,8 @@ pub(in crate::verify) fn item(check: &ItemCheck, family: F) -> Rule {
             storage(check)
         }
         F::Global => {
-            let both = check.item.has(key::STATIC_SPECIFIER) && check.item.has(key::EXTERN_SPECIFIER);
+            let both =
+                check.item.has(key::STATIC_SPECIFIER) && check.item.has(key::EXTERN_SPECIFIER);
             ensure!(!both, "cannot have both static and extern specifiers");
             storage(check)
         }

@@ -103,7 +103,8 @@ fn initial_value(ctx: &Context, value: Attr, ty: Type) -> Rule {
     let fills_array = ctx.get::<Array>(ty).zip(ctx.shape(given));
     ensure!(
         is_same(given, ty)
-            || fills_array.is_some_and(|(to, from)| to.shape == from.0 && is_same(from.1, to.element)),
+            || fills_array
+                .is_some_and(|(to, from)| to.shape == from.0 && is_same(from.1, to.element)),
         "requires attribute's type ('{}') to match op's return type ('{}'), unless it is an \
          #emitc.opaque attribute",
         ctx.show(given),
@@ -117,7 +118,8 @@ fn call_opaque(check: &OpCheck, first: usize) -> Rule {
     check.counts(first.., ..)?;
     ensure!(!check.string(key::CALLEE)?.is_empty(), "callee must not be empty");
     let (ctx, count) = (check.ctx, (check.operands().len() - first) as i64);
-    let list = |key| check.optional(key, "an array", Context::as_array).map(Option::unwrap_or_default);
+    let list =
+        |key| check.optional(key, "an array", Context::as_array).map(Option::unwrap_or_default);
     for &argument in list(key::ARGS)? {
         match ctx.attr_kind(argument) {
             AttrKind::Int(index, Type::INDEX) if !(0..count).contains(index) => {

@@ -91,9 +91,13 @@ fn all_of(check: &OpCheck, what: &str, classes: &[Class]) -> Rule {
     (0..check.operands().len()).try_for_each(|index| check.operand_is(index, what, fits))?;
     check.results_are(what, fits)?;
     let is_vector = |&ty: &Type| !ty.is_common() && ctx.is::<Vector>(ty);
-    let mut vectors = check.operands().iter().map(|&it| check.body.ty(it)).filter(is_vector).peekable();
+    let mut vectors =
+        check.operands().iter().map(|&it| check.body.ty(it)).filter(is_vector).peekable();
     let agrees = vectors.peek().is_some() == is_vector(&check.result());
-    ensure!(agrees && vectors.all(|ty| ty == check.result()), "requires one vector type throughout");
+    ensure!(
+        agrees && vectors.all(|ty| ty == check.result()),
+        "requires one vector type throughout"
+    );
     Ok(())
 }
 
@@ -205,16 +209,23 @@ fn cast(check: &OpCheck) -> Rule {
         _ => true,
     };
     let (from, to) = (|| check.show(from), || check.show(to));
-    ensure!(compatible, "operand type '{}' and result type '{}' are cast incompatible", from(), to());
+    ensure!(
+        compatible,
+        "operand type '{}' and result type '{}' are cast incompatible",
+        from(),
+        to()
+    );
     Ok(())
 }
 
 /// Whether `pointer` points to the first element or row of `array`, qualifiers aside.
 fn decays_to(ctx: &Context, array: Type, pointer: Type) -> bool {
-    let (Some(([first, row @ ..], element)), Some(pointee)) = (ctx.shape(array), ctx.pointee(pointer))
+    let (Some(([first, row @ ..], element)), Some(pointee)) =
+        (ctx.shape(array), ctx.pointee(pointer))
     else {
         return false;
     };
-    let (shape, target) = ctx.get::<Array>(pointee).map_or((&[][..], pointee), |it| (&it.shape, it.element));
+    let (shape, target) =
+        ctx.get::<Array>(pointee).map_or((&[][..], pointee), |it| (&it.shape, it.element));
     *first > 0 && shape == row && ctx.unqualified(element) == ctx.unqualified(target)
 }

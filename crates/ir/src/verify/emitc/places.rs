@@ -4,9 +4,9 @@ use super::super::check::{Attributes, OpCheck, Rule, ensure};
 use super::super::core;
 use super::operators::{Class, is_integer_like, steps_over_objects};
 use crate::ops::emitc::{self, EmitCFamily as F};
+use crate::types::CForm;
 use crate::types::c::Struct;
 use crate::types::emitc::{Array, LValue};
-use crate::types::CForm;
 use crate::{Context, Def, Effect, Language, Type, Value, key};
 
 const PLACE: &str = "an lvalue or an array";
@@ -53,7 +53,10 @@ fn place_result(check: &OpCheck) -> Rule<Type> {
 fn stored(check: &OpCheck) -> Rule<Type> {
     let ty = check.operand(0);
     check.ctx.stored(ty).ok_or_else(|| {
-        format!("invalid kind of type specified: expected emitc.lvalue, but found '{}'", check.show(ty))
+        format!(
+            "invalid kind of type specified: expected emitc.lvalue, but found '{}'",
+            check.show(ty)
+        )
     })
 }
 
@@ -95,10 +98,14 @@ fn get_global(check: &OpCheck) -> Rule {
 
 fn get_field(check: &OpCheck) -> Rule {
     check.counts(0, 1)?;
-    ensure!(check.scope.owner.kind == emitc::CLASS, "must be nested within an emitc.class operation");
+    ensure!(
+        check.scope.owner.kind == emitc::CLASS,
+        "must be nested within an emitc.class operation"
+    );
     let (ctx, name) = (check.ctx, check.symbol(key::FIELD_NAME)?);
     let field = check.scope.lookup(name).filter(|item| item.kind == emitc::FIELD);
-    let field = field.ok_or_else(|| format!("field '@{}' not found in the class", ctx.text(name)))?;
+    let field =
+        field.ok_or_else(|| format!("field '@{}' not found in the class", ctx.text(name)))?;
     let fits = field.ty(ctx).is_none_or(|ty| ty == check.result());
     ensure!(fits, "result type does not match the type of field '@{}'", ctx.text(name));
     Ok(())
@@ -136,7 +143,9 @@ fn address_of(check: &OpCheck) -> Rule {
     check.operand_is(0, PLACE, |_| held.is_some())?;
     let is_loose = check.kind() == emitc::APPLY;
     let fits = held.is_some_and(|held| match ctx.pointee(check.result()) {
-        Some(pointee) => seen_as(ctx, held, pointee) || (is_loose && may_be_same(ctx, held, pointee)),
+        Some(pointee) => {
+            seen_as(ctx, held, pointee) || (is_loose && may_be_same(ctx, held, pointee))
+        }
         None => is_loose && Class::of(ctx, check.result()) == Class::Opaque,
     });
     ensure!(fits, "{SAME_TYPE}");
@@ -216,7 +225,8 @@ fn member(check: &OpCheck, through_pointer: bool) -> Rule {
     };
     let Some(definition) = ctx.get::<Struct>(ctx.unqualified(owner)) else { return Ok(()) };
     let tag = &definition.name;
-    let fields = definition.fields().ok_or_else(|| format!("uses struct '{tag}', which is not defined"))?;
+    let fields =
+        definition.fields().ok_or_else(|| format!("uses struct '{tag}', which is not defined"))?;
     let field = fields.iter().find(|field| field.name == name);
     let field = field.ok_or_else(|| format!("struct '{tag}' has no field '{name}'"))?;
     ensure!(

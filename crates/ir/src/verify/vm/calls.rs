@@ -38,7 +38,12 @@ fn flattened_params(
         true => check.required(key::SEGMENT_SIZES, "a list of integers", Context::as_ints)?,
         false => vec![-1; params.len()],
     };
-    ensure!(sizes.len() == params.len(), "has {} segments for {} parameters", sizes.len(), params.len());
+    ensure!(
+        sizes.len() == params.len(),
+        "has {} segments for {} parameters",
+        sizes.len(),
+        params.len()
+    );
     if is_variadic {
         check.required(key::SEGMENT_TYPES, "one type for each segment", |ctx, attr| {
             let types = ctx.as_array(attr).filter(|types| types.len() == sizes.len())?;
@@ -62,6 +67,7 @@ fn flattened_params(
 }
 
 fn is_variadic_param(ctx: &Context, callee: &Item, index: usize) -> bool {
-    let attrs = callee.attr(key::ARG_ATTRS).and_then(|all| ctx.as_dict(*ctx.as_array(all)?.get(index)?));
+    let attrs =
+        callee.attr(key::ARG_ATTRS).and_then(|all| ctx.as_dict(*ctx.as_array(all)?.get(index)?));
     callee.kind == vm::IMPORT && attrs.is_some_and(|attrs| attrs.get(key::VM_VARIADIC).is_some())
 }

@@ -28,7 +28,9 @@ pub(in crate::verify) fn item(check: &ItemCheck, family: F) -> Rule {
             let ty = check.type_attr(key::TYPE)?;
             ensure!(holds(ctx, slot, ty), "cannot hold a value of type '{}'", ctx.show(ty));
             let of_its_type = |ctx: &Context, attr| (ctx.attr_type(attr) == Some(ty)).then_some(());
-            check.optional(key::INITIAL_VALUE, "a number of the global's type", of_its_type).map(drop)
+            check
+                .optional(key::INITIAL_VALUE, "a number of the global's type", of_its_type)
+                .map(drop)
         }
         F::Rodata => read_only_data(check, key::VALUE),
         _ => Err("can only end a module".into()),
@@ -48,7 +50,8 @@ fn function(check: &ItemCheck) -> Rule {
             _ => vec![*ty],
         }
     };
-    let mut types = signature.inputs.iter().flat_map(parts).chain(signature.results.iter().copied());
+    let mut types =
+        signature.inputs.iter().flat_map(parts).chain(signature.results.iter().copied());
     match types.find(|&ty| !is_value_type(ctx, ty)) {
         Some(ty) => Err(format!("has '{}' in its type, which is not a VM type", ctx.show(ty))),
         None => Ok(()),

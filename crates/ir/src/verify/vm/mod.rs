@@ -27,7 +27,8 @@ const BUFFER: Want = Is(Type::VM_BUFFER);
 const REF: Want = Holds(Slot::Ref);
 
 fn is_value_type(ctx: &Context, ty: Type) -> bool {
-    let is_storable = |ty| matches!(ty, Type::I32 | Type::I64 | Type::F32 | Type::F64) || ctx.is_vm_ref(ty);
+    let is_storable =
+        |ty| matches!(ty, Type::I32 | Type::I64 | Type::F32 | Type::F64) || ctx.is_vm_ref(ty);
     is_storable(ty) || ctx.get::<GlobalPointer>(ty).is_some_and(|pointer| is_storable(pointer.0))
 }
 
@@ -50,7 +51,8 @@ impl Want {
             Holds(slot) => holds(ctx, slot, ty),
             AnyList => ctx.is::<List>(ty),
             Address(slot) => {
-                ty == Type::I32 || ctx.get(ty).is_some_and(|GlobalPointer(to)| holds(ctx, slot, *to))
+                ty == Type::I32
+                    || ctx.get(ty).is_some_and(|GlobalPointer(to)| holds(ctx, slot, *to))
             }
         }
     }
@@ -213,12 +215,12 @@ fn global(check: &OpCheck, family: F) -> Rule {
         F::GlobalLoad(slot) => {
             signature(check, &[], &[Holds(slot)]).and_then(|()| flows(check, held, check.result()))
         }
-        F::GlobalStore(slot) => {
-            signature(check, &[Holds(slot)], &[]).and_then(|()| flows(check, check.operand(0), held))
-        }
+        F::GlobalStore(slot) => signature(check, &[Holds(slot)], &[])
+            .and_then(|()| flows(check, check.operand(0), held)),
         _ => {
             check.counts(0, 1)?;
-            let is_address = |ty| ty == Type::I32 || check.ctx.get(ty) == Some(&GlobalPointer(held));
+            let is_address =
+                |ty| ty == Type::I32 || check.ctx.get(ty) == Some(&GlobalPointer(held));
             check.results_are("a pointer to the global's type", is_address)
         }
     }

@@ -1,0 +1,84 @@
+//! All the stages in one call.
+
+use std::io;
+use std::sync::Arc;
+
+use crate::ir::{self, Verified};
+use crate::lowering::{self, Lowered};
+use crate::{Context, Diagnostics, Module, Options, Source, emit, syntax};
+
+/// The C for one module.
+#[derive(Debug)]
+pub struct Translation {
+    lowered: Lowered,
+    output: emit::Output,
+}
+
+impl Translation {
+    /// The source file, which is complete without the header.
+    pub fn source(&self) -> String {
+        self.output.source()
+    }
+
+    /// Writes the source file, without first joining it into one string.
+    pub fn write_source(&self, out: &mut impl io::Write) -> io::Result<()> {
+        self.output.write_source(out)
+    }
+
+    /// The public header, which C and C++ can both include.
+    pub fn header(&self) -> String {
+        self.output.header()
+    }
+
+    /// What was translated but is probably a mistake.
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.lowered.warnings
+    }
+
+    /// The module that was printed, and the C interface of what it exports.
+    pub fn lowered(&self) -> &Lowered {
+        &self.lowered
+    }
+
+    /// The emitter's own result, which knows the C name of each symbol.
+    pub fn output(&self) -> &emit::Output {
+        &self.output
+    }
+}
+
+/// Translates MLIR text. Diagnostics call it `name`.
+///
+/// ```
+/// let error = plainc::translate("bad.mlir", "func.func @f() {\n  tensor.empty\n}", &Default::default())
+///     .unwrap_err();
+/// assert_eq!(error[0].message, "unsupported op 'tensor.empty'");
+/// assert!(error.to_string().contains("bad.mlir:2:3"));
+/// ```
+pub fn translate(name: &str, text: &str, options: &Options) -> Result<Translation, Diagnostics> {
+    translate_source(&Context::new(), &Source::new(name, text), options)
+}
+
+/// As [`translate`], in a context of the caller's, which may have more types registered.
+pub fn translate_source(
+    ctx: &Context,
+    source: &Arc<Source>,
+    options: &Options,
+) -> Result<Translation, Diagnostics> {
+    translate_module(ctx, syntax::parse(ctx, source)?, options)
+}
+
+/// Translates a module that was built or parsed in `ctx`.
+pub fn translate_module(
+    ctx: &Context,
+    module: Module,
+    options: &Options,
+) -> Result<Translation, Diagnostics> {
+    let lowered = lowering::lower(ctx, ir::verify(ctx, module)?, &options.lowering())?;
+    let output = emit::emit(ctx, &lowered.module, &options.emit())?;
+    Ok(Translation { lowered, output })
+}
+
+/// Reads and verifies MLIR text.
+pub fn check(ctx: &Context, source: &Arc<Source>) -> Result<Verified, Diagnostics> {
+    ir::verify(ctx, syntax::parse(ctx, source)?)
+}
