@@ -1,18 +1,134 @@
 //! Lowers IREE's VM dialect.
+//!
+//! A `vm.module` is checked and simplified (`prepare`), optimised, and summarised in a `Plan`:
+//! its C names, and what each function needs. Function bodies are then lowered in parallel, the
+//! same way for every ABI, to calls of a small set of `pc_` primitives. A `Boundary` defines those
+//! primitives and all that the host sees.
 
+mod body;
+mod boundary;
+mod c;
+mod effects;
+mod frame;
+mod globals;
+mod hal;
 mod interface;
+mod names;
+mod ownership;
+mod plan;
+mod prepare;
+mod rodata;
+mod standalone;
 
-use plainc_ir::{Context, Diagnostic, Item};
+use plainc_ir::ops::vm;
+use plainc_ir::{Context, Diagnostic, Item, Language, Severity, key};
+use rayon::prelude::*;
 
-use crate::Options;
-
+use crate::{Options, optimise};
+use boundary::Boundary;
 pub use interface::*;
+use names::Names;
+use plan::Plan;
 
+/// Replaces each `vm.module` under `root` with EmitC-level items.
 pub(crate) fn lower(
-    _ctx: &Context,
-    _root: &mut Item,
-    _options: &Options,
-    _found: &mut Vec<Diagnostic>,
+    ctx: &Context,
+    root: &mut Item,
+    options: &Options,
+    found: &mut Vec<Diagnostic>,
 ) -> Vec<Interface> {
-    Vec::new()
+    let mut names = Names::default();
+    let mut module_count = 0;
+    root.walk(&mut |item| module_count += usize::from(item.kind == vm::MODULE));
+    if module_count == 0 {
+        return Vec::new();
+    }
+    names.reserve_symbols(ctx, root);
+    let boundary: &dyn Boundary = &standalone::Standalone { no_malloc: options.no_malloc };
+    let plans = Vec::new();
+    let mut file = File { ctx, options, boundary, names, module_count, plans, found };
+    file.lower_scope(root);
+    let support = boundary.support(ctx, &file.plans, root.items());
+    if let Some(items) = root.items_mut() {
+        add_support(items, support);
+    }
+    file.plans.iter().map(Plan::interface).collect()
+}
+
+/// What the modules of one file share.
+struct File<'a> {
+    ctx: &'a Context,
+    options: &'a Options,
+    boundary: &'a dyn Boundary,
+    names: Names,
+    module_count: usize,
+    plans: Vec<Plan<'a>>,
+    found: &'a mut Vec<Diagnostic>,
+}
+
+impl File<'_> {
+    fn lower_scope(&mut self, scope: &mut Item) {
+        let Some(items) = scope.items_mut() else { return };
+        for mut item in std::mem::take(items) {
+            if item.kind == vm::MODULE {
+                items.extend(self.lower_module(item).into_iter().flatten());
+            } else {
+                self.lower_scope(&mut item);
+                items.push(item);
+            }
+        }
+    }
+
+    fn lower_module(&mut self, mut module: Item) -> Option<Vec<Item>> {
+        let (ctx, options, boundary) = (self.ctx, self.options, self.boundary);
+        let earlier = self.found.len();
+        if let Language::OpenCl(_) = options.language {
+            self.found.push(Diagnostic::error(module.loc, "a VM module cannot be OpenCL C"));
+        }
+        prepare::run(ctx, &mut module, self.found);
+        let prefix = self.prefix(&module)?;
+        if self.found[earlier..].iter().any(|found| found.severity == Severity::Error) {
+            return None;
+        }
+        if options.optimise {
+            optimise::run(ctx, &mut module);
+        }
+        let plan = Plan::new(ctx, &module, prefix, options.abi, &mut self.names);
+        let items = std::mem::take(module.items_mut()?);
+        let (functions, rest): (Vec<Item>, _) = items.into_iter().partition(plan::is_function);
+        let mut shared: Vec<Item> =
+            rest.into_iter().filter(|item| item.kind.dialect() != vm::MODULE.dialect()).collect();
+        shared.extend(globals::accessors(&plan));
+        let live = functions.into_par_iter().zip(&plan.functions).filter(|pair| pair.1.is_used);
+        shared.par_extend(live.map(|(item, function)| body::lower(&plan, boundary, function, item)));
+        let items = boundary.module(&plan, &mut self.names, shared);
+        self.plans.push(plan);
+        Some(items)
+    }
+
+    /// The chosen prefix, with the module's name after it if the file has several modules.
+    fn prefix(&mut self, module: &Item) -> Option<String> {
+        let own = module.symbol(self.ctx);
+        let wanted = match self.options.prefix.as_deref().map(|it| it.trim_end_matches('_')) {
+            None => own.to_owned(),
+            Some(chosen) if names::prefix_from(chosen) != chosen => {
+                let message = format!("'{chosen}' cannot be the prefix of a VM module's C names");
+                let rule = "a prefix is a C identifier that starts with a letter, and its first \
+                            word is not 'pc', which the support code uses";
+                self.found.push(Diagnostic::error(module.loc, message).note(rule));
+                return None;
+            }
+            Some(chosen) if self.module_count > 1 => format!("{chosen}_{own}"),
+            Some(chosen) => chosen.to_owned(),
+        };
+        Some(self.names.claim_prefix(&names::prefix_from(&wanted)))
+    }
+}
+
+/// Puts `support` after the support code that other dialects needed, without repeating any.
+fn add_support(items: &mut Vec<Item>, mut support: Vec<Item>) {
+    let present = items.iter().take_while(|item| item.has(key::PLAINC_SUPPORT)).count();
+    let is_present = |new: &Item| items[..present].iter().any(|old| old.attrs == new.attrs);
+    support.retain(|new| !is_present(new));
+    items.splice(present..present, support);
 }

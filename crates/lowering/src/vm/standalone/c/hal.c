@@ -125,8 +125,13 @@ PC_INLINE pc_status pc_hal_device_query_i64(pc_ref category, pc_ref key, int32_t
   return status ? status : pc_check_buffer(key);
 }
 
+PC_INLINE pc_status pc_view_copy(pc_context *context, const void *data, int32_t element_type,
+                                 const int64_t *shape, size_t rank, pc_ref *result) {
+  return pc_view_create(&context->host.allocator, data, element_type, shape, rank, result);
+}
+
 /* Checks a result against its declaration, and fills in the dimensions that are given as -1. */
-PC_INLINE pc_status pc_view_shape(pc_ref ref, int32_t element_type, int64_t *shape, size_t rank) {
+PC_INLINE pc_status pc_view_check(pc_ref ref, int32_t element_type, int64_t *shape, size_t rank) {
   const pc_view *view = pc_view_of(ref);
   for (size_t i = 0; view && i < rank && i < view->rank; ++i) {
     if (shape[i] < 0) shape[i] = view->shape[i];
@@ -137,6 +142,10 @@ PC_INLINE pc_status pc_view_shape(pc_ref ref, int32_t element_type, int64_t *sha
   if (status) return status;
   size_t length = pc_tensor_bytes(element_type, shape, rank);
   return view->element_type >> 24 && length <= view->length ? PC_OK : mismatch;
+}
+
+PC_INLINE size_t pc_view_dim(pc_ref checked, size_t axis) {
+  return (size_t)((const pc_view *)checked->data)->shape[axis];
 }
 
 /* Copies a checked result to an array with room for `capacity` elements. */

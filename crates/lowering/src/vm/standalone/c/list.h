@@ -26,15 +26,15 @@ typedef struct pc_item {
 } pc_item;
 
 /* The members are private. */
-typedef struct pc_list {
+typedef struct plainc_list {
   pc_ref self;
   pc_item_kind kind;
   const char *type; /* of the refs that it takes, or null for any */
   pc_ref storage;
   pc_item *items;
   size_t size, capacity;
-  struct pc_list *next, **link; /* among an instance's lists that may be on a cycle */
-  struct pc_list *pending;      /* in a walk that must not recurse */
+  struct plainc_list *next, **link; /* among an instance's lists that may be on a cycle */
+  struct plainc_list *pending;      /* in a walk that must not recurse */
   size_t outside;               /* in the search for cycles: how many others hold it */
 } pc_list;
 

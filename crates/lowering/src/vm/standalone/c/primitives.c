@@ -4,17 +4,27 @@
 typedef struct pc_context {
   pc_host host;
   size_t stack_used;
-  struct pc_list *nests; /* the lists that hold lists */
+  struct plainc_list *nests; /* the lists that hold lists */
   size_t until_search;   /* for cycles among them */
 } pc_context;
 
-PC_INLINE void *pc_allocate(const pc_host *host, size_t size) {
-  void *memory = host->allocator.allocate(host->allocator.user, size);
+PC_INLINE void pc_default_to_heap(pc_host *host) {
+  if (!host->allocator.allocate) host->allocator = *pc_heap();
+}
+
+PC_INLINE pc_status pc_require_allocator(const pc_host *host) {
+  if (host->allocator.allocate) return PC_OK;
+  return PC_ERROR(PC_INVALID_ARGUMENT, "this module has no heap, so it needs an allocator");
+}
+
+/* Zeroed memory, or null. */
+PC_INLINE void *pc_allocate(pc_host host, size_t size) {
+  void *memory = host.allocator.allocate(host.allocator.user, size);
   return memory ? memset(memory, 0, size) : NULL;
 }
 
-PC_INLINE void pc_free(const pc_host *host, void *memory, size_t size) {
-  host->allocator.release(host->allocator.user, memory, size);
+PC_INLINE void pc_free(pc_host host, void *memory, size_t size) {
+  host.allocator.release(host.allocator.user, memory, size);
 }
 
 PC_INLINE pc_status pc_nth_error(int32_t code, pc_status errors) {
@@ -54,7 +64,7 @@ PC_INLINE pc_status pc_check_type(pc_context *context, pc_ref ref, const char *t
 
 /* A read-only buffer over constant data. It is never counted, so it too can stay in flash. */
 #define PC_RODATA(data, length) \
-  {0, PC_BUFFER, false, "vm.buffer", (void *)data, length, NULL, NULL, {NULL, NULL, NULL}, 0}
+  {0, PC_BUFFER, false, "vm.buffer", (uint8_t *)data, length, NULL, NULL, {NULL, NULL, NULL}, 0}
 #define PC_CONSTANT(object) ((pc_ref)&(object))
 typedef struct pc_object pc_constant;
 

@@ -1,0 +1,314 @@
+//! Lowers the body of one function, in place.
+
+mod calls;
+mod control;
+mod memory;
+mod numbers;
+
+use cranelift_entity::SecondaryMap;
+use plainc_ir::graph::Cfg;
+use plainc_ir::ops::vm::{self, VmFamily};
+use plainc_ir::{Block, Body, Content, Context, Family, Item, Op, Region, Relation, Type, Value, key};
+use smallvec::SmallVec;
+
+use super::boundary::Boundary;
+use super::c::{self, Build};
+use super::effects;
+use super::frame::Frame;
+use super::ownership::{Holding, Ownership};
+use super::plan::{Function, Plan, Symbol};
+
+type Values = SmallVec<[Value; 6]>;
+
+/// The C function for `item`, which is a `vm.func` or a kernel.
+pub(super) fn lower(plan: &Plan, boundary: &dyn Boundary, function: &Function, item: Item) -> Item {
+    let ctx = plan.ctx;
+    let Content::Body(mut body) = item.content else { return item };
+    let cfg = Cfg::new(&body, Body::ROOT);
+    let ownership = Ownership::new(ctx, &body, &cfg, function.sets_ref_globals);
+    let result = plan.c_result(function);
+    let frame = Frame::new(ctx, &mut body, plan.types, result);
+    Lowering::new(plan, boundary, function, &ownership, frame).run(&cfg);
+    if item.kind != vm::FUNC {
+        let name = Some(ctx.name(&function.c_name));
+        return Item { name, content: Content::Body(body), ..item };
+    }
+    let lowered = Item { loc: item.loc, ..c::function(ctx, &function.c_name, *body, result) };
+    if function.is_public { c::public(ctx, lowered) } else { lowered }
+}
+
+/// What a VM value has become.
+#[derive(Clone, Copy, Default)]
+enum Lowered {
+    /// It stays as it is: a block argument, or the result of an EmitC op.
+    #[default]
+    Itself,
+    Value(Value),
+    /// It is 0 or 1, as this `i1` is.
+    Truth(Value),
+    /// It is an owned ref in this variable.
+    Owned(Value),
+}
+
+struct Lowering<'a> {
+    ctx: &'a Context,
+    plan: &'a Plan<'a>,
+    boundary: &'a dyn Boundary,
+    function: &'a Function,
+    ownership: &'a Ownership,
+    frame: Frame<'a>,
+    state: Option<Value>,
+    /// The pointers that results are written through.
+    results: Vec<Value>,
+    values: SecondaryMap<Value, Lowered>,
+    /// The blocks that leave the function without allocating, where the cleanup is soon enough.
+    is_quick_exit: SecondaryMap<Block, bool>,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(
+        plan: &'a Plan,
+        boundary: &'a dyn Boundary,
+        function: &'a Function,
+        ownership: &'a Ownership,
+        frame: Frame<'a>,
+    ) -> Self {
+        let (state, results, values, is_quick_exit) = Default::default();
+        let ctx = plan.ctx;
+        Self { ctx, plan, boundary, function, ownership, frame, state, results, values, is_quick_exit }
+    }
+
+    fn run(mut self, cfg: &Cfg) {
+        self.add_params();
+        for &value in &self.ownership.owned {
+            let hint = self.body().hint(value).unwrap_or("ref").to_owned();
+            self.values[value] = Lowered::Owned(self.frame.owner(&hint));
+        }
+        for &block in cfg.blocks() {
+            self.is_quick_exit[block] = self.last_release(block) == 0;
+        }
+        self.frame.at.body.blocks_mut(Body::ROOT).clear();
+        for &block in cfg.blocks() {
+            self.frame.at.body.blocks_mut(Body::ROOT).push(block);
+            self.block(block);
+        }
+        cfg.blocks().iter().for_each(|&block| self.drop_owned_args(block));
+        self.frame.finish();
+    }
+
+    fn add_params(&mut self) {
+        let (function, entry) = (self.function, self.body().entry());
+        let params = self.body().args(entry).to_vec();
+        self.state = function.needs_state.then(|| self.frame.param("state", self.plan.types.state));
+        if !function.returns_result() {
+            for (index, &ty) in function.results.iter().enumerate() {
+                let pointer = self.ctx.pointer(self.plan.c_type(ty));
+                let name = c::result_name(index, function.results.len());
+                self.results.push(self.frame.param(&name, pointer));
+            }
+        }
+        let all: Vec<Value> = self.state.iter().chain(&params).chain(&self.results).copied().collect();
+        self.frame.at.body.set_args(entry, &all);
+    }
+
+    /// Owned refs are passed in their variables, so they are block arguments no more.
+    fn drop_owned_args(&mut self, block: Block) {
+        let mut args = self.body().args(block).to_vec();
+        args.retain(|&arg| self.is_passed(arg));
+        self.frame.at.body.set_args(block, &args);
+    }
+
+    fn is_passed(&self, param: Value) -> bool {
+        matches!(self.ownership.holding(param), Holding::Plain | Holding::Borrowed)
+    }
+
+    /// How many ops of `block` are followed by the release of the refs that die there. In a block
+    /// that leaves the function, those after the last allocation are left to the cleanup.
+    fn last_release(&self, block: Block) -> usize {
+        let (body, ops) = (self.body(), self.body().ops(block));
+        if !body.successors(block).is_empty() {
+            return ops.len();
+        }
+        ops.iter().rposition(|&op| effects::may_allocate(body, op)).map_or(0, |last| last + 1)
+    }
+
+    fn block(&mut self, block: Block) {
+        let last_release = self.last_release(block);
+        for arg in Values::from_slice(self.body().args(block)) {
+            let ty = self.plan.c_type(self.body().ty(arg));
+            self.frame.at.body.set_type(arg, ty);
+        }
+        let ops = std::mem::take(self.frame.at.body.ops_mut(block));
+        self.frame.at.block = block;
+        for (index, op) in ops.into_iter().enumerate() {
+            self.op(op);
+            if index + 1 < last_release {
+                self.ownership.dead_after(op).iter().for_each(|&dead| self.release(dead));
+            }
+        }
+    }
+
+    fn op(&mut self, op: Op) {
+        use VmFamily::*;
+        self.frame.at.loc = self.body().loc(op);
+        let Family::Vm(family) = self.body().kind(op).family() else { return self.pass_through(op) };
+        for result in self.body().results(op) {
+            if self.ownership.root(result) == result {
+                self.release_if_lingering(result);
+            }
+        }
+        let operands = Values::from_slice(self.body().operands(op));
+        match family {
+            Constant(_) | Zero(_) => self.constant(op),
+            Scalar(operation, _, ty) => self.scalar(op, operation, &operands, ty),
+            Select(_) => self.select(op, &operands),
+            Switch(_) => self.choose_by_index(op, &operands),
+            Barrier => self.barrier(op, &operands),
+            Call | CallVariadic => self.call(op, &operands),
+            ImportResolved => self.import_resolved(op),
+            Check(kind) => self.check(op, kind, &operands),
+            Branch | CondBranch | BranchTable | Yield | Break | CondBreak | Return | Fail
+            | CondFail | Trace | Print => self.control(op, family, &operands),
+            _ => self.memory(op, family, &operands),
+        }
+    }
+
+    /// Keeps an op that the optimiser made, with its operands lowered.
+    fn pass_through(&mut self, op: Op) {
+        let callee = self.body().attr(op, key::CALLEE);
+        if callee.and_then(|it| self.ctx.as_str(it)) == Some("pc_keep") {
+            return;
+        }
+        if let Some(Symbol::Function(kernel)) = self.plan.symbol(callee) {
+            let name = self.ctx.name(&self.plan.functions[kernel].c_name);
+            self.frame.at.body.set_attr(op, key::CALLEE, self.ctx.symbol_attr(name));
+        }
+        for index in 0..self.body().operands(op).len() {
+            let operand = self.value(self.body().operands(op)[index]);
+            self.frame.at.body.operands_mut(op)[index] = operand;
+        }
+        let edges = self.edges(op);
+        if !edges.is_empty() {
+            self.frame.at.body.edges_mut(op).clone_from_slice(&edges);
+        }
+        self.frame.at.keep(op);
+        for index in 0..self.body().regions(op).len() {
+            self.region(self.body().regions(op)[index]);
+        }
+    }
+
+    fn region(&mut self, region: Region) {
+        let outer = self.frame.at.block;
+        self.body().blocks(region).to_vec().into_iter().for_each(|block| self.block(block));
+        self.frame.at.block = outer;
+    }
+
+    fn body(&self) -> &Body {
+        self.frame.at.body
+    }
+
+    /// `value` in C, at this point. A ref is borrowed.
+    fn value(&mut self, value: Value) -> Value {
+        let value = self.ownership.root(value);
+        match self.values[value] {
+            Lowered::Itself => value,
+            Lowered::Value(lowered) => lowered,
+            Lowered::Truth(truth) => self.frame.at.cast(truth, Type::I32),
+            Lowered::Owned(owner) => self.frame.at.load(owner),
+        }
+    }
+
+    fn values(&mut self, values: &[Value]) -> Values {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    /// Whether the integer `value` is not zero.
+    fn truth(&mut self, value: Value) -> Value {
+        if let Lowered::Truth(truth) = self.values[value] {
+            return truth;
+        }
+        let (value, at) = (self.value(value), &mut self.frame.at);
+        if at.ty(value) == Type::I1 {
+            return value;
+        }
+        let zero = at.int(0, at.ty(value));
+        at.compare(Relation::Ne, value, zero)
+    }
+
+    /// Makes `lowered` the result of `op`. If that is an owned ref, it is retained.
+    fn define(&mut self, op: Op, lowered: Value) {
+        let result = self.body().result(op);
+        if let Some(owner) = self.owner(result) {
+            let retained = self.retain(lowered);
+            self.frame.at.assign(owner, retained);
+        } else if self.body().ty(lowered) == Type::I1 {
+            self.values[result] = Lowered::Truth(lowered);
+        } else {
+            self.bind(result, lowered);
+        }
+    }
+
+    fn bind(&mut self, result: Value, lowered: Value) {
+        self.frame.at.body.inherit_hint(lowered, result);
+        self.values[result] = Lowered::Value(lowered);
+    }
+
+    /// Runs `call` with a pointer for each result of `op` added to `args`.
+    fn with_results(&mut self, op: Op, mut args: Values, call: impl FnOnce(&mut Self, &[Value])) {
+        let mut variables = SmallVec::<[(Value, Value); 2]>::new();
+        for result in self.body().results(op) {
+            let place = self.owner(result).unwrap_or_else(|| {
+                let ty = self.plan.c_type(self.body().ty(result));
+                let variable = self.frame.at.variable(ty, Some(numbers::zero(self.ctx, ty)));
+                variables.push((result, variable));
+                self.frame.at.named(variable, "out")
+            });
+            args.push(self.frame.at.address_of(place));
+        }
+        call(self, &args);
+        for (result, variable) in variables {
+            let value = self.frame.at.load(variable);
+            self.bind(result, value);
+        }
+    }
+
+    /// Lowers `op` to a support function that takes `args` and its results, and returns a status.
+    fn attempt(&mut self, op: Op, callee: &str, args: Values) {
+        self.with_results(op, args, |this, args| this.frame.attempt(callee, args));
+    }
+
+    /// The variable that holds `value`, if it is an owned ref.
+    fn owner(&self, value: Value) -> Option<Value> {
+        match self.values[self.ownership.root(value)] {
+            Lowered::Owned(owner) => Some(owner),
+            _ => None,
+        }
+    }
+
+    fn retain(&mut self, reference: Value) -> Value {
+        self.frame.at.get("pc_retain", &[reference], self.plan.types.reference)
+    }
+
+    fn release(&mut self, value: Value) {
+        if let Some(owner) = self.owner(value) {
+            self.frame.clear(owner);
+        }
+    }
+
+    /// Before a ref is defined, its variable must be empty.
+    fn release_if_lingering(&mut self, value: Value) {
+        if self.ownership.holding(value) == Holding::Lingering {
+            self.release(value);
+        }
+    }
+
+    /// The state, which [`effects`] gave to every function that asks for it.
+    fn state(&mut self) -> Value {
+        self.state.unwrap_or_else(|| self.frame.at.body.placeholder(self.plan.types.state))
+    }
+
+    fn context(&mut self) -> Value {
+        let state = self.state();
+        self.plan.types.context_of(&mut self.frame.at, state)
+    }
+}

@@ -1,0 +1,249 @@
+//! Finds what each function needs, with all that it calls, and what of the module is used.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use plainc_ir::graph::Cfg;
+use plainc_ir::ops::vm::{self, Slot, VmFamily};
+use plainc_ir::types::vm::List;
+use plainc_ir::{Body, Context, Effect, Family, Item, Op, Scalar, Type, key};
+use rayon::prelude::*;
+
+use super::c;
+use super::names::Names;
+use super::plan::{Plan, Symbol};
+use crate::Abi;
+
+/// The stack that a call is taken to need, and that each value of its function adds. They are
+/// above what compilers use without optimisation.
+const FRAME_BYTES: u64 = 64;
+const VALUE_BYTES: u64 = 16;
+
+/// What the ops of one function do, apart from the functions that they call.
+#[derive(Default)]
+struct Summary {
+    needs_state: bool,
+    can_fail: bool,
+    sets_ref_globals: bool,
+    nests_lists: bool,
+    frame_bytes: u64,
+    callees: Vec<usize>,
+    called_imports: Vec<usize>,
+    queried_imports: Vec<usize>,
+    rodata: Vec<usize>,
+    /// The C types of the globals that it reaches by address.
+    addressed: Vec<Type>,
+}
+
+/// Fills in the plan's functions, and names the helpers that they need.
+pub(super) fn summarise(plan: &mut Plan, functions: &[&Item], names: &mut Names) {
+    let summaries: Vec<Summary> = functions.par_iter().map(|it| Summary::of(plan, it)).collect();
+    mark_used(plan, &summaries);
+    propagate(plan, &summaries);
+    choose_public(plan, &summaries);
+    for (index, summary) in summaries.iter().enumerate() {
+        if plan.functions[index].is_used {
+            record_uses(plan, summary, names);
+        }
+    }
+}
+
+/// Whether the division or remainder `op` must test its divisor.
+pub(super) fn may_divide_by_zero(ctx: &Context, body: &Body, op: Op) -> bool {
+    let Family::Vm(VmFamily::Scalar(Scalar::Div(_) | Scalar::Rem(_), ..)) = body.kind(op).family()
+    else {
+        return false;
+    };
+    !is_proved(body, op) && body.fold_int(ctx, body.operands(op)[1]).is_none_or(|it| it == 0)
+}
+
+/// Whether the optimiser has shown that `op` needs no check.
+pub(super) fn is_proved(body: &Body, op: Op) -> bool {
+    body.attr(op, key::PLAINC_NO_WRAP).is_some()
+}
+
+/// The name of the type that the cast `op` must check for, if it must.
+pub(super) fn cast_check<'c>(ctx: &'c Context, body: &Body, op: Op) -> Option<&'c str> {
+    c::ref_type_name(ctx, body.ty(body.result(op)))
+}
+
+/// The rodata that names the tensor in the built-in assertion `op`, if it is known.
+pub(super) fn asserted_name<'c>(plan: &Plan<'c>, body: &Body, op: Op) -> Option<&'c [u8]> {
+    let source = body.defining_op(*body.operands(op).get(1)?)?;
+    let Symbol::Rodata(index) = plan.symbol(body.attr(source, key::RODATA))? else { return None };
+    plan.rodata[index].bytes(plan.ctx)
+}
+
+impl Summary {
+    fn of(plan: &Plan, function: &Item) -> Self {
+        let mut summary = Self { frame_bytes: FRAME_BYTES, ..Self::default() };
+        let Some(body) = function.body() else { return summary };
+        for &block in Cfg::new(body, Body::ROOT).blocks() {
+            summary.frame_bytes += VALUE_BYTES * body.args(block).len() as u64;
+            for &op in body.ops(block) {
+                summary.add(plan, body, op);
+                for &region in body.regions(op) {
+                    body.walk(region, &mut |inner| summary.add(plan, body, inner));
+                }
+            }
+        }
+        summary
+    }
+
+    fn add(&mut self, plan: &Plan, body: &Body, op: Op) {
+        let (ctx, kind) = (plan.ctx, body.kind(op));
+        if kind.effect() != Effect::Constant {
+            let elements = |value| Some(body.ty(value)).and_then(|ty| ctx.element_count(ty));
+            let values = body.results(op).map(|result| elements(result).unwrap_or(1)).sum::<u64>();
+            self.frame_bytes += VALUE_BYTES * values;
+        }
+        match plan.symbol(body.attr(op, key::CALLEE)) {
+            Some(Symbol::Function(callee)) => self.callees.push(callee),
+            Some(Symbol::Import(import)) => self.add_import_call(plan, import),
+            _ => {}
+        }
+        if let Family::Vm(family) = kind.family() {
+            self.add_uses(plan, body, op, family);
+            let (needs_state, can_fail) = needs(plan, body, op, family);
+            self.needs_state |= needs_state;
+            self.can_fail |= can_fail;
+        }
+    }
+
+    /// A host's function may call back into the instance.
+    fn add_import_call(&mut self, plan: &Plan, import: usize) {
+        let builtin = plan.imports[import].builtin;
+        self.called_imports.push(import);
+        self.can_fail = true;
+        self.needs_state |= builtin.is_none_or(|it| it.takes_context);
+        self.sets_ref_globals |= builtin.is_none();
+    }
+
+    fn add_uses(&mut self, plan: &Plan, body: &Body, op: Op, family: VmFamily) {
+        use VmFamily::*;
+        let c_type = |slot| if let Slot::Number(ty) = slot { ty } else { plan.types.reference };
+        match family {
+            GlobalLoadIndirect(slot) | GlobalStoreIndirect(slot) => self.addressed.push(c_type(slot)),
+            CallVariadic => self.frame_bytes += VALUE_BYTES * body.operands(op).len() as u64,
+            ListSet(Slot::Ref) => {
+                let ty = body.ty(body.operands(op)[2]);
+                self.nests_lists |= ty == Type::VM_ANY_REF || plan.ctx.is::<List>(ty);
+            }
+            _ => {}
+        }
+        match plan.symbol(body.attr(op, key::RODATA).or(body.attr(op, key::IMPORT))) {
+            Some(Symbol::Rodata(rodata)) if family == RodataRef => self.rodata.push(rodata),
+            Some(Symbol::Import(import)) if family == ImportResolved => {
+                if plan.imports[import].is_optional() && plan.imports[import].builtin.is_none() {
+                    self.queried_imports.push(import);
+                    self.needs_state = true;
+                }
+            }
+            _ => {}
+        }
+        self.sets_ref_globals |=
+            matches!(family, GlobalStore(Slot::Ref) | GlobalStoreIndirect(Slot::Ref) | Yield);
+    }
+}
+
+/// Whether `op` needs the state, and whether it can fail. What it calls is not counted.
+fn needs(plan: &Plan, body: &Body, op: Op, family: VmFamily) -> (bool, bool) {
+    use VmFamily::*;
+    match family {
+        GlobalLoadIndirect(_) | GlobalStoreIndirect(_) | BufferAlloc | BufferClone | ListAlloc
+        | ListGet(Slot::Ref) | ListSet(Slot::Ref) | Yield => (true, true),
+        RefCast if cast_check(plan.ctx, body, op).is_some() => (true, true),
+        GlobalLoad(_) | GlobalStore(_) | Trace | Print | Break | CondBreak => (true, false),
+        RodataRef => (plan.abi != Abi::Standalone, false),
+        BufferLength | BufferLoad(_) | BufferStore(_) => (false, !is_proved(body, op)),
+        BufferCopy | BufferCompare | BufferHash | BufferFill(_) | ListReserve | ListSize
+        | ListResize | ListGet(_) | ListSet(_) | Fail | CondFail | Check(_) => (false, true),
+        Scalar(..) => (false, may_divide_by_zero(plan.ctx, body, op)),
+        _ => (false, false),
+    }
+}
+
+fn mark_used(plan: &mut Plan, summaries: &[Summary]) {
+    let mut pending: Vec<usize> = plan.exports.iter().map(|export| export.function).collect();
+    while let Some(index) = pending.pop() {
+        if !std::mem::replace(&mut plan.functions[index].is_used, true) {
+            pending.extend(&summaries[index].callees);
+        }
+    }
+}
+
+/// Gives each function the needs of its callees. A recursive one counts its stack in the state.
+fn propagate(plan: &mut Plan, summaries: &[Summary]) {
+    let mut graph = DiGraph::<(), ()>::new();
+    summaries.iter().for_each(|_| _ = graph.add_node(()));
+    for (caller, summary) in summaries.iter().enumerate() {
+        for &callee in &summary.callees {
+            graph.add_edge(NodeIndex::new(caller), NodeIndex::new(callee), ());
+        }
+    }
+    // Callees come first. Those in the same group still have no needs, so they add none.
+    for (number, group) in kosaraju_scc(&graph).into_iter().enumerate() {
+        let is_cycle = group.len() > 1 || graph.contains_edge(group[0], group[0]);
+        let (mut needs_state, mut can_fail, mut sets_ref_globals) = (is_cycle, is_cycle, false);
+        let mut frames = Vec::new();
+        for summary in group.iter().map(|member| &summaries[member.index()]) {
+            let callees = || summary.callees.iter().map(|&callee| &plan.functions[callee]);
+            needs_state |= summary.needs_state || callees().any(|it| it.needs_state);
+            can_fail |= summary.can_fail || callees().any(|it| it.can_fail);
+            sets_ref_globals |= summary.sets_ref_globals || callees().any(|it| it.sets_ref_globals);
+            frames.push(summary.frame_bytes + callees().map(|it| it.frame_bytes).max().unwrap_or(0));
+        }
+        for (member, frame_bytes) in group.iter().zip(frames) {
+            let function = &mut plan.functions[member.index()];
+            (function.needs_state, function.can_fail) = (needs_state, can_fail);
+            (function.sets_ref_globals, function.frame_bytes) = (sets_ref_globals, frame_bytes);
+            function.cycle = is_cycle.then_some(number);
+        }
+    }
+}
+
+/// An entry point takes the state and returns a status. A function can be its own entry point if
+/// it does so anyway, or if nothing else calls it.
+fn choose_public(plan: &mut Plan, summaries: &[Summary]) {
+    let mut is_called = vec![false; summaries.len()];
+    summaries.iter().flat_map(|it| &it.callees).for_each(|&callee| is_called[callee] = true);
+    for export in &plan.exports {
+        let (Some(name), function) = (&export.c_name, &mut plan.functions[export.function]) else {
+            continue;
+        };
+        let fits = function.needs_state && function.can_fail;
+        if !function.is_public && (fits || !is_called[export.function]) {
+            (function.is_public, function.needs_state, function.can_fail) = (true, true, true);
+            function.c_name = name.clone();
+        }
+    }
+}
+
+fn record_uses(plan: &mut Plan, summary: &Summary, names: &mut Names) {
+    let mut claim = |what: &str, whose: &str| names.claim(&plan.prefix, &format!("{what}_{whose}"));
+    for &index in &summary.called_imports {
+        let import = &mut plan.imports[index];
+        let builtin = import.builtin.map(|builtin| builtin.c_name());
+        import.c_name.get_or_insert_with(|| builtin.unwrap_or_else(|| claim("call", &import.name)));
+    }
+    for &index in &summary.queried_imports {
+        let import = &mut plan.imports[index];
+        import.resolved_name.get_or_insert_with(|| claim("has", &import.name));
+    }
+    for &ty in &summary.addressed {
+        let kind = if ty == plan.types.reference { "ref" } else { c::suffix(ty) };
+        plan.accessors.entry(ty).or_insert_with(|| claim("find_global", kind));
+    }
+    summary.rodata.iter().for_each(|&index| plan.rodata[index].is_used = true);
+    plan.nests_lists |= summary.nests_lists;
+}
+
+/// Whether `op` may take memory or time enough that dead refs are worth releasing before it.
+pub(super) fn may_allocate(body: &Body, op: Op) -> bool {
+    use VmFamily::*;
+    let Family::Vm(family) = body.kind(op).family() else { return false };
+    body.kind(op) == vm::YIELD
+        || matches!(
+            family,
+            Call | CallVariadic | BufferAlloc | BufferClone | ListAlloc | ListReserve | ListResize
+        )
+}

@@ -1,0 +1,209 @@
+//! The status, the owned refs and the exits of one C function.
+//!
+//! Each owned ref has a variable that is null whenever it holds nothing, so one block can release
+//! them all, and any failure is a single jump to it.
+
+use plainc_ir::{Block, Body, Context, Cursor, Item, Type, Value};
+
+use super::c::{self, Build, CTypes};
+
+/// A function under construction.
+pub(super) struct Frame<'a> {
+    pub(super) at: Cursor<'a>,
+    types: CTypes,
+    result: Option<Type>,
+    /// The declarations that go before everything else.
+    prologue: Block,
+    status: Option<Value>,
+    owners: Vec<Value>,
+    /// The block that releases `owners`, once something has jumped to it.
+    cleanup: Option<Block>,
+}
+
+impl<'a> Frame<'a> {
+    /// Starts at the end of the entry block of a function that returns `result`.
+    pub(super) fn new(
+        ctx: &'a Context,
+        body: &'a mut Body,
+        types: CTypes,
+        result: Option<Type>,
+    ) -> Self {
+        let (entry, prologue) = (body.entry(), body.create_block());
+        let at = Cursor::new(ctx, body, entry);
+        Self { at, types, result, prologue, status: None, owners: Vec::new(), cleanup: None }
+    }
+
+    /// A private function that `fill` builds, parameters and exits included.
+    pub(super) fn define(
+        ctx: &Context,
+        types: CTypes,
+        name: &str,
+        result: Option<Type>,
+        fill: impl FnOnce(&mut Frame),
+    ) -> Item {
+        let mut body = Body::with_params(&[]);
+        let mut frame = Frame::new(ctx, &mut body, types, result);
+        fill(&mut frame);
+        frame.finish();
+        c::function(ctx, name, body, result)
+    }
+
+    /// Adds a parameter.
+    pub(super) fn param(&mut self, hint: &str, ty: Type) -> Value {
+        let entry = self.at.body.entry();
+        let param = self.at.body.add_arg(entry, ty);
+        self.at.named(param, hint)
+    }
+
+    /// A variable that owns a ref. All of them must be made before the first exit.
+    pub(super) fn owner(&mut self, hint: &str) -> Value {
+        let owner = self.declare(self.types.reference, "PC_NULL", hint);
+        self.owners.push(owner);
+        owner
+    }
+
+    /// Releases the ref in `owner` now.
+    pub(super) fn clear(&mut self, owner: Value) {
+        let address = self.at.address_of(owner);
+        self.at.run("pc_clear", &[address]);
+    }
+
+    /// Moves the ref out of `owner`.
+    pub(super) fn take(&mut self, owner: Value) -> Value {
+        let address = self.at.address_of(owner);
+        self.at.get("pc_take", &[address], self.types.reference)
+    }
+
+    /// Calls the support function `callee`, and leaves with its status unless that is OK.
+    pub(super) fn attempt(&mut self, callee: &str, args: &[Value]) {
+        let status = self.at.get(callee, args, self.types.status);
+        self.check(status);
+    }
+
+    /// Leaves with `status` unless it is OK.
+    pub(super) fn check(&mut self, status: Value) {
+        self.set_status(status);
+        self.check_status();
+    }
+
+    /// Keeps `status` for [`Frame::check_status`], and gives the variable that it is in.
+    pub(super) fn set_status(&mut self, status: Value) -> Value {
+        let variable = self.status_variable();
+        self.at.assign(variable, status);
+        variable
+    }
+
+    /// Leaves with the status that was last set, unless it is OK.
+    pub(super) fn check_status(&mut self) {
+        let status = self.status();
+        let failed = self.at.is_set(status);
+        if self.owners.is_empty() {
+            return self.exit_if(failed, true, |frame| {
+                let status = frame.status();
+                frame.at.leave(Some(status));
+            });
+        }
+        let (cleanup, next) = (self.cleanup(), self.new_block());
+        self.at.branch_if(failed, (cleanup, &[]), (next, &[]));
+        self.at.block = next;
+    }
+
+    /// If `condition` is `when`, runs `exit`, which must end its block.
+    pub(super) fn exit_if(&mut self, condition: Value, when: bool, exit: impl FnOnce(&mut Self)) {
+        let next = self.fork(condition, when);
+        exit(self);
+        self.at.block = next;
+    }
+
+    /// Goes on where `condition` is `when`, and gives the block for where it is not.
+    pub(super) fn fork(&mut self, condition: Value, when: bool) -> Block {
+        let (taken, other) = (self.new_block(), self.new_block());
+        let (yes, no) = if when { (taken, other) } else { (other, taken) };
+        self.at.branch_if(condition, (yes, &[]), (no, &[]));
+        self.at.block = taken;
+        other
+    }
+
+    /// Leaves with the status that the C text `error` spells.
+    pub(super) fn fail(&mut self, error: &str) {
+        let status = self.at.literal(error, self.types.status);
+        self.leave_with(status);
+    }
+
+    /// Leaves with `status`, whatever it is.
+    pub(super) fn leave_with(&mut self, status: Value) {
+        if self.owners.is_empty() {
+            return self.at.leave(Some(status));
+        }
+        self.set_status(status);
+        self.succeed(None);
+    }
+
+    /// Leaves with `value`, which a function that returns a status or nothing does not give.
+    pub(super) fn succeed(&mut self, value: Option<Value>) {
+        if self.owners.is_empty() {
+            let ok = self.returns_status().then(|| self.at.literal("PC_OK", self.types.status));
+            return self.at.leave(value.or(ok));
+        }
+        let cleanup = self.cleanup();
+        self.at.branch(cleanup, value.as_slice());
+    }
+
+    /// An empty block at the end of the function.
+    pub(super) fn new_block(&mut self) -> Block {
+        self.at.body.append_block(Body::ROOT, &[])
+    }
+
+    /// Adds the declarations and the cleanup.
+    pub(super) fn finish(mut self) {
+        if let Some(cleanup) = self.cleanup {
+            self.at.body.blocks_mut(Body::ROOT).push(cleanup);
+            self.at.block = cleanup;
+            for &owner in self.owners.iter().rev() {
+                let held = self.at.load(owner);
+                self.at.run("pc_release", &[held]);
+            }
+            let status = self.returns_status().then(|| self.status());
+            let result = status.or(self.at.body.args(cleanup).first().copied());
+            self.at.leave(result);
+        }
+        let entry = self.at.body.entry();
+        let declarations = std::mem::take(self.at.body.ops_mut(self.prologue));
+        self.at.body.ops_mut(entry).splice(..0, declarations);
+    }
+
+    fn returns_status(&self) -> bool {
+        self.result == Some(self.types.status)
+    }
+
+    fn cleanup(&mut self) -> Block {
+        let passed = self.result.filter(|_| !self.returns_status());
+        *self.cleanup.get_or_insert_with(|| {
+            let block = self.at.body.create_block();
+            self.at.body.set_block_hint(block, "done");
+            if let Some(ty) = passed {
+                let result = self.at.body.add_arg(block, ty);
+                self.at.named(result, "result");
+            }
+            block
+        })
+    }
+
+    fn status(&mut self) -> Value {
+        let variable = self.status_variable();
+        self.at.load(variable)
+    }
+
+    fn status_variable(&mut self) -> Value {
+        let variable =
+            self.status.unwrap_or_else(|| self.declare(self.types.status, "PC_OK", "status"));
+        *self.status.insert(variable)
+    }
+
+    fn declare(&mut self, ty: Type, initial: &str, hint: &str) -> Value {
+        let ctx = self.at.ctx;
+        let mut at = Cursor::new(ctx, self.at.body, self.prologue);
+        let variable = at.variable(ty, Some(ctx.opaque_attr(initial)));
+        at.named(variable, hint)
+    }
+}

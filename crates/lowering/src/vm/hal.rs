@@ -1,0 +1,69 @@
+//! The functions of IREE's `hal_inline` module, which the standalone ABI has built in.
+
+use plainc_ir::{Context, Type};
+
+use super::plan::Param;
+
+/// A function of `hal_inline`.
+#[derive(Clone, Copy)]
+pub(super) struct Builtin {
+    /// Its name after `hal_inline.`.
+    name: &'static str,
+    /// A letter for each parameter and result, as in IREE; `*` follows a variadic one.
+    signature: &'static str,
+    /// Whether its C function takes the context first.
+    pub(super) takes_context: bool,
+}
+
+const fn row(name: &'static str, signature: &'static str, takes_context: bool) -> Builtin {
+    Builtin { name, signature, takes_context }
+}
+
+const ASSERT: &str = "buffer_view.assert";
+
+const BUILTINS: [Builtin; 15] = [
+    row("buffer.allocate", "iI_rr", true),
+    row("buffer.allocate.initialized", "irII_rr", true),
+    row("buffer.wrap", "rII_r", true),
+    row("buffer.subspan", "rII_r", true),
+    row("buffer.length", "r_I", false),
+    row("buffer.storage", "r_r", true),
+    row("buffer_view.create", "rIIiiI*_r", true),
+    row(ASSERT, "rriiI*_", false),
+    row("buffer_view.buffer", "r_r", false),
+    row("buffer_view.element_type", "r_i", false),
+    row("buffer_view.encoding_type", "r_i", false),
+    row("buffer_view.rank", "r_i", false),
+    row("buffer_view.dim", "ri_I", false),
+    row("buffer_view.trace", "rr*_", true),
+    row("device.query.i64", "rr_iI", false),
+];
+
+impl Builtin {
+    /// The function that an import means. One of another signature is left to the host.
+    pub(super) fn of(ctx: &Context, name: &str, params: &[Param], results: &[Type]) -> Option<Self> {
+        let name = name.strip_prefix("hal_inline.")?;
+        let letter = |&ty: &Type| match ty {
+            Type::I32 => 'i',
+            Type::I64 => 'I',
+            _ if ctx.is_vm_ref(ty) => 'r',
+            _ => '?',
+        };
+        let letters = |it: &Param| -> String {
+            it.types.iter().map(letter).chain(it.is_variadic.then_some('*')).collect()
+        };
+        let mut signature: String = params.iter().map(letters).collect();
+        signature.extend(['_'].into_iter().chain(results.iter().map(letter)));
+        BUILTINS.into_iter().find(|it| it.name == name && it.signature == signature)
+    }
+
+    /// The support function.
+    pub(super) fn c_name(self) -> String {
+        format!("pc_hal_{}", self.name.replace('.', "_"))
+    }
+
+    /// Whether this checks a tensor's type. Its C function takes an error in place of a name.
+    pub(super) fn is_assertion(self) -> bool {
+        self.name == ASSERT
+    }
+}

@@ -1,0 +1,135 @@
+//! Constant data, as the bytes that IREE would give it.
+
+use plainc_ir::ops::emitc;
+use plainc_ir::{Attr, AttrKind, Context, Dense, Item, Type, Visibility, key, limits};
+
+use super::plan::{Plan, Rodata};
+
+/// The bytes of `value`, as dense `ui8` elements.
+pub(super) fn flatten(ctx: &Context, value: Attr) -> Result<Attr, String> {
+    let mut bytes = Vec::new();
+    serialise(ctx, value, &mut bytes)?;
+    Ok(bytes_attr(ctx, bytes))
+}
+
+/// The two buffers of a `vm.rodata.table.inline`: each item's offset and length in integers of
+/// `width` bytes, and the items, each padded to `alignment`.
+pub(super) fn table(
+    ctx: &Context,
+    items: &[Attr],
+    width: usize,
+    alignment: u64,
+) -> Result<[Attr; 2], String> {
+    let (mut table, mut data) = (Vec::new(), Vec::new());
+    for &item in items {
+        let start = data.len();
+        serialise(ctx, item, &mut data)?;
+        for number in [start, data.len() - start] {
+            table.extend((number as u64).to_le_bytes().into_iter().take(width));
+        }
+        let end = (data.len() as u64).next_multiple_of(alignment.max(1));
+        pad(&mut data, end)?;
+    }
+    Ok([table, data].map(|bytes| bytes_attr(ctx, bytes)))
+}
+
+/// The global array that holds `rodata`. C has no empty arrays, so it has at least one byte.
+pub(super) fn array(plan: &Plan, rodata: &Rodata) -> Item {
+    let ctx = plan.ctx;
+    let value = if rodata.length == 0 { bytes_attr(ctx, vec![0]) } else { rodata.value };
+    let ty = ctx.array([rodata.length.max(1) as i64], Type::U8);
+    Item::new(emitc::GLOBAL, rodata.loc)
+        .named(ctx.name(&rodata.array), Visibility::Public)
+        .with_attr(key::TYPE, ctx.type_attr(ty))
+        .with_attr(key::INITIAL_VALUE, value)
+        .with_attr(key::STATIC_SPECIFIER, ctx.unit_attr())
+        .with_attr(key::CONST_SPECIFIER, ctx.unit_attr())
+        .with_attr(key::PLAINC_ALIGN, ctx.int_attr(rodata.alignment, Type::I64))
+        .with_attr(key::PLAINC_SECTION, ctx.string_attr("PC_RODATA_SECTION"))
+}
+
+fn bytes_attr(ctx: &Context, mut bytes: Vec<u8>) -> Attr {
+    let ty = ctx.tensor([bytes.len() as i64], Type::U8);
+    let splat = bytes.len() > 1 && bytes.iter().all(|&byte| byte == bytes[0]);
+    if splat {
+        bytes.truncate(1);
+    }
+    ctx.attr(AttrKind::Dense(Dense { ty, bytes: bytes.into(), splat, resource: None }))
+}
+
+fn serialise(ctx: &Context, value: Attr, out: &mut Vec<u8>) -> Result<(), String> {
+    match ctx.attr_kind(value) {
+        AttrKind::String(bytes) => out.extend_from_slice(bytes),
+        AttrKind::Dense(dense) => serialise_dense(ctx, dense, out),
+        &AttrKind::Int(bits, ty) => serialise_number(ctx, bits as u64, ty, out),
+        &AttrKind::Float(bits, ty) => serialise_number(ctx, bits, ty, out),
+        AttrKind::Composite(length, parts) => {
+            let start = out.len();
+            parts.iter().try_for_each(|&part| serialise(ctx, part, out))?;
+            let found = (out.len() - start) as u64;
+            if found != *length {
+                return Err(format!("a composite of {length} bytes has parts that fill {found}"));
+            }
+        }
+        AttrKind::Foreign(text) => serialise_filler(text, out)?,
+        _ => return Err(NOT_BYTES.into()),
+    }
+    Ok(())
+}
+
+const NOT_BYTES: &str =
+    "read-only data must be a string, a number, dense elements or a composite of them";
+
+fn serialise_number(ctx: &Context, bits: u64, ty: Type, out: &mut Vec<u8>) {
+    out.extend(bits.to_le_bytes().into_iter().take(ctx.byte_size(ty).unwrap_or(8)));
+}
+
+/// Elements narrower than a byte are packed, from the low bits up.
+fn serialise_dense(ctx: &Context, dense: &Dense, out: &mut Vec<u8>) {
+    let width = ctx.shape(dense.ty).and_then(|(_, element)| ctx.bit_width(element));
+    match width {
+        Some(width @ 1..=4) => {
+            let (stride, start) = (width.next_power_of_two() as usize, out.len());
+            let elements = dense.elements(ctx);
+            out.resize(start + (elements.len() * stride).div_ceil(8), 0);
+            for (index, bits) in elements.enumerate() {
+                let bits = bits as u8 & ((1 << width) - 1);
+                out[start + index * stride / 8] |= bits << (index * stride % 8);
+            }
+        }
+        _ if dense.splat => {
+            let count = ctx.element_count(dense.ty).unwrap_or(0) as usize;
+            out.append(&mut dense.bytes.repeat(count));
+        }
+        _ => out.extend_from_slice(&dense.bytes),
+    }
+}
+
+/// `#util.byte_pattern<7> : tensor<4xi8>` and `#util.uninitialized : tensor<4xf32>`.
+fn serialise_filler(text: &str, out: &mut Vec<u8>) -> Result<(), String> {
+    let read = || {
+        let (attr, ty) = text.split_once(" : ")?;
+        let byte = match attr.strip_prefix("#util.byte_pattern<") {
+            Some(rest) => rest.strip_suffix('>')?.trim().parse::<i64>().ok()? as u8,
+            None => (attr == "#util.uninitialized").then_some(0)?,
+        };
+        let mut parts = ty.split_once('<')?.1.strip_suffix('>')?.split('x');
+        let bits = parts.next_back()?.trim_start_matches(char::is_alphabetic).parse::<u64>().ok()?;
+        let bits = parts.try_fold(bits, |bits, size| bits.checked_mul(size.parse().ok()?))?;
+        Some((byte, bits.div_ceil(8)))
+    };
+    let (byte, length) = read().ok_or(NOT_BYTES)?;
+    let start = out.len();
+    pad(out, start as u64 + length)?;
+    out[start..].fill(byte);
+    Ok(())
+}
+
+fn pad(out: &mut Vec<u8>, length: u64) -> Result<(), String> {
+    if length > limits::CONSTANT_BYTES {
+        let limit = limits::CONSTANT_BYTES >> 20;
+        return Err(format!("constant, written out, is past the size limit of {limit} MiB"));
+    }
+    out.resize(length as usize, 0);
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! The types and constants of a module's header, and the same facts for callers in Rust.
+
+use plainc_ir::{Context, Item, Type};
+
+use super::{imports, in_header};
+use crate::vm::names::Names;
+use crate::vm::plan::{Export, Import, Plan};
+use crate::vm::{ExportInterface, ImportInterface, Interface, ValueKind, c, prepare};
+
+/// What the header holds beside the support code and the prototypes.
+pub(super) fn declarations(plan: &Plan, names: &mut Names) -> Vec<Item> {
+    let prefix = &plan.prefix;
+    let mut texts = vec![format!(
+        "/* A module is a checked copy of the options. A state is one instance, with its globals. */\n\
+         typedef struct {prefix}_module {prefix}_module;\n\
+         typedef struct {prefix}_state {prefix}_state;"
+    )];
+    texts.extend(plan.tuple_definitions());
+    texts.extend(imports::definition(plan));
+    texts.push(format!(
+        "typedef struct {prefix}_options {{\n  pc_host host;\n{}}} {prefix}_options;",
+        imports_member(plan)
+    ));
+    let arrays = plan.exports.iter().filter_map(|export| export.arrays.as_ref());
+    texts.extend(arrays.map(|(name, declaration)| declaration.constants(name, names)));
+    texts.iter().map(|text| in_header(plan.ctx, c::verbatim(plan.ctx, text))).collect()
+}
+
+/// The definitions of the module and the state, which the host does not see.
+pub(super) fn private_structs(plan: &Plan) -> Item {
+    let (prefix, imports, globals) = (&plan.prefix, imports_member(plan), plan.global_members());
+    let text = format!(
+        "struct {prefix}_module {{\n  {prefix}_options options;\n}};\n\n\
+         struct {prefix}_state {{\n  pc_context context;\n{imports}{globals}}};"
+    );
+    c::verbatim(plan.ctx, &text)
+}
+
+fn imports_member(plan: &Plan) -> String {
+    let member = format!("  {}_imports imports;\n", plan.prefix);
+    if imports::of_host(plan).next().is_some() { member } else { String::new() }
+}
+
+/// A support name from each header that a host of this module needs.
+pub(super) fn needs(plan: &Plan) -> Vec<&'static str> {
+    let functions = plan.exports.iter().map(|export| &plan.functions[export.function]);
+    let exported = functions.flat_map(|function| function.params.iter().chain(&function.results));
+    let imported = imports::of_host(plan)
+        .flat_map(|import| import.params.iter().flat_map(|it| &it.types).chain(&import.results));
+    let traces_views = plan.imports.iter().any(|it| it.name == "hal_inline.buffer_view.trace");
+    let headers = |&ty: &Type| match kind(plan.ctx, ty) {
+        ValueKind::Buffer => &["pc_buffer_create"][..],
+        ValueKind::BufferView => &["pc_buffer_create", "pc_view"],
+        ValueKind::Ref(Some(name)) if name == "hal.buffer" => &["pc_buffer_create", "pc_view"],
+        ValueKind::Ref(Some(_)) => &["pc_retain"],
+        ValueKind::List | ValueKind::Ref(None) => &["pc_buffer_create", "pc_view", "pc_list"],
+        _ => &[],
+    };
+    let needs = exported.chain(imported).flat_map(headers).copied();
+    needs.chain(traces_views.then_some("pc_view")).collect()
+}
+
+pub(super) fn kind(ctx: &Context, ty: Type) -> ValueKind {
+    match (ty, c::ref_type_name(ctx, ty)) {
+        (Type::I64, _) => ValueKind::I64,
+        (Type::F32, _) => ValueKind::F32,
+        (Type::F64, _) => ValueKind::F64,
+        (_, Some("vm.buffer")) => ValueKind::Buffer,
+        (_, Some("vm.list")) => ValueKind::List,
+        (_, Some("hal.buffer_view")) => ValueKind::BufferView,
+        (_, name) if ctx.is_vm_ref(ty) => ValueKind::Ref(name.map(String::from)),
+        _ => ValueKind::I32,
+    }
+}
+
+impl Plan<'_> {
+    /// How to call the module.
+    pub(in crate::vm) fn interface(&self) -> Interface {
+        let kinds = |types: &[Type]| types.iter().map(|&ty| kind(self.ctx, ty)).collect();
+        let export = |export: &Export| ExportInterface {
+            name: export.name.clone(),
+            function: export.c_name.clone().unwrap_or_default(),
+            params: kinds(&self.functions[export.function].params),
+            results: kinds(&self.functions[export.function].results),
+            arrays: export.arrays.as_ref().map(|(name, declaration)| declaration.interface(name)),
+        };
+        let import = |import: &Import| ImportInterface {
+            name: import.name.clone(),
+            member: import.member.clone(),
+            is_optional: import.is_optional(),
+            c_params: imports::c_params(self, import),
+        };
+        let is_callable = |it: &&Export| ![prepare::INIT, prepare::DEINIT].contains(&&*it.name);
+        Interface {
+            name: self.name.clone(),
+            prefix: self.prefix.clone(),
+            exports: self.exports.iter().filter(is_callable).map(export).collect(),
+            imports: imports::of_host(self).map(import).collect(),
+        }
+    }
+}
