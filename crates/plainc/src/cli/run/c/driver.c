@@ -1,0 +1,116 @@
+/* Usage: program ARGUMENTS RESULTS REPEAT */
+
+#ifndef _POSIX_C_SOURCE
+#define _POSIX_C_SOURCE 200809L
+#endif
+
+#include "driver.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static FILE *arguments, *results;
+static uint64_t repeat, calls_left, started, elapsed;
+
+/* Each block from plainc_run_memory starts with a pointer to the one before. */
+static void *blocks;
+
+static void require(int holds, const char *what) {
+  if (holds) return;
+  perror(what);
+  exit(EXIT_FAILURE);
+}
+
+void *plainc_run_memory(size_t size) {
+  void *block = NULL;
+  require(size < SIZE_MAX - 64 && posix_memalign(&block, 64, 64 + size) == 0, "allocating");
+  *(void **)block = blocks;
+  blocks = block;
+  return (char *)block + 64;
+}
+
+void plainc_run_free(void *memory) { free(memory); }
+
+static void *read_bytes(void *to, size_t length) {
+  require(fread(to, 1, length, arguments) == length, "reading arguments");
+  return to;
+}
+
+static void write_bytes(const void *from, size_t length) {
+  require(length == 0 || fwrite(from, 1, length, results) == length, "writing results");
+}
+
+plainc_run_record plainc_run_take(void) {
+  uint64_t head[4];
+  read_bytes(head, sizeof head);
+  plainc_run_record record = {head[0], head[1], (size_t)head[2], (size_t)head[3], NULL, NULL};
+  record.shape = (int64_t *)read_bytes(plainc_run_memory(8 * record.rank), 8 * record.rank);
+  record.data = read_bytes(plainc_run_memory(record.length), record.length);
+  return record;
+}
+
+static void put_head(int tag, uint64_t code, const int64_t *shape, size_t rank, size_t length) {
+  uint64_t head[4] = {(uint64_t)tag, code, rank, length};
+  write_bytes(head, sizeof head);
+  write_bytes(shape, 8 * rank);
+}
+
+void plainc_run_put(int tag, uint64_t code, const int64_t *shape, size_t rank, const void *data,
+                    size_t length) {
+  put_head(tag, code, shape, rank, length);
+  write_bytes(data, length);
+  /* A later crash must not lose the calls that have ended. */
+  if (tag >= PLAINC_RUN_DONE) require(fflush(results) == 0, "writing results");
+}
+
+void plainc_run_put_strided(uint64_t code, const int64_t *shape, const int64_t *strides,
+                            size_t rank, const void *data, size_t element_size) {
+  size_t count = 1;
+  for (size_t axis = 0; axis < rank; ++axis) count *= (size_t)shape[axis];
+  put_head(PLAINC_RUN_MEMREF, code, shape, rank, count * element_size);
+  for (size_t i = 0; i < count; ++i) {
+    int64_t rest = (int64_t)i, offset = 0;
+    for (size_t axis = rank; axis-- > 0; rest /= shape[axis]) {
+      offset += rest % shape[axis] * strides[axis];
+    }
+    write_bytes((const char *)data + offset * (int64_t)element_size, element_size);
+  }
+}
+
+static uint64_t nanoseconds(void) {
+  struct timespec now;
+  require(clock_gettime(CLOCK_MONOTONIC, &now) == 0, "reading the clock");
+  return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+void plainc_run_start(void) {
+  calls_left = repeat;
+  started = nanoseconds();
+}
+
+int plainc_run_again(void) {
+  if (calls_left-- > 0) return 1;
+  elapsed = nanoseconds() - started;
+  return 0;
+}
+
+void plainc_run_done(void) { plainc_run_put(PLAINC_RUN_DONE, elapsed, NULL, 0, NULL, 0); }
+
+int main(int argc, char **argv) {
+  if (argc != 4) return 2;
+  arguments = fopen(argv[1], "rb");
+  results = fopen(argv[2], "wb");
+  require(arguments && results, "opening files");
+  repeat = strtoull(argv[3], NULL, 10);
+
+  plainc_run_calls();
+
+  while (blocks) {
+    void *block = blocks;
+    blocks = *(void **)block;
+    free(block);
+  }
+  require(fclose(arguments) == 0 && fclose(results) == 0, "closing files");
+  return 0;
+}

@@ -1,0 +1,189 @@
+//! `plainc run`: translates a module, builds it with the C compiler, and calls it.
+
+mod callee;
+mod element;
+mod npy;
+mod program;
+mod results;
+mod tensor;
+mod value;
+mod vm;
+mod wire;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use plainc::ir::Language;
+use plainc::lowering::Abi;
+use plainc::{Options, Translation};
+
+use super::report::{self, Format, Usage};
+use super::{input, options, output};
+use callee::Callee;
+use program::{Finished, Program};
+use results::Destination;
+use value::{Parameter, Value};
+use wire::Outcome;
+
+/// Translate a module, build it with the C compiler, and call a function
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true), after_help = "\
+The program is built with CC (default cc), CFLAGS (default -O2) and LDFLAGS; under --lang c++,
+with CXX and CXXFLAGS.
+
+Examples:
+  plainc run math.mlir --function=gcd --input=12 --input=18
+  plainc run math.mlir --function=square --input=2x2xf32=1,2,3,4
+  plainc run model.mlir --function=predict --input=@digit.npy --output=@scores.npy --repeat=100
+  CFLAGS='-g -fsanitize=address' plainc run tests.mlir --all --link host.c")]
+pub struct Args {
+    /// The MLIR text, or - for standard input
+    file: PathBuf,
+    /// The export or public function to call
+    #[arg(long, value_name = "NAME", group = "what")]
+    function: Option<String>,
+    /// Call each one that takes no arguments, in order, and print `NAME: ok` or the error
+    #[arg(long, group = "what", conflicts_with_all = ["input", "output", "repeat"])]
+    all: bool,
+    /// The next argument: 7, 2x2xf32=1,2,3,4, @FILE.npy or 2x2xf32=@FILE.bin
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    input: Vec<String>,
+    /// Where the next result goes instead of being printed
+    #[arg(long, value_name = "@FILE.npy", value_parser = Destination::parse)]
+    output: Vec<Destination>,
+    /// Make N calls on one instance, and show the time per call on standard error
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    repeat: Option<u64>,
+    /// A C file, object or library to link in, which supplies imports or external functions
+    #[arg(long, value_name = "FILE")]
+    link: Vec<PathBuf>,
+    #[command(flatten)]
+    options: options::Args,
+}
+
+impl Args {
+    pub fn run(&self, format: Format) -> Result<()> {
+        let options = self.options.to_options()?;
+        if options.abi != Abi::Standalone || matches!(options.language, Language::OpenCl(_)) {
+            bail!(Usage("`run` builds only C and C++, with the standalone ABI".into()));
+        }
+        let ctx = plainc::Context::new();
+        let translation = plainc::translate_source(&ctx, &input::read(&self.file)?, &options)?;
+        format.show(translation.warnings());
+        let program = self.program(&translation, &options);
+        match &self.function {
+            Some(name) => self.call(&program, Callee::find(&translation, name)?),
+            None => call_all(&program, &translation),
+        }
+    }
+
+    fn program<'a>(&'a self, translation: &'a Translation, options: &Options) -> Program<'a> {
+        Program { translation, linked: &self.link, is_cpp: options.language == Language::Cpp }
+    }
+
+    fn call(&self, program: &Program, callee: Callee) -> Result<()> {
+        let (name, parameters) = (one_line(callee.name()), callee.parameters()?);
+        let arguments = self.arguments(&name, &parameters)?;
+        let is_memref = |index: &usize| matches!(parameters[*index], Parameter::Memref(_));
+        let memrefs: Vec<usize> = (0..parameters.len()).filter(is_memref).collect();
+        let result_count = callee.result_count();
+        self.check_outputs(&name, result_count, memrefs.len())?;
+
+        let calls = callee::calls(&[callee], program)?;
+        let mut finished = program.run(&calls, &arguments, self.repeat.unwrap_or(1))?;
+        let outcome = finished.outcomes.pop();
+        let (values, time) = match outcome {
+            Some(Outcome::Failed(status)) => bail!("'{name}' failed: {status}"),
+            Some(Outcome::Refused(status)) => bail!("{}", status.as_refusal()),
+            Some(Outcome::Returned(values, time)) => (values, time),
+            None => bail!("'{name}' did not return: {}", finished.ending()),
+        };
+        finished.check()?;
+
+        // After its results, a function reports each memref argument, since it may write to them.
+        let deliveries = values.iter().enumerate().map(|(place, value)| {
+            let (label, default) = match place.checked_sub(result_count).map(|at| memrefs[at]) {
+                None => (format!("result[{place}]"), &Destination::Print),
+                Some(index) => {
+                    let changed = *value != arguments[index];
+                    let default = if changed { &Destination::Print } else { &Destination::Ignore };
+                    (format!("argument[{index}]"), default)
+                }
+            };
+            (label, value, self.output.get(place).unwrap_or(default))
+        });
+        results::deliver(&deliveries.collect::<Vec<_>>())?;
+        self.repeat.inspect(|&calls| show_time(calls, time));
+        Ok(())
+    }
+
+    fn arguments(&self, name: &str, parameters: &[Parameter]) -> Result<Vec<Value>> {
+        let types: Vec<String> = parameters.iter().map(ToString::to_string).collect();
+        let (given, types) = (self.input.len(), types.join(", "));
+        ensure!(
+            given == parameters.len(),
+            "'{name}' takes ({types}), but the number of --input options is {given}"
+        );
+        let parse = |(index, (text, parameter)): (usize, (&String, &Parameter))| {
+            let shown = one_line(&text[..text.floor_char_boundary(200)]);
+            parameter.parse(text).with_context(|| format!("cannot use input {index} ({shown})"))
+        };
+        self.input.iter().zip(parameters).enumerate().map(parse).collect()
+    }
+
+    fn check_outputs(&self, name: &str, results: usize, memrefs: usize) -> Result<()> {
+        let given = self.output.len();
+        if given <= results || given == results + memrefs {
+            return Ok(());
+        }
+        let advice = match memrefs {
+            0 => String::new(),
+            _ => format!(
+                "; to save its memref arguments too, give {}, with `--output=` for those to skip",
+                results + memrefs
+            ),
+        };
+        bail!("'{name}' has {results} result(s), but there are {given} --output options{advice}")
+    }
+}
+
+fn call_all(program: &Program, translation: &Translation) -> Result<()> {
+    let callees: Vec<Callee> = Callee::all(translation).filter(Callee::takes_nothing).collect();
+    ensure!(!callees.is_empty(), "every function takes arguments; call one with --function");
+    for group in callees.chunk_by(Callee::shares_instance) {
+        let finished = program.run(&callee::calls(group, program)?, &[], 1)?;
+        show_verdicts(group, &finished)?;
+    }
+    Ok(())
+}
+
+fn show_verdicts(callees: &[Callee], finished: &Finished) -> Result<()> {
+    let mut text = String::new();
+    for (callee, outcome) in callees.iter().zip(&finished.outcomes) {
+        let name = one_line(callee.name());
+        text += &match outcome {
+            Outcome::Returned(..) => format!("{name}: ok\n"),
+            Outcome::Failed(status) => format!("{name}: error: {}\n", status.message),
+            Outcome::Refused(status) => bail!("{}", status.as_refusal()),
+        };
+    }
+    output::print(&text)?;
+    if let Some(callee) = callees.get(finished.outcomes.len()) {
+        bail!("'{}' did not return: {}", one_line(callee.name()), finished.ending());
+    }
+    finished.check()
+}
+
+fn show_time(calls: u64, total: Duration) {
+    let each = total.as_secs_f64() / calls as f64;
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "us")];
+    let (scale, unit) = units.into_iter().find(|unit| each >= unit.0).unwrap_or((1e-9, "ns"));
+    report::to_stderr(&format!("{calls} calls, {:.3} {unit} per call\n", each / scale));
+}
+
+/// `text` with its control characters escaped, so that it cannot pass for another line of ours.
+fn one_line(text: &str) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(escape).collect()
+}

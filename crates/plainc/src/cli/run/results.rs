@@ -1,0 +1,69 @@
+//! Sends the results of a call where `--output` says.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::npy;
+use super::value::Value;
+use crate::cli::input;
+use crate::cli::output::Outputs;
+
+/// One `--output`.
+#[derive(Clone)]
+pub enum Destination {
+    Ignore,
+    Print,
+    Replace(PathBuf),
+    Append(PathBuf),
+}
+
+impl Destination {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        match text.split_at_checked(1) {
+            _ if text.is_empty() => Ok(Self::Ignore),
+            Some(("-", "")) => Ok(Self::Print),
+            Some(("@", path)) if !path.is_empty() => Ok(Self::Replace(path.into())),
+            Some(("+", path)) if !path.is_empty() => Ok(Self::Append(path.into())),
+            _ => Err("write @FILE.npy, +FILE.npy to append, - to print, or nothing to ignore"),
+        }
+    }
+}
+
+/// A value to deliver: its label, such as `result[0]`, and where it goes.
+pub type Delivery<'a> = (String, &'a Value, &'a Destination);
+
+/// Prints and writes the values. If one of them cannot be written, no file changes.
+pub fn deliver(deliveries: &[Delivery]) -> Result<()> {
+    let mut text = String::new();
+    let mut files: Vec<(&Path, Vec<u8>)> = Vec::new();
+    for (label, value, destination) in deliveries {
+        let bytes = |path| encode(value, path).with_context(|| format!("cannot write {label}"));
+        match destination {
+            Destination::Ignore => {}
+            Destination::Print => text += &format!("{label}: {value}\n"),
+            Destination::Replace(path) => files.push((path, bytes(path)?)),
+            Destination::Append(path) => match files.iter_mut().find(|file| file.0 == path) {
+                Some(file) => file.1.extend(bytes(path)?),
+                None => {
+                    let old = if path.is_file() { input::read_bytes(path)? } else { Vec::new() };
+                    files.push((path, [old, bytes(path)?].concat()));
+                }
+            },
+        }
+    }
+    let mut outputs = Outputs::default();
+    for (path, bytes) in [(Path::new("-"), text.into_bytes())].into_iter().chain(files) {
+        outputs.add(path, move |out| out.write_all(&bytes));
+    }
+    outputs.write()
+}
+
+/// As in `iree-run-module`, a file that is not named `.npy` gets the bare bytes.
+fn encode(value: &Value, path: &Path) -> Result<Vec<u8>> {
+    let tensor = value.tensor().context("it is not a number, a tensor or a buffer")?;
+    match path.extension() {
+        Some(extension) if extension == "npy" => npy::encode(tensor),
+        _ => Ok(tensor.data.clone()),
+    }
+}

@@ -1,0 +1,136 @@
+//! The arguments and results of a call.
+
+use std::fmt;
+
+use anyhow::{Result, bail, ensure};
+use plainc::ir::types::DYNAMIC;
+
+use super::element::{Element, Kind};
+use super::tensor::{self, Tensor};
+
+/// An argument or a result.
+#[derive(Clone, PartialEq)]
+pub enum Value {
+    Null,
+    Scalar(Tensor),
+    Memref(Tensor),
+    /// A `hal.buffer_view`.
+    View(Tensor),
+    /// A `vm.buffer`.
+    Buffer(Tensor),
+    List(Vec<Value>),
+    /// A ref that cannot be shown, by the name of its type.
+    Other(String),
+}
+
+/// What a function takes in one place.
+pub enum Parameter {
+    Scalar(Element),
+    Memref(Shaped),
+    /// A buffer view, with its type if the function declares it.
+    View(Option<Shaped>),
+    Buffer,
+    /// A ref that the command line cannot spell, unless it is null.
+    Other,
+}
+
+/// The type of a tensor or memref, whose dimensions may be [`DYNAMIC`].
+pub struct Shaped {
+    pub element: Element,
+    pub shape: Vec<i64>,
+}
+
+impl Parameter {
+    /// The argument that `text` spells.
+    pub fn parse(&self, text: &str) -> Result<Value> {
+        Ok(match self {
+            Self::Scalar(element) => Value::Scalar(parse_scalar(*element, text)?),
+            Self::Memref(ty) => Value::Memref(ty.admit(Tensor::parse(text)?)?),
+            _ if text == "(null)" => Value::Null,
+            Self::View(Some(ty)) => Value::View(ty.admit(Tensor::parse(text)?)?),
+            Self::View(None) => Value::View(Tensor::parse(text)?),
+            Self::Buffer => Value::Buffer(Tensor::parse(text)?),
+            Self::Other => bail!("a ref of this type can only be given as (null)"),
+        })
+    }
+}
+
+/// A bare number, or a tensor of rank 0 such as `i32=7` or `@seven.npy`.
+fn parse_scalar(element: Element, text: &str) -> Result<Tensor> {
+    if text.contains(['=', '@']) {
+        return Shaped { element, shape: Vec::new() }.admit(Tensor::parse(text)?);
+    }
+    let mut data = Vec::new();
+    ensure!(element.parse(text.trim(), &mut data).is_some(), "it is not a value of type {element}");
+    Tensor::new(element, Vec::new(), data)
+}
+
+impl Shaped {
+    fn admit(&self, tensor: Tensor) -> Result<Tensor> {
+        let fits = |(&wanted, &given): (&i64, &u64)| wanted == DYNAMIC || wanted as u64 == given;
+        let (given, same_rank) = (tensor.type_name(), self.shape.len() == tensor.shape.len());
+        ensure!(
+            self.element.accepts(tensor.element),
+            "its element type is wrong: it is {given}, but {self} is needed"
+        );
+        ensure!(
+            same_rank && self.shape.iter().zip(&tensor.shape).all(fits),
+            "its shape is wrong: it is {given}, but {self} is needed"
+        );
+        let mut tensor = Tensor { element: self.element, ..tensor };
+        if self.element.kind == Kind::Bool {
+            // Any other byte in a C `bool` is undefined behaviour.
+            tensor.data.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+        }
+        Ok(tensor)
+    }
+}
+
+impl fmt::Display for Shaped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&tensor::type_name(self.element, &self.shape))
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Scalar(element) => element.fmt(f),
+            Self::Memref(ty) | Self::View(Some(ty)) => ty.fmt(f),
+            Self::View(None) => f.write_str("hal.buffer_view"),
+            Self::Buffer => f.write_str("vm.buffer"),
+            Self::Other => f.write_str("ref"),
+        }
+    }
+}
+
+impl Value {
+    /// The numbers in it, for writing to a file.
+    pub fn tensor(&self) -> Option<&Tensor> {
+        match self {
+            Self::Scalar(it) | Self::Memref(it) | Self::View(it) | Self::Buffer(it) => Some(it),
+            Self::Null | Self::List(_) | Self::Other(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("(null)"),
+            Self::Scalar(Tensor { element, data, .. }) => match element.kind {
+                Kind::Bool => write!(f, "{element}={}", data[0]),
+                _ => write!(f, "{element}={}", element.show(data)),
+            },
+            Self::Memref(tensor) => tensor.fmt(f),
+            Self::View(tensor) => write!(f, "hal.buffer_view\n{tensor}"),
+            Self::Buffer(tensor) => write!(f, "vm.buffer\n{tensor}"),
+            Self::List(items) => {
+                f.write_str("vm.list")?;
+                let mut items = items.iter().enumerate();
+                items.try_for_each(|(index, item)| write!(f, "\nchild_list[{index}]: {item}"))
+            }
+            Self::Other(name) => write!(f, "{name}\n(no printer)"),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! `plainc emit`, `plainc check` and `plainc print`.
+
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use plainc::syntax::{self, Form};
+use plainc::{Context, Diagnostics, Source};
+
+use super::output::{self, Outputs};
+use super::report::{self, Format};
+use super::{chunks, input, options};
+
+/// Translate a module to C
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  plainc emit model.mlir -o model.c --header model.h --prefix mnist
+  plainc emit model.mlir -o model.c --header model.h --no-malloc --report
+  plainc emit model.mlir --abi iree -o model_module.h
+  mlir-opt --convert-linalg-to-loops kernel.mlir | plainc emit - > kernel.c")]
+pub struct Emit {
+    /// The MLIR text, or - for standard input
+    file: PathBuf,
+    /// Where to write the source, which is complete without the header
+    #[arg(short, long, value_name = "OUT.c", default_value = "-")]
+    output: PathBuf,
+    /// Also write the public header
+    #[arg(long, value_name = "OUT.h", conflicts_with = "split_input_file")]
+    header: Option<PathBuf>,
+    /// Show how much flash and RAM each VM module needs, on standard error
+    #[arg(long)]
+    report: bool,
+    #[command(flatten)]
+    pub options: options::Args,
+    #[command(flatten)]
+    chunks: chunks::Args,
+    #[arg(skip)]
+    pub may_be_empty: bool,
+}
+
+/// Read and verify a module, and print only its errors
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  plainc check model.mlir --diagnostic-format json
+  plainc check invalid.mlir --split-input-file --verify-diagnostics")]
+pub struct Check {
+    /// The MLIR text, or - for standard input
+    file: PathBuf,
+    #[command(flatten)]
+    chunks: chunks::Args,
+}
+
+/// Print a module as MLIR text, in the current spelling
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  plainc print old.mlir -o new.mlir
+  plainc print model.mlir --lowered --abi iree")]
+pub struct Print {
+    /// The MLIR text, or - for standard input
+    file: PathBuf,
+    /// Where to write the text
+    #[arg(short, long, value_name = "OUT.mlir", default_value = "-")]
+    output: PathBuf,
+    /// Print the EmitC that the C is made from; the options below apply to this
+    #[arg(long)]
+    lowered: bool,
+    /// Print every op in MLIR's generic form
+    #[arg(long, alias = "mlir-print-op-generic")]
+    generic: bool,
+    #[command(flatten)]
+    options: options::Args,
+    #[command(flatten)]
+    chunks: chunks::Args,
+}
+
+impl Emit {
+    pub fn run(&self, format: Format) -> Result<()> {
+        let options = self.options.to_options()?;
+        let read = if self.may_be_empty { input::read_even_if_empty } else { input::read };
+        let source = read(&self.file)?;
+        for path in self.header.iter().chain([&self.output]) {
+            output::check_spares(&self.file, path)?;
+        }
+        // The process is about to end, which frees a large module faster than dropping it would.
+        let chunks = ManuallyDrop::new(self.chunks.process(&source, format, |source| {
+            let translation =
+                plainc::translate_source(&ManuallyDrop::new(Context::new()), source, &options)?;
+            let warnings = translation.warnings().clone();
+            Ok((translation, warnings))
+        }));
+        let mut outputs = Outputs::default();
+        chunks.add_to(&mut outputs, &self.output, |it, mut out| it.write_source(&mut out));
+        if let Some(path) = &self.header {
+            chunks.add_to(&mut outputs, path, |it, out| out.write_all(it.header().as_bytes()));
+        }
+        outputs.write()?;
+        if self.report {
+            chunks.products.iter().flatten().for_each(show_needs);
+        }
+        chunks.outcome()
+    }
+}
+
+fn show_needs(translation: &plainc::Translation) {
+    if translation.lowered().vm_modules.is_empty() {
+        report::to_stderr("there is no vm.module to report on\n");
+    }
+}
+
+impl Check {
+    pub fn run(&self, format: Format) -> Result<()> {
+        let check = |source: &Arc<Source>| {
+            let module = ManuallyDrop::new(plainc::check(&Context::new(), source)?);
+            Ok((module, Diagnostics::default()))
+        };
+        self.chunks.process(&input::read(&self.file)?, format, check).outcome()
+    }
+}
+
+impl Print {
+    pub fn run(&self, format: Format) -> Result<()> {
+        let options = self.options.to_options()?;
+        let source = input::read(&self.file)?;
+        if self.lowered {
+            output::check_spares(&self.file, &self.output)?;
+        }
+        let form = if self.generic { Form::Generic } else { Form::Custom };
+        let chunks = self.chunks.process(&source, format, |source| {
+            let ctx = Context::new();
+            let (mut module, mut warnings) = (plainc::check(&ctx, source)?, Diagnostics::default());
+            if self.lowered {
+                let lowered = plainc::lowering::lower(&ctx, module, &options.lowering())?;
+                (module, warnings) = (lowered.module, lowered.warnings);
+            }
+            Ok((syntax::print(&ctx, &ManuallyDrop::new(module), form), warnings))
+        });
+        let mut outputs = Outputs::default();
+        chunks.add_to(&mut outputs, &self.output, |text, out| out.write_all(text.as_bytes()));
+        outputs.write()?;
+        chunks.outcome()
+    }
+}

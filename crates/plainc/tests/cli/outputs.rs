@@ -1,0 +1,98 @@
+//! Output files are replaced whole or not at all.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use pretty_assertions::assert_eq;
+
+use crate::{ADD, Sandbox};
+
+/// A sandbox with an old `out.c`, and a `big.mlir` whose C is longer than a pipe holds.
+fn with_old_output() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("out.c", "old");
+    sandbox.write("big.mlir", format!("emitc.verbatim \"{}\"\n{ADD}", " ;".repeat(100_000)));
+    sandbox
+}
+
+#[track_caller]
+fn assert_untouched(sandbox: &Sandbox) {
+    assert_eq!(sandbox.read("out.c"), "old");
+    assert_eq!(sandbox.names(), ["add.mlir", "bad.mlir", "big.mlir", "out.c"]);
+}
+
+#[test]
+fn a_failure_leaves_the_old_file() {
+    let sandbox = with_old_output();
+    for (script, message) in [
+        ("plainc emit bad.mlir -o out.c --header out.h", "bad.mlir:2:16"),
+        ("plainc emit add.mlir -o out.c --header no/out.h", "cannot write no/out.h"),
+        ("plainc emit add.mlir -o out.c --header .", "directory"),
+        ("plainc emit add.mlir -o out.c/", "directory"),
+        ("plainc emit add.mlir -o out.c --header ./out.c", "two outputs"),
+        ("plainc emit add.mlir -o out.c --header add.mlir", "is the input"),
+        ("ulimit -f 1; plainc emit big.mlir -o out.c", "cannot write out.c"),
+    ] {
+        sandbox.fails(script, 1, message);
+        assert_untouched(&sandbox);
+    }
+    assert_eq!(sandbox.read("add.mlir"), ADD);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_device_is_an_error() {
+    let sandbox = with_old_output();
+    sandbox.fails("plainc emit add.mlir > /dev/full", 1, "No space left");
+    sandbox.fails("plainc emit add.mlir -o out.c --header /dev/full", 1, "No space left");
+    assert_untouched(&sandbox);
+}
+
+#[test]
+fn a_kill_leaves_the_old_file() {
+    let sandbox = with_old_output();
+    let mut command = sandbox.shell("exec plainc emit big.mlir --header out.c");
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    // Once a byte has come, it is writing, and it cannot finish while the pipe is full.
+    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+    assert_untouched(&sandbox);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let sandbox = with_old_output();
+    sandbox.succeeds("(plainc emit big.mlir; echo $? > status) | head -c 1");
+    assert_eq!(sandbox.read("status"), "0\n");
+}
+
+#[test]
+fn devices_and_descriptors_are_written_in_place() {
+    let sandbox = with_old_output();
+    let source = sandbox.succeeds("plainc emit add.mlir");
+    sandbox.succeeds("plainc emit add.mlir -o /dev/null --header /dev/null && test -c /dev/null");
+    assert_eq!(sandbox.succeeds("plainc emit add.mlir -o /dev/stdout"), source);
+    sandbox.succeeds("plainc emit add.mlir -o /dev/stdout >> out.c");
+    assert_eq!(sandbox.read("out.c"), format!("old{source}"));
+}
+
+#[test]
+fn symbolic_links_are_followed() {
+    let sandbox = with_old_output();
+    sandbox.succeeds("mkdir in && ln -s ../out.c in/link.c && ln -s in/new.h dangling.h");
+    sandbox.succeeds("plainc emit add.mlir -o in/link.c --header dangling.h");
+    assert!(sandbox.path("in/link.c").is_symlink() && sandbox.path("dangling.h").is_symlink());
+    assert!(sandbox.read("out.c").contains("a + b") && sandbox.read("in/new.h").contains("add("));
+    sandbox.fails("ln -s loop loop && plainc emit add.mlir -o loop", 1, "symbolic links");
+}
+
+#[test]
+fn an_old_file_keeps_its_mode_and_a_new_one_obeys_the_umask() {
+    let sandbox = with_old_output();
+    sandbox
+        .succeeds("chmod 604 out.c && umask 027 && plainc emit add.mlir -o out.c --header out.h");
+    let mode = |name| fs::metadata(sandbox.path(name)).unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode("out.c"), mode("out.h")), (0o604, 0o640));
+}
