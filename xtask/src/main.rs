@@ -7,6 +7,7 @@ mod iree_runtime;
 mod models;
 mod npy;
 mod op_reference;
+mod package;
 mod process;
 mod table;
 mod tools;
@@ -35,6 +36,8 @@ enum Task {
     Fuzz(fuzz::Args),
     /// Write docs/ops.md from the op tables.
     Ops(op_reference::Args),
+    /// Package and install plainc as its users do, and try the results.
+    PackageCheck,
 }
 
 fn main() -> Result<ExitCode> {
@@ -44,6 +47,7 @@ fn main() -> Result<ExitCode> {
         Task::Bench(args) => return bench::run(&args),
         Task::Fuzz(args) => fuzz::run(&args)?,
         Task::Ops(args) => op_reference::run(&args)?,
+        Task::PackageCheck => package::run()?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -30,6 +30,16 @@ pub struct Cost {
     pub bytes: u64,
 }
 
+impl Cost {
+    pub fn milliseconds(self) -> String {
+        format!("{:.1}", self.time.as_secs_f64() * 1e3)
+    }
+
+    pub fn megabytes(self) -> String {
+        format!("{:.1}", self.bytes as f64 / 1e6)
+    }
+}
+
 /// Ways to run a [`Command`]. Its arguments, environment and folder are used; its input is empty.
 pub trait Run {
     /// Runs for at most `seconds`. Only a failure to start or to finish is an error.

@@ -2,6 +2,7 @@
 
 mod builder;
 mod generated;
+mod inputs;
 mod scaling;
 mod translation;
 mod upstream;

@@ -1,15 +1,80 @@
-//! Translation speed.
+//! How fast plainc translates, as a whole process, beside the tools that it replaces.
 
+use std::fs;
 use std::path::Path;
+use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::Goal;
+use super::{Goal, inputs};
+use crate::models::Model;
+use crate::process::{Cost, Run};
+use crate::table::Table;
+use crate::tools;
 
-pub fn run_vm(_corpus: &Path) -> Result<Vec<Goal>> {
-    bail!("not written yet")
+/// How many timed runs each side gets.
+const RUNS: u32 = 5;
+
+pub fn run_vm(corpus: &Path) -> Result<Vec<Goal>> {
+    let peer = || {
+        let mut command = tools::peer("iree-compile")?;
+        command.args(["--compile-mode=vm", "--output-format=vm-c"]);
+        Ok(command)
+    };
+    let mut table = table("iree-compile");
+    for model in Model::all(corpus)? {
+        race(&mut table, &model.name, &model.module, peer()?)?;
+    }
+    let (speed, memory) = race_on(&mut table, "100 functions", &inputs::vm::functions(100), peer)?;
+    println!("{table}");
+    Ok(vec![
+        Goal::at_least("speed over iree-compile, 100 functions", speed, 25.0),
+        Goal::at_most("share of its memory", memory, 0.25),
+    ])
 }
 
 pub fn run_emitc(_corpus: &Path) -> Result<Vec<Goal>> {
-    bail!("not written yet")
+    let peer = || {
+        let mut command = tools::peer("mlir-translate-22")?;
+        command.arg("--mlir-to-cpp");
+        Ok(command)
+    };
+    let mut table = table("mlir-translate");
+    let text = inputs::emitc::functions(2500);
+    let (speed, memory) = race_on(&mut table, "2,500 functions", &text, peer)?;
+    println!("{table}");
+    Ok(vec![
+        Goal::at_least("speed over mlir-translate, 2,500 functions", speed, 5.0),
+        Goal::at_most("share of its memory", memory, 0.5),
+    ])
+}
+
+fn table(peer: &str) -> Table {
+    let (time, memory) = (format!("{peer} ms"), format!("{peer} MB"));
+    Table::new(&["input", "kB", "plainc ms", &time, "speed-up", "plainc MB", &memory])
+}
+
+fn race_on(
+    table: &mut Table,
+    name: &str,
+    text: &str,
+    peer: impl Fn() -> Result<Command>,
+) -> Result<(f64, f64)> {
+    let file = tempfile::Builder::new().suffix(".mlir").tempfile()?;
+    fs::write(&file, text)?;
+    race(table, name, file.path(), peer()?)
+}
+
+/// Adds a row, and gives how many times as fast plainc is, and its share of the peer's memory.
+fn race(table: &mut Table, name: &str, file: &Path, mut peer: Command) -> Result<(f64, f64)> {
+    let dir = tempfile::tempdir()?;
+    let output = dir.path().join("out.c");
+    let ours = tools::plainc_on("emit", file)?.arg("-o").arg(&output).measure(RUNS)?;
+    let theirs = peer.arg(file).arg("-o").arg(&output).measure(RUNS)?;
+    let speed = theirs.time.div_duration_f64(ours.time);
+    let costs = [ours, theirs];
+    let times = costs.map(Cost::milliseconds);
+    let cells = [name.to_owned(), (file.metadata()?.len() / 1000).to_string()].into_iter();
+    table.row(cells.chain(times).chain([format!("{speed:.1}")]).chain(costs.map(Cost::megabytes)));
+    Ok((speed, ours.bytes as f64 / theirs.bytes as f64))
 }

@@ -11,14 +11,15 @@ mod upstream;
 mod vm;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
 
+use crate::process::Run;
 use crate::table::Table;
-use crate::tools;
+use crate::tools::{self, COMPILERS, SANITIZE, STRICT};
 
 /// Runs on the corpus at the given absolute path. An error counts as one failed case.
 type Suite = fn(&Path) -> Result<Vec<Case>>;
@@ -99,4 +100,24 @@ fn run_suite(suite: Suite, corpus: &Path) -> Vec<Case> {
         Ok(cases) => cases,
         Err(error) => vec![Case::new("setup", Err(error))],
     }
+}
+
+/// Checks that the C for `file` passes the strict flags with every compiler, just as printed.
+fn compiles_strictly(file: &Path) -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    tools::plainc_on("emit", file)?.arg("-o").arg(dir.path().join("out.c")).succeed()?;
+    for compiler in COMPILERS {
+        // Some of gcc's warnings come from its optimiser. All of clang's come from its front end.
+        let depth: &[&str] = if compiler == "gcc" { &["-O2", "-S"] } else { &["-fsyntax-only"] };
+        let mut command = tools::peer(compiler)?;
+        command.current_dir(&dir).args(STRICT).args(depth).arg("out.c").succeed()?;
+    }
+    Ok(())
+}
+
+/// `plainc run FILE`, set to build under the strict flags and the sanitizers.
+fn sanitized_run(file: &Path) -> Result<Command> {
+    let mut command = tools::plainc_on("run", file)?;
+    command.env("CC", "gcc").env("CFLAGS", [&STRICT[..], &SANITIZE].concat().join(" "));
+    Ok(command)
 }
