@@ -49,7 +49,9 @@ static inline void *pc_window(uint8_t *data, size_t length, int64_t first, int64
   return data + (size_t)first * size;
 }
 
-static inline bool pc_disjoint(const void *a, int64_t a_bytes, const void *b, int64_t b_bytes) {
-  return (uintptr_t)a + (uintptr_t)a_bytes <= (uintptr_t)b ||
-         (uintptr_t)b + (uintptr_t)b_bytes <= (uintptr_t)a;
+/* Whether two windows have no byte in common. */
+static inline bool pc_disjoint(const void *a, int64_t a_count, size_t a_size, const void *b,
+                               int64_t b_count, size_t b_size) {
+  return (uintptr_t)a + (size_t)a_count * a_size <= (uintptr_t)b ||
+         (uintptr_t)b + (size_t)b_count * b_size <= (uintptr_t)a;
 }

@@ -1,0 +1,222 @@
+//! Arranges the loops of a promoted nest so that C compilers vectorise them.
+//!
+//! At `-O2`, GCC vectorises a loop only if its count is a known multiple of the vector's length,
+//! and never a floating-point reduction. So several iterations of an independent loop, its lanes,
+//! run side by side through the inner loops, each with accumulators of its own.
+
+use cranelift_entity::SecondaryMap;
+use plainc_ir::{MathFn, Scalar, Type};
+
+use super::nest::{Access, Id, Nest, Step};
+use super::poly::Poly;
+use super::range::is_integer;
+
+/// The bytes in a vector of SSE2 or NEON.
+pub(super) const VECTOR: i64 = 16;
+
+/// The vectors that accumulators may fill: half of SSE2's registers.
+const REGISTERS: i64 = 8;
+
+/// The lanes of a loop that is not vectorised: enough to hide the latency of an addition.
+const SCALAR_LANES: i64 = 8;
+
+/// A nest with more live steps is not worth copying.
+const MAX_STEPS: usize = 96;
+
+/// How one loop of a nest is cut up.
+pub(super) struct Split {
+    pub(super) of: usize,
+    /// Each takes over where the one before stops.
+    pub(super) pieces: Vec<Piece>,
+}
+
+/// A run of a loop's iterations.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    /// It takes as many of those that are left as are a multiple of this.
+    pub(super) multiple: i64,
+    /// It takes that multiple at a time, as lanes, and the loops over them are unrolled this much.
+    pub(super) unroll: Option<i64>,
+}
+
+impl Piece {
+    pub(super) const REST: Self = Self::plain(1);
+
+    const fn plain(multiple: i64) -> Self {
+        Self { multiple, unroll: None }
+    }
+
+    /// Lanes that are vectorised `per_vector` at a time.
+    fn lanes(width: i64, per_vector: i64) -> Self {
+        let unroll = if width % per_vector == 0 { width / per_vector } else { width };
+        Self { multiple: width, unroll: Some(unroll) }
+    }
+}
+
+/// Merges and reorders the loops of the promoted `nest`, and says which to cut up.
+pub(super) fn schedule(nest: &mut Nest) -> Option<Split> {
+    let live = nest.live();
+    for of in (1..nest.depth()).rev() {
+        merge(nest, of, &live);
+    }
+    let steps = || nest.steps.iter().filter(|it| live[it.0]).map(|it| it.1);
+    if nest.outer == 0 || steps().count() > MAX_STEPS {
+        return None;
+    }
+    if nest.outer == nest.depth() { split_map(nest, &live) } else { split_reduction(nest) }
+}
+
+/// Whether `step` keeps a loop from being vectorised.
+pub(super) fn is_scalar_only(step: &Step) -> bool {
+    match *step {
+        Step::Apply { operation, ty, .. } => {
+            is_call(step) || ty == Type::I64 && matches!(operation, Scalar::Mul | Scalar::MulAdd)
+        }
+        _ => step.access().is_some_and(|access| !access.index.gathers.is_empty()),
+    }
+}
+
+fn is_call(step: &Step) -> bool {
+    let Step::Apply { operation, .. } = *step else { return false };
+    match operation {
+        Scalar::Math(MathFn(name, _)) => name != "fabs",
+        _ => matches!(operation, Scalar::Rsqrt | Scalar::RoundEven | Scalar::PowInt),
+    }
+}
+
+/// Merges the loop `of` with the one around it, if together they walk memory as one loop would.
+fn merge(nest: &mut Nest, of: usize, live: &SecondaryMap<Id, bool>) {
+    let strides = || nest.accesses().filter(|it| live[it.0]).map(|it| &it.1.index.strides);
+    let is_counted = |(id, step): (Id, &Step)| {
+        live[id] && matches!(*step, Step::Counter(it) if it == of || it + 1 == of)
+    };
+    let is_one_walk = of != nest.outer
+        && strides().all(|it| it[of].times(&nest.counts[of]).as_ref() == Some(&it[of - 1]))
+        // The size of some window then limits the merged count.
+        && strides().any(|it| it[of].as_constant().is_some_and(|stride| stride != 0))
+        && !nest.steps.iter().any(is_counted);
+    let Some(count) = nest.counts[of].times(&nest.counts[of - 1]).filter(|_| is_one_walk) else {
+        return;
+    };
+    nest.counts[of] = count;
+    nest.reorder(&Vec::from_iter((0..nest.depth()).filter(|&it| it != of - 1)));
+    nest.outer -= usize::from(of < nest.outer);
+    for access in nest.steps.values_mut().filter_map(Step::access_mut) {
+        access.place.depth = nest.outer;
+    }
+}
+
+/// Roughly the instructions that an access takes for each vector along the loop `of`.
+fn cost(access: &Access, of: usize) -> i64 {
+    match access.index.strides[of].as_constant() {
+        Some(0) => 0,
+        Some(1) => 1,
+        Some(-1 | 2) => 4,
+        _ => 6,
+    }
+}
+
+/// The outer loop along which `accesses` are cheapest, the innermost of equals, and their cost.
+fn cheapest(nest: &Nest, accesses: &[&Access]) -> usize {
+    let total = |&of: &usize| {
+        let work: i64 = 2 + accesses.iter().map(|access| cost(access, of)).sum::<i64>();
+        let lanes = nest.counts[of].as_constant().map_or(12, |count| count.min(16));
+        // A short loop fills few vectors, and a shorter one not even the first.
+        work * 240 / lanes.min(4) + 240 / lanes
+    };
+    (0..nest.outer).rev().min_by_key(total).unwrap_or(0)
+}
+
+fn is_contiguous(accesses: &[&Access], of: usize) -> bool {
+    accesses.iter().all(|access| cost(access, of) <= 1)
+}
+
+/// Makes the outer loop `of` the `to`th.
+fn move_loop(nest: &mut Nest, of: usize, to: usize) {
+    let mut order: Vec<usize> = (0..nest.depth()).filter(|&it| it != of).collect();
+    order.insert(to, of);
+    nest.reorder(&order);
+}
+
+/// For a nest with no inner loops: the best loop goes innermost, and its odd end is set apart.
+fn split_map(nest: &mut Nest, live: &SecondaryMap<Id, bool>) -> Option<Split> {
+    let accesses: Vec<&Access> = nest.accesses().filter(|it| live[it.0]).map(|it| it.1).collect();
+    let (best, of) = (cheapest(nest, &accesses), nest.outer - 1);
+    let per_vector = VECTOR / accesses.iter().map(|access| access.array.size).min()?;
+    let is_regular = is_contiguous(&accesses, best);
+    move_loop(nest, best, of);
+    let moves = moving(nest, of);
+    let is_vectorised = is_regular
+        && !nest.steps.iter().any(|(id, step)| live[id] && moves[id] && is_scalar_only(step));
+    let has_end =
+        nest.counts[of].as_constant().is_none_or(|it| it > 2 * per_vector && it % per_vector != 0);
+    (is_vectorised && has_end)
+        .then(|| Split { of, pieces: vec![Piece::plain(per_vector), Piece::REST] })
+}
+
+fn split_reduction(nest: &mut Nest) -> Option<Split> {
+    let needed = nest.needed_by(nest.accumulators.iter().map(|it| it.next));
+    let loads: Vec<&Access> = nest.accesses().filter(|it| needed[it.0]).map(|it| it.1).collect();
+    let best = cheapest(nest, &loads);
+    let moves = moving(nest, best);
+    let is_regular = is_contiguous(&loads, best);
+    let calls = nest.steps.iter().any(|(id, step)| needed[id] && moves[id] && is_call(step));
+    if nest.accumulators.is_empty() || calls || !is_regular && is_integer_sum(nest, &loads) {
+        return None;
+    }
+    let size = |ty| if matches!(ty, Type::I64 | Type::F64) { 8 } else { 4 };
+    let sizes = || nest.accumulators.iter().map(|it| size(it.ty));
+    let (per_vector, most) = match is_regular {
+        true => (VECTOR / sizes().max()?, REGISTERS * VECTOR / sizes().sum::<i64>()),
+        false => (1, SCALAR_LANES / nest.accumulators.len() as i64),
+    };
+    let pieces = pieces(&nest.counts[best], per_vector, most / per_vector * per_vector)?;
+    // With the lanes outermost, a panel that all rows share stays in the cache.
+    let is_shared = |load: &&Access| (0..nest.outer).all(|of| (cost(load, of) > 0) == (of == best));
+    let of = if loads.iter().any(is_shared) && loads.iter().any(|it| cost(it, best) == 0) {
+        0
+    } else {
+        nest.outer - 1
+    };
+    move_loop(nest, best, of);
+    Some(Split { of, pieces })
+}
+
+/// Whether the innermost loop is one that compilers vectorise as it stands.
+fn is_integer_sum(nest: &Nest, loads: &[&Access]) -> bool {
+    let innermost = nest.depth() - 1;
+    nest.accumulators.iter().all(|it| is_integer(it.ty))
+        && is_contiguous(loads, innermost)
+        && nest.counts[innermost].as_constant().is_some_and(|count| count % 8 == 0)
+}
+
+/// Cuts `count` iterations into runs of at most `most` lanes.
+fn pieces(count: &Poly, per_vector: i64, most: i64) -> Option<Vec<Piece>> {
+    let lanes = |width| Piece::lanes(width, per_vector);
+    if most < 2 || count.is(1) {
+        return None;
+    }
+    let Some(count) = count.as_constant() else {
+        return Some(vec![lanes(most.min(4 * per_vector.max(2))), Piece::REST]);
+    };
+    if count < 12.min(2 * most) {
+        return Some(vec![lanes(count)]);
+    }
+    let whole = count - count % per_vector;
+    let widths = (most / 2..=most).rev().filter(|width| width % per_vector == 0);
+    let width = widths.clone().find(|width| whole % width == 0).unwrap_or(most).min(whole);
+    let parts = [width, whole % width, count - whole].into_iter().filter(|&it| it > 0);
+    Some(parts.map(|it| if it == 1 { Piece::REST } else { lanes(it) }).collect())
+}
+
+/// Marks the steps whose values differ between iterations of the outer loop `of`.
+pub(super) fn moving(nest: &Nest, of: usize) -> SecondaryMap<Id, bool> {
+    let mut moves = SecondaryMap::new();
+    for (id, step) in &nest.steps {
+        moves[id] = step.operands().any(|it| moves[it])
+            || step.access().is_some_and(|access| !access.index.strides[of].is(0))
+            || matches!(step, Step::Current(_) | Step::Final(_))
+            || matches!(*step, Step::Counter(it) if it == of);
+    }
+    moves
+}
