@@ -6,8 +6,12 @@ use super::names::Names;
 use super::plan::{Plan, Rodata};
 
 /// The support files that every ABI prints after its own primitives.
-pub(super) const SHARED_SUPPORT: [&str; 3] =
-    [include_str!("c/target.c"), include_str!("c/buffers.c"), crate::scalar::SUPPORT];
+pub(super) const SHARED_SUPPORT: [&str; 4] = [
+    include_str!("c/target.c"),
+    include_str!("c/buffers.c"),
+    crate::scalar::SUPPORT,
+    crate::optimise::SUPPORT,
+];
 
 /// The support name that stops the build on a big-endian target. Every module needs it.
 pub(super) const BYTE_ORDER_CHECK: &str = "PC_LITTLE_ENDIAN";

@@ -199,7 +199,8 @@ impl Build for Cursor<'_> {
         let known: Vec<Option<i64>> =
             values.iter().map(|&value| self.body.fold_int(ctx, value)).collect();
         let initial = ctx.byte_size(ty).filter(|_| known.iter().any(Option::is_some)).map(|size| {
-            let bytes = known.iter().flat_map(|it| it.unwrap_or(0).to_le_bytes().into_iter().take(size));
+            let bytes =
+                known.iter().flat_map(|it| it.unwrap_or(0).to_le_bytes().into_iter().take(size));
             ctx.dense_attr(ctx.tensor(shape, ty), bytes.collect::<Vec<u8>>())
         });
         let array = self.variable(ctx.array(shape, ty), initial);

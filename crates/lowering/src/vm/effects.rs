@@ -122,7 +122,9 @@ impl Summary {
         use VmFamily::*;
         let c_type = |slot| if let Slot::Number(ty) = slot { ty } else { plan.types.reference };
         match family {
-            GlobalLoadIndirect(slot) | GlobalStoreIndirect(slot) => self.addressed.push(c_type(slot)),
+            GlobalLoadIndirect(slot) | GlobalStoreIndirect(slot) => {
+                self.addressed.push(c_type(slot))
+            }
             CallVariadic => self.frame_bytes += VALUE_BYTES * body.operands(op).len() as u64,
             ListSet(Slot::Ref) => {
                 let ty = body.ty(body.operands(op)[2]);
@@ -149,8 +151,14 @@ impl Summary {
 fn needs(plan: &Plan, body: &Body, op: Op, family: VmFamily) -> (bool, bool) {
     use VmFamily::*;
     match family {
-        GlobalLoadIndirect(_) | GlobalStoreIndirect(_) | BufferAlloc | BufferClone | ListAlloc
-        | ListGet(Slot::Ref) | ListSet(Slot::Ref) | Yield => (true, true),
+        GlobalLoadIndirect(_)
+        | GlobalStoreIndirect(_)
+        | BufferAlloc
+        | BufferClone
+        | ListAlloc
+        | ListGet(Slot::Ref)
+        | ListSet(Slot::Ref)
+        | Yield => (true, true),
         RefCast if cast_check(plan.ctx, body, op).is_some() => (true, true),
         GlobalLoad(_) | GlobalStore(_) | Trace | Print | Break | CondBreak => (true, false),
         RodataRef => (plan.abi != Abi::Standalone, false),
@@ -190,7 +198,8 @@ fn propagate(plan: &mut Plan, summaries: &[Summary]) {
             needs_state |= summary.needs_state || callees().any(|it| it.needs_state);
             can_fail |= summary.can_fail || callees().any(|it| it.can_fail);
             sets_ref_globals |= summary.sets_ref_globals || callees().any(|it| it.sets_ref_globals);
-            frames.push(summary.frame_bytes + callees().map(|it| it.frame_bytes).max().unwrap_or(0));
+            frames
+                .push(summary.frame_bytes + callees().map(|it| it.frame_bytes).max().unwrap_or(0));
         }
         for (member, frame_bytes) in group.iter().zip(frames) {
             let function = &mut plan.functions[member.index()];

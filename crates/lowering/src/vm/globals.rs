@@ -85,7 +85,8 @@ pub(super) fn accessors(plan: &Plan) -> impl Iterator<Item = Item> {
     plan.accessors.iter().map(|(&ty, name)| {
         let pointer = plan.ctx.pointer(ty);
         Frame::define(plan.ctx, plan.types, name, Some(pointer), |frame| {
-            let (state, address) = (frame.param("state", plan.types.state), frame.param("address", Type::I32));
+            let (state, address) =
+                (frame.param("state", plan.types.state), frame.param("address", Type::I32));
             let globals: Vec<&Global> = plan.globals.iter().filter(|it| it.c_type == ty).collect();
             let (entry, mut edges) = (frame.at.block, Vec::new());
             for global in [None].into_iter().chain(globals.iter().map(Some)) {
@@ -112,7 +113,9 @@ pub(super) fn warn_of_unset_refs(ctx: &Context, module: &Item, found: &mut Vec<D
         body.walk(Body::ROOT, &mut |op| {
             let global = || ctx.as_symbol(body.attr(op, key::GLOBAL)?);
             match body.kind(op) {
-                vm::GLOBAL_LOAD_REF => _ = global().map(|it| reads.entry(it).or_insert(body.loc(op))),
+                vm::GLOBAL_LOAD_REF => {
+                    _ = global().map(|it| reads.entry(it).or_insert(body.loc(op)))
+                }
                 vm::GLOBAL_STORE_REF => set.extend(global()),
                 vm::GLOBAL_ADDRESS => addressed.extend(global().map(|it| (it, body.loc(op)))),
                 vm::GLOBAL_STORE_INDIRECT_REF => stores_indirectly = true,
@@ -132,6 +135,8 @@ pub(super) fn warn_of_unset_refs(ctx: &Context, module: &Item, found: &mut Vec<D
         let cause = "if it should hold weights, iree-compile has dropped them: in IREE 3.14, \
                      'iree-util-fold-globals' removes the store of a '#util.composite' constant. \
                      Try '--iree-flow-inline-constants-max-byte-length=100000000'";
-        found.push(Diagnostic::warning(loc, message).note_at(global.loc, "declared here").note(cause));
+        found.push(
+            Diagnostic::warning(loc, message).note_at(global.loc, "declared here").note(cause),
+        );
     }
 }

@@ -41,7 +41,12 @@ const BUILTINS: [Builtin; 15] = [
 
 impl Builtin {
     /// The function that an import means. One of another signature is left to the host.
-    pub(super) fn of(ctx: &Context, name: &str, params: &[Param], results: &[Type]) -> Option<Self> {
+    pub(super) fn of(
+        ctx: &Context,
+        name: &str,
+        params: &[Param],
+        results: &[Type],
+    ) -> Option<Self> {
         let name = name.strip_prefix("hal_inline.")?;
         let letter = |&ty: &Type| match ty {
             Type::I32 => 'i',

@@ -100,7 +100,8 @@ impl File<'_> {
             rest.into_iter().filter(|item| item.kind.dialect() != vm::MODULE.dialect()).collect();
         shared.extend(globals::accessors(&plan));
         let live = functions.into_par_iter().zip(&plan.functions).filter(|pair| pair.1.is_used);
-        shared.par_extend(live.map(|(item, function)| body::lower(&plan, boundary, function, item)));
+        shared
+            .par_extend(live.map(|(item, function)| body::lower(&plan, boundary, function, item)));
         let items = boundary.module(&plan, &mut self.names, shared);
         self.plans.push(plan);
         Some(items)

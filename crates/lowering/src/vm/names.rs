@@ -113,7 +113,8 @@ mod tests {
     fn symbols_stay_distinct_and_clear_of_c() {
         let mut names = Names::default();
         let prefix = names.claim_prefix("size");
-        let claimed = ["a.b", "a_b", "a_b_2", "create", "t", "*/"].map(|it| names.claim(&prefix, it));
+        let claimed =
+            ["a.b", "a_b", "a_b_2", "create", "t", "*/"].map(|it| names.claim(&prefix, it));
         let expected = ["a_b", "a_b_2", "a_b_2_2", "create_2", "t_", "x"];
         assert_eq!(claimed, expected.map(|it| format!("size_{it}")));
         assert_eq!(names.claim_prefix("size"), "size_2");

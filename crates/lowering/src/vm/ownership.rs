@@ -61,13 +61,15 @@ impl Ownership {
             scan.block(&mut ownership, &mut sites, node, cfg.block(node));
         }
         for &value in &scan.refs {
-            let is_passed = matches!(body.def(value), Def::Argument(block) if block != body.entry());
+            let is_passed =
+                matches!(body.def(value), Def::Argument(block) if block != body.entry());
             if is_passed && matches!(sites[&value][..], [(_, None)]) {
                 ownership.holdings[value] = Holding::Unused;
             }
         }
         ownership.spread_counting(&scan.refs, scan.flows);
-        ownership.owned = scan.refs.into_iter().filter(|&it| ownership.holdings[it].is_owned()).collect();
+        ownership.owned =
+            scan.refs.into_iter().filter(|&it| ownership.holdings[it].is_owned()).collect();
         let mut search = Search::new(body, cfg);
         for value in ownership.owned.clone() {
             if search.find_live_range(value, &sites[&value]) {
@@ -194,7 +196,8 @@ impl Scan<'_> {
                 self.flows.extend(operands[1..].iter().map(|&it| (found.root(it), result)));
             }
             Some(NullRef | RodataRef) => {}
-            Some(GlobalLoad(Slot::Ref) | GlobalLoadIndirect(Slot::Ref)) if !self.globals_change => {}
+            Some(GlobalLoad(Slot::Ref) | GlobalLoadIndirect(Slot::Ref)) if !self.globals_change => {
+            }
             _ => found.holdings[result] = Holding::Counted,
         }
         self.refs.push(result);

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use plainc_ir::ops::vm::{self, VmFamily};
 use plainc_ir::types::builtin::Tuple;
-use plainc_ir::{Attr, AttrKind, Attrs, Context, Cursor, Family, Item, Loc, Name, Type, Value, key};
+use plainc_ir::{
+    Attr, AttrKind, Attrs, Context, Cursor, Family, Item, Loc, Name, Type, Value, key,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::c::{self, Build, CTypes};
@@ -146,7 +148,8 @@ impl<'c> Plan<'c> {
         let rodata = select(|item| item.kind == vm::RODATA);
         let mut symbols = FxHashMap::default();
         let mut enter = |items: &[&Item], symbol: fn(usize) -> Symbol| {
-            symbols.extend(items.iter().zip(0..).filter_map(|(it, at)| Some((it.name?, symbol(at)))));
+            symbols
+                .extend(items.iter().zip(0..).filter_map(|(it, at)| Some((it.name?, symbol(at)))));
         };
         enter(&functions, Symbol::Function);
         enter(&imports, Symbol::Import);
@@ -184,7 +187,8 @@ impl<'c> Plan<'c> {
     fn add_exports(&mut self, items: &[&Item], names: &mut Names) {
         let ctx = self.ctx;
         let read = |item: &&Item| {
-            let Symbol::Function(function) = *self.symbols.get(&prepare::exported(ctx, item)?)? else {
+            let Symbol::Function(function) = *self.symbols.get(&prepare::exported(ctx, item)?)?
+            else {
                 return None;
             };
             let (name, attrs) = (prepare::export_name(ctx, item), item.attrs.clone());
@@ -192,7 +196,8 @@ impl<'c> Plan<'c> {
         };
         self.exports = items.iter().filter_map(read).collect();
         let has_entry = |export: &&mut Export| {
-            self.abi == Abi::Standalone && ![prepare::INIT, prepare::DEINIT].contains(&&*export.name)
+            self.abi == Abi::Standalone
+                && ![prepare::INIT, prepare::DEINIT].contains(&&*export.name)
         };
         let mut entries: Vec<&mut Export> = self.exports.iter_mut().filter(has_entry).collect();
         entries.sort_by_cached_key(|export| super::names::identifier(&export.name) != export.name);
@@ -210,7 +215,8 @@ impl<'c> Plan<'c> {
 
     fn name_tuples(&mut self, names: &mut Names) {
         for import in &mut self.imports {
-            for param in import.params.iter_mut().filter(|it| it.is_variadic && it.types.len() > 1) {
+            for param in import.params.iter_mut().filter(|it| it.is_variadic && it.types.len() > 1)
+            {
                 let wanted = format!("{}_{}", import.member, param.name);
                 param.tuple = Some(names.claim(&self.prefix, &wanted));
             }
@@ -269,7 +275,10 @@ impl<'c> Plan<'c> {
         self.imports.iter().flat_map(|import| &import.params).filter_map(|param| {
             let member = |(index, &ty)| format!("  {} f{index};\n", c::spelling(self.ctx, ty));
             let members: String = param.types.iter().enumerate().map(member).collect();
-            param.tuple.as_ref().map(|name| format!("typedef struct {name} {{\n{members}}} {name};"))
+            param
+                .tuple
+                .as_ref()
+                .map(|name| format!("typedef struct {name} {{\n{members}}} {name};"))
         })
     }
 }

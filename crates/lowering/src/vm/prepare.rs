@@ -66,7 +66,9 @@ impl Prepare<'_> {
         match item.kind.family() {
             Family::Vm(VmFamily::Func | VmFamily::Initializer) => match item.body_mut() {
                 Some(body) => self.body(body),
-                None => self.error(item.loc, "a VM function needs a body; a host's is a 'vm.import'"),
+                None => {
+                    self.error(item.loc, "a VM function needs a body; a host's is a 'vm.import'")
+                }
             },
             Family::Vm(VmFamily::Rodata) => {
                 match item.attr(key::VALUE).map(|value| rodata::flatten(ctx, value)) {
@@ -154,10 +156,12 @@ impl Prepare<'_> {
         let ctx = self.ctx;
         let export = find_export(ctx, items, name);
         let symbol = export.map_or(Some(ctx.name(name)), |index| exported(ctx, &items[index]));
-        let Some(function) = items.iter().find(|it| it.kind == vm::FUNC && it.name == symbol) else {
+        let Some(function) = items.iter().find(|it| it.kind == vm::FUNC && it.name == symbol)
+        else {
             return;
         };
-        let is_plain = function.signature(ctx).is_some_and(|it| it.inputs.len() + it.results.len() == 0);
+        let is_plain =
+            function.signature(ctx).is_some_and(|it| it.inputs.len() + it.results.len() == 0);
         match export {
             None if is_plain => items.push(new_export(ctx, function, name)),
             Some(_) if !is_plain => {

@@ -114,7 +114,8 @@ fn serialise_filler(text: &str, out: &mut Vec<u8>) -> Result<(), String> {
             None => (attr == "#util.uninitialized").then_some(0)?,
         };
         let mut parts = ty.split_once('<')?.1.strip_suffix('>')?.split('x');
-        let bits = parts.next_back()?.trim_start_matches(char::is_alphabetic).parse::<u64>().ok()?;
+        let bits =
+            parts.next_back()?.trim_start_matches(char::is_alphabetic).parse::<u64>().ok()?;
         let bits = parts.try_fold(bits, |bits, size| bits.checked_mul(size.parse().ok()?))?;
         Some((byte, bits.div_ceil(8)))
     };

@@ -1,4 +1,7 @@
 //! One row for each op of the VM dialect.
+//!
+//! Where a name and IREE's runtime disagree, the runtime holds: `cmp.ne.*.o` and `cmp.nz.*.o` are
+//! true of a NaN, and `rem` of floats is the IEEE remainder.
 
 use super::Slot::Number;
 use super::VmFamily::{self, *};
@@ -143,16 +146,16 @@ op_table! { Vm "vm" Vm:
     CMP_LTE_I64_U "cmp.lte.i64.u" test(Compare(Le, Unsigned), I64), Pure;
     CMP_NAN_F32 "cmp.nan.f32" test(IsNan, F32), Pure;
     CMP_NAN_F64 "cmp.nan.f64" test(IsNan, F64), Pure;
-    CMP_NE_F32_O "cmp.ne.f32.o" test(FloatCompare(Ordered(Ne)), F32), Pure;
+    CMP_NE_F32_O "cmp.ne.f32.o" test(FloatCompare(Unordered(Ne)), F32), Pure;
     CMP_NE_F32_U "cmp.ne.f32.u" test(FloatCompare(Unordered(Ne)), F32), Pure;
-    CMP_NE_F64_O "cmp.ne.f64.o" test(FloatCompare(Ordered(Ne)), F64), Pure;
+    CMP_NE_F64_O "cmp.ne.f64.o" test(FloatCompare(Unordered(Ne)), F64), Pure;
     CMP_NE_F64_U "cmp.ne.f64.u" test(FloatCompare(Unordered(Ne)), F64), Pure;
     CMP_NE_I32 "cmp.ne.i32" test(Compare(Ne, Signed), I32), Pure;
     CMP_NE_I64 "cmp.ne.i64" test(Compare(Ne, Signed), I64), Pure;
     CMP_NE_REF "cmp.ne.ref" RefEqual(false), Pure;
-    CMP_NZ_F32_O "cmp.nz.f32.o" test(FloatCompareZero(Ordered(Ne)), F32), Pure;
+    CMP_NZ_F32_O "cmp.nz.f32.o" test(FloatCompareZero(Unordered(Ne)), F32), Pure;
     CMP_NZ_F32_U "cmp.nz.f32.u" test(FloatCompareZero(Unordered(Ne)), F32), Pure;
-    CMP_NZ_F64_O "cmp.nz.f64.o" test(FloatCompareZero(Ordered(Ne)), F64), Pure;
+    CMP_NZ_F64_O "cmp.nz.f64.o" test(FloatCompareZero(Unordered(Ne)), F64), Pure;
     CMP_NZ_F64_U "cmp.nz.f64.u" test(FloatCompareZero(Unordered(Ne)), F64), Pure;
     CMP_NZ_I32 "cmp.nz.i32" test(NonZero, I32), Pure;
     CMP_NZ_I64 "cmp.nz.i64" test(NonZero, I64), Pure;
@@ -290,8 +293,8 @@ op_table! { Vm "vm" Vm:
     POW_F32 "pow.f32" closed(Math(MathFn("pow", 2)), F32), Pure;
     POW_F64 "pow.f64" closed(Math(MathFn("pow", 2)), F64), Pure;
     PRINT "print" Print, Write;
-    REM_F32 "rem.f32" closed(Math(MathFn("fmod", 2)), F32), Pure;
-    REM_F64 "rem.f64" closed(Math(MathFn("fmod", 2)), F64), Pure;
+    REM_F32 "rem.f32" closed(Math(MathFn("remainder", 2)), F32), Pure;
+    REM_F64 "rem.f64" closed(Math(MathFn("remainder", 2)), F64), Pure;
     REM_I32_S "rem.i32.s" closed(Rem(Signed), I32), Check;
     REM_I32_U "rem.i32.u" closed(Rem(Unsigned), I32), Check;
     REM_I64_S "rem.i64.s" closed(Rem(Signed), I64), Check;

@@ -11,7 +11,9 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, op: Op, operands: &[Value]) {
         let plan = self.plan;
         match plan.symbol(self.body().attr(op, key::CALLEE)) {
-            Some(Symbol::Function(index)) => self.call_function(op, &plan.functions[index], operands),
+            Some(Symbol::Function(index)) => {
+                self.call_function(op, &plan.functions[index], operands)
+            }
             Some(Symbol::Import(index)) => self.call_import(op, &plan.imports[index], operands),
             _ => {}
         }
@@ -97,7 +99,8 @@ impl Lowering<'_> {
         let known = |&dim: &Value| self.body().fold_int(self.ctx, dim);
         let show = |dim| known(dim).map_or("?".into(), |dim| dim.to_string());
         let shape: Vec<String> = operands.iter().skip(4).map(show).collect();
-        let mut message = effects::asserted_name(self.plan, self.body(), op).unwrap_or(b"tensor").to_vec();
+        let mut message =
+            effects::asserted_name(self.plan, self.body(), op).unwrap_or(b"tensor").to_vec();
         let expected = format!(": shape or element type mismatch; expected [{}]", shape.join(", "));
         message.extend(expected.bytes());
         c::error("PC_INVALID_ARGUMENT", message)
@@ -114,7 +117,9 @@ impl Lowering<'_> {
             let values = self.values(group);
             if param.is_variadic {
                 args.push(self.variadic_items(param, &values));
-                args.push(self.frame.at.int((group.len() / param.types.len()) as i64, Type::SIZE_T));
+                args.push(
+                    self.frame.at.int((group.len() / param.types.len()) as i64, Type::SIZE_T),
+                );
             } else {
                 args.extend(values);
             }

@@ -155,6 +155,9 @@ impl<'a> Lowering<'a> {
             return edge;
         }
         self.frame.at.branch(target, &edge.args);
-        Edge { target: std::mem::replace(&mut self.frame.at.block, source), args: Default::default() }
+        Edge {
+            target: std::mem::replace(&mut self.frame.at.block, source),
+            args: Default::default(),
+        }
     }
 }

@@ -57,7 +57,8 @@ impl Lowering<'_> {
     }
 
     fn global(&mut self, op: Op, family: VmFamily, operands: &[Value]) {
-        let Some(Symbol::Global(index)) = self.plan.symbol(self.body().attr(op, key::GLOBAL)) else {
+        let Some(Symbol::Global(index)) = self.plan.symbol(self.body().attr(op, key::GLOBAL))
+        else {
             return;
         };
         let global = &self.plan.globals[index];
@@ -172,9 +173,15 @@ fn support_function(family: VmFamily) -> Option<(String, bool)> {
         ListSize => ("pc_list_length", false),
         ListResize => ("pc_list_resize", false),
         ListSet(Slot::Ref) => ("pc_list_set_ref", true),
-        BufferFill(element) => return Some((format!("pc_fill_{}", element_suffix(element)), false)),
-        ListGet(Slot::Number(ty)) => return Some((format!("pc_list_get_{}", c::suffix(ty)), false)),
-        ListSet(Slot::Number(ty)) => return Some((format!("pc_list_set_{}", c::suffix(ty)), false)),
+        BufferFill(element) => {
+            return Some((format!("pc_fill_{}", element_suffix(element)), false));
+        }
+        ListGet(Slot::Number(ty)) => {
+            return Some((format!("pc_list_get_{}", c::suffix(ty)), false));
+        }
+        ListSet(Slot::Number(ty)) => {
+            return Some((format!("pc_list_set_{}", c::suffix(ty)), false));
+        }
         _ => return None,
     };
     Some((name.into(), takes_context))

@@ -8,7 +8,9 @@ mod numbers;
 use cranelift_entity::SecondaryMap;
 use plainc_ir::graph::Cfg;
 use plainc_ir::ops::vm::{self, VmFamily};
-use plainc_ir::{Block, Body, Content, Context, Family, Item, Op, Region, Relation, Type, Value, key};
+use plainc_ir::{
+    Block, Body, Content, Context, Family, Item, Op, Region, Relation, Type, Value, key,
+};
 use smallvec::SmallVec;
 
 use super::boundary::Boundary;
@@ -75,7 +77,18 @@ impl<'a> Lowering<'a> {
     ) -> Self {
         let (state, results, values, is_quick_exit) = Default::default();
         let ctx = plan.ctx;
-        Self { ctx, plan, boundary, function, ownership, frame, state, results, values, is_quick_exit }
+        Self {
+            ctx,
+            plan,
+            boundary,
+            function,
+            ownership,
+            frame,
+            state,
+            results,
+            values,
+            is_quick_exit,
+        }
     }
 
     fn run(mut self, cfg: &Cfg) {
@@ -107,7 +120,8 @@ impl<'a> Lowering<'a> {
                 self.results.push(self.frame.param(&name, pointer));
             }
         }
-        let all: Vec<Value> = self.state.iter().chain(&params).chain(&self.results).copied().collect();
+        let all: Vec<Value> =
+            self.state.iter().chain(&params).chain(&self.results).copied().collect();
         self.frame.at.body.set_args(entry, &all);
     }
 
@@ -151,7 +165,9 @@ impl<'a> Lowering<'a> {
     fn op(&mut self, op: Op) {
         use VmFamily::*;
         self.frame.at.loc = self.body().loc(op);
-        let Family::Vm(family) = self.body().kind(op).family() else { return self.pass_through(op) };
+        let Family::Vm(family) = self.body().kind(op).family() else {
+            return self.pass_through(op);
+        };
         for result in self.body().results(op) {
             if self.ownership.root(result) == result {
                 self.release_if_lingering(result);
@@ -176,9 +192,6 @@ impl<'a> Lowering<'a> {
     /// Keeps an op that the optimiser made, with its operands lowered.
     fn pass_through(&mut self, op: Op) {
         let callee = self.body().attr(op, key::CALLEE);
-        if callee.and_then(|it| self.ctx.as_str(it)) == Some("pc_keep") {
-            return;
-        }
         if let Some(Symbol::Function(kernel)) = self.plan.symbol(callee) {
             let name = self.ctx.name(&self.plan.functions[kernel].c_name);
             self.frame.at.body.set_attr(op, key::CALLEE, self.ctx.symbol_attr(name));

@@ -66,11 +66,12 @@ impl Lowering<'_> {
 
     pub(super) fn choose_by_index(&mut self, op: Op, operands: &[Value]) {
         let (args, at) = (self.values(operands), &mut self.frame.at);
-        let chosen = args[2..].iter().enumerate().rev().fold(args[1], |otherwise, (case, &value)| {
-            let case = at.int(case as i64, at.ty(args[0]));
-            let is_chosen = at.compare(Relation::Eq, args[0], case);
-            at.conditional(is_chosen, value, otherwise)
-        });
+        let chosen =
+            args[2..].iter().enumerate().rev().fold(args[1], |otherwise, (case, &value)| {
+                let case = at.int(case as i64, at.ty(args[0]));
+                let is_chosen = at.compare(Relation::Eq, args[0], case);
+                at.conditional(is_chosen, value, otherwise)
+            });
         self.define(op, chosen);
     }
 
@@ -102,17 +103,24 @@ impl Lowering<'_> {
 
 fn is_test(operation: Scalar) -> bool {
     use Scalar::*;
-    matches!(operation, Compare(..) | FloatCompare(_) | NonZero | FloatCompareZero(_) | IsNan | NearlyEqual)
+    matches!(
+        operation,
+        Compare(..) | FloatCompare(_) | NonZero | FloatCompareZero(_) | IsNan | NearlyEqual
+    )
 }
 
-/// What a `vm.check` of numbers requires. No check passes a NaN.
+/// What a `vm.check` of numbers requires.
 fn number_test(kind: CheckKind, of_integers: bool) -> Scalar {
-    let relation = if kind == CheckKind::NotEqual { Relation::Ne } else { Relation::Eq };
+    let differs = FloatPredicate::Unordered(Relation::Ne);
     match (kind, of_integers) {
         (CheckKind::NonZero, true) => Scalar::NonZero,
-        (CheckKind::NonZero, false) => Scalar::FloatCompareZero(FloatPredicate::Ordered(Relation::Ne)),
+        (CheckKind::NotEqual, true) => Scalar::Compare(Relation::Ne, Sign::Signed),
+        (CheckKind::Equal | CheckKind::NearlyEqual, true) => {
+            Scalar::Compare(Relation::Eq, Sign::Signed)
+        }
+        (CheckKind::NonZero, false) => Scalar::FloatCompareZero(differs),
+        (CheckKind::NotEqual, false) => Scalar::FloatCompare(differs),
+        (CheckKind::Equal, false) => Scalar::FloatCompare(FloatPredicate::Ordered(Relation::Eq)),
         (CheckKind::NearlyEqual, false) => Scalar::NearlyEqual,
-        (_, true) => Scalar::Compare(relation, Sign::Signed),
-        (_, false) => Scalar::FloatCompare(FloatPredicate::Ordered(relation)),
     }
 }

@@ -29,11 +29,12 @@ pub(super) fn functions(plan: &Plan, names: &mut Names) -> Vec<Item> {
             let entry = define(name, &|frame| tensors::call(frame, plan, function, declaration));
             items.push(documented(ctx, entry, &declaration.comment()));
         }
-        let server = define(&names.claim(&plan.prefix, &format!("serve_{}", export.name)), &|frame| {
-            let user = frame.param("state", ctx.pointer(Type::VOID));
-            let state = frame.at.cast_pointer(user, types.state);
-            forward(frame, plan, function, state);
-        });
+        let server =
+            define(&names.claim(&plan.prefix, &format!("serve_{}", export.name)), &|frame| {
+                let user = frame.param("state", ctx.pointer(Type::VOID));
+                let state = frame.at.cast_pointer(user, types.state);
+                forward(frame, plan, function, state);
+            });
         items.push(documented(ctx, server, &format!("{name}, as another module's import.")));
     }
     items

@@ -79,7 +79,14 @@ fn is_supplied(at: &mut Cursor, plan: &Plan, holder: Value, import: &Import) -> 
     at.is_set(callee)
 }
 
-fn read(at: &mut Cursor, plan: &Plan, holder: Value, import: &Import, what: &str, ty: Type) -> Value {
+fn read(
+    at: &mut Cursor,
+    plan: &Plan,
+    holder: Value,
+    import: &Import,
+    what: &str,
+    ty: Type,
+) -> Value {
     let table = table(at, plan, holder);
     let entry = at.member(table, &import.member, plan.ctx.opaque("struct"));
     let place = at.member(entry, what, ty);
@@ -90,7 +97,8 @@ fn read(at: &mut Cursor, plan: &Plan, holder: Value, import: &Import, what: &str
 fn call(frame: &mut Frame, plan: &Plan, import: &Import) {
     let types = plan.types;
     let state = frame.param("state", types.state);
-    let args: Vec<Value> = params(plan, import).iter().map(|it| frame.param(&it.name, it.ty)).collect();
+    let args: Vec<Value> =
+        params(plan, import).iter().map(|it| frame.param(&it.name, it.ty)).collect();
     if import.is_optional() {
         require(frame, plan, state, import);
     }
@@ -100,7 +108,8 @@ fn call(frame: &mut Frame, plan: &Plan, import: &Import) {
     at.block = again;
     let callee = read(at, plan, state, import, "call", pointer_type(plan, import));
     let user = read(at, plan, state, import, "user", plan.ctx.pointer(Type::VOID));
-    let status = at.op(func::CALL_INDIRECT).operands(&[callee, user]).operands(&args).value(types.status);
+    let status =
+        at.op(func::CALL_INDIRECT).operands(&[callee, user]).operands(&args).value(types.status);
     let (status, at) = (frame.set_status(status), &mut frame.at);
     let resume_args = [types.context_of(at, state), at.address_of(status)];
     let resumes = at.get("pc_resume", &resume_args, Type::I1);

@@ -57,9 +57,11 @@ struct Instance<'p> {
 
 impl Instance<'_> {
     fn resolve(&self, frame: &mut Frame) {
-        let (given, module) = (self.options_param(frame), frame.param("module", self.pointer(self.module)));
+        let (given, module) =
+            (self.options_param(frame), frame.param("module", self.pointer(self.module)));
         let at = &mut frame.at;
-        let args = [self.void_pointer(at, module), at.int(0, Type::I32), self.size_of(at, "module")];
+        let args =
+            [self.void_pointer(at, module), at.int(0, Type::I32), self.size_of(at, "module")];
         at.run("memset", &args);
         let is_given = at.is_set(given);
         at.when(is_given, |at| {
@@ -118,7 +120,8 @@ impl Instance<'_> {
             at.assign(target, value);
         }
         plan.set_globals(at, state);
-        if let Some(status) = plan.exported(INIT).and_then(|it| plan.call(at, it, state, &[], &[])) {
+        if let Some(status) = plan.exported(INIT).and_then(|it| plan.call(at, it, state, &[], &[]))
+        {
             let status = at.named(status, "status");
             let failed = at.is_set(status);
             frame.exit_if(failed, true, |frame| {

@@ -57,7 +57,8 @@ impl Boundary for Standalone {
         let library = Library::new(&files.concat());
         let mut for_host: Vec<&str> = plans.iter().flat_map(header::needs).collect();
         for_host.push(if self.no_malloc { "pc_host" } else { "pc_heap" });
-        let public: Vec<usize> = library.parts_for(for_host.clone()).iter().map(|it| it.file).collect();
+        let public: Vec<usize> =
+            library.parts_for(for_host.clone()).iter().map(|it| it.file).collect();
         let used = support::names_used(ctx, items);
         let names = used.iter().map(String::as_str).chain(for_host).chain([BYTE_ORDER_CHECK]);
         let print = |part: &support::Part| {

@@ -60,7 +60,8 @@ impl Declaration {
             };
             (texts.len() == types.len()).then(|| texts.iter().zip(types).map(each).collect())?
         };
-        let (inputs, outputs) = (read(inputs, &function.params)?, read(outputs, &function.results)?);
+        let (inputs, outputs) =
+            (read(inputs, &function.params)?, read(outputs, &function.results)?);
         let declaration = Self { inputs, outputs };
         let has_tensors = declaration.tensors().next().is_some();
         has_tensors.then_some(declaration)
@@ -73,9 +74,11 @@ impl Declaration {
             let start = format!("{function}_{name}").to_uppercase();
             let shape = &tensor.ty.shape;
             let dims = shape.iter().enumerate().map(|(axis, &dim)| (format!("DIM{axis}"), dim));
-            let whole = [("RANK".into(), Some(shape.len() as u64)), ("COUNT".into(), tensor.count())];
+            let whole =
+                [("RANK".into(), Some(shape.len() as u64)), ("COUNT".into(), tensor.count())];
             for (what, value) in whole.into_iter().chain(dims) {
-                lines.extend(value.map(|it| format!("#define {} {it}", names.claim(&start, &what))));
+                lines
+                    .extend(value.map(|it| format!("#define {} {it}", names.claim(&start, &what))));
             }
         }
         lines.join("\n")
@@ -84,14 +87,16 @@ impl Declaration {
     /// What the header says of the entry point.
     pub(super) fn comment(&self) -> String {
         let describe = |(name, tensor): (String, &Tensor)| {
-            let dims = tensor.ty.shape.iter().map(|dim| dim.map_or("?".into(), |it| it.to_string()));
+            let dims =
+                tensor.ty.shape.iter().map(|dim| dim.map_or("?".into(), |it| it.to_string()));
             let parts: Vec<String> = dims.chain([tensor.ty.element.clone()]).collect();
             format!("{name} is {}", parts.join("x"))
         };
         let mut comment = self.tensors().map(describe).collect::<Vec<_>>().join(", ");
         comment += "; arrays are row-major.";
         if self.outputs.iter().flatten().any(|tensor| tensor.count().is_none()) {
-            comment += "\nA capacity counts elements. If it is too small, dimensions are still written.";
+            comment +=
+                "\nA capacity counts elements. If it is too small, dimensions are still written.";
         }
         comment
     }
@@ -106,7 +111,9 @@ impl Declaration {
 
     fn tensors(&self) -> impl Iterator<Item = (String, &Tensor)> {
         [("input", &self.inputs), ("output", &self.outputs)].into_iter().flat_map(|(side, all)| {
-            all.iter().zip(0..).filter_map(move |(it, at)| Some((format!("{side}{at}"), it.as_ref()?)))
+            all.iter()
+                .zip(0..)
+                .filter_map(move |(it, at)| Some((format!("{side}{at}"), it.as_ref()?)))
         })
     }
 }
@@ -123,7 +130,10 @@ impl Tensor {
             _ => text.parse::<u32>().ok().map(|dim| Some(dim.into())),
         };
         let shape: Vec<Option<u64>> = parts.map(dim).collect::<Option<_>>()?;
-        shape.iter().flatten().try_fold(1_i32, |count, &it| count.checked_mul(it.try_into().ok()?))?;
+        shape
+            .iter()
+            .flatten()
+            .try_fold(1_i32, |count, &it| count.checked_mul(it.try_into().ok()?))?;
         Some(Self { ty: TensorType { shape, element: element.into() }, c_element, element_code })
     }
 
@@ -183,7 +193,8 @@ pub(super) fn call(frame: &mut Frame, plan: &Plan, function: &Function, declared
     let state = frame.param("state", plan.types.state);
     let mut owner = |name: String, is_owned: bool| is_owned.then(|| frame.owner(&name));
     let views = declared.inputs.iter().enumerate();
-    let views: Vec<_> = views.map(|(at, it)| owner(format!("input{at}_view"), it.is_some())).collect();
+    let views: Vec<_> =
+        views.map(|(at, it)| owner(format!("input{at}_view"), it.is_some())).collect();
     let held = function.results.iter().enumerate();
     let held: Vec<_> =
         held.map(|(at, &ty)| owner(format!("output{at}_ref"), plan.ctx.is_vm_ref(ty))).collect();
@@ -231,7 +242,8 @@ fn wrap_input(
         let dim = frame.param(&format!("{name}_dim{axis}"), Type::SIZE_T);
         frame.at.cast(dim, Type::I64)
     });
-    let (context, result) = (plan.types.context_of(&mut frame.at, state), frame.at.address_of(view));
+    let (context, result) =
+        (plan.types.context_of(&mut frame.at, state), frame.at.address_of(view));
     frame.attempt("pc_view_copy", &[context, data, element, shape, rank, result]);
     view
 }
@@ -258,11 +270,15 @@ impl<'t> Output<'t> {
         owner: Option<Value>,
     ) -> Self {
         let (ctx, name) = (plan.ctx, format!("output{index}"));
-        let pointer = frame.param(&name, ctx.pointer(tensor.map_or(plan.c_type(ty), |it| it.c_element)));
+        let pointer =
+            frame.param(&name, ctx.pointer(tensor.map_or(plan.c_type(ty), |it| it.c_element)));
         let dynamic = tensor.filter(|tensor| tensor.count().is_none());
         let capacity = dynamic.map(|_| frame.param(&format!("{name}_capacity"), Type::SIZE_T));
-        let axes = dynamic.iter().flat_map(|it| it.ty.shape.iter().zip(0..)).filter(|it| it.0.is_none());
-        let dim = |(_, axis)| (axis, frame.param(&format!("{name}_dim{axis}"), ctx.pointer(Type::SIZE_T)));
+        let axes =
+            dynamic.iter().flat_map(|it| it.ty.shape.iter().zip(0..)).filter(|it| it.0.is_none());
+        let dim = |(_, axis)| {
+            (axis, frame.param(&format!("{name}_dim{axis}"), ctx.pointer(Type::SIZE_T)))
+        };
         let dims = axes.map(dim).collect();
         Self { name, tensor, owner, pointer, capacity, dims }
     }
