@@ -13,6 +13,7 @@ use super::report::{Format, Reported};
 
 /// The options that MLIR's tools have for test files.
 #[derive(clap::Args)]
+#[group(skip)]
 #[command(next_help_heading = "For test files")]
 pub struct Args {
     /// Cut the input at each marker line, and treat each chunk as a file

@@ -9,6 +9,7 @@ use plainc::lowering::Abi;
 use super::report::Usage;
 
 #[derive(clap::Args)]
+#[group(skip)]
 #[command(next_help_heading = "The C to print")]
 pub struct Args {
     /// The language [default: c, which is C99]
