@@ -1,13 +1,11 @@
-//! Checks what only lowering cares about, and leaves a `vm.module` with fewer kinds of op.
+//! Leaves a `vm.module` with fewer kinds of op.
 //!
 //! Afterwards no op has plainc's own attributes, all constant data is `vm.rodata` of bytes, no
 //! call is a terminator, and all that runs at creation is reached from the export `__init`.
 
-use plainc_ir::ops::vm::{self, Slot, VmFamily};
-use plainc_ir::types::builtin::Tuple;
-use plainc_ir::types::vm::GlobalPointer;
+use plainc_ir::ops::vm;
 use plainc_ir::{
-    Attr, Body, Context, Cursor, Diagnostic, Family, Item, Loc, Name, Op, OpSpec, Type, Value,
+    Attr, Body, Context, Cursor, Diagnostic, Item, Loc, Name, Op, OpSpec, Type, Value,
     Visibility, key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -55,41 +53,13 @@ impl Prepare<'_> {
     fn item(&mut self, item: &mut Item) {
         let ctx = self.ctx;
         item.attrs.0.retain(|entry| !is_internal(ctx, entry.0));
-        if let Some(signature) = item.signature(ctx) {
-            let parts = |ty: &Type| match ctx.get::<Tuple>(*ty) {
-                Some(tuple) if item.kind == vm::IMPORT && !tuple.0.is_empty() => tuple.0.clone(),
-                _ => vec![*ty],
-            };
-            let types = signature.inputs.iter().flat_map(parts).chain(signature.results.clone());
-            types.for_each(|ty| self.check_type(ty, item.loc));
-        }
-        match item.kind.family() {
-            Family::Vm(VmFamily::Func | VmFamily::Initializer) => match item.body_mut() {
-                Some(body) => self.body(body),
-                None => {
-                    self.error(item.loc, "a VM function needs a body; a host's is a 'vm.import'")
-                }
-            },
-            Family::Vm(VmFamily::Rodata) => {
-                match item.attr(key::VALUE).map(|value| rodata::flatten(ctx, value)) {
-                    Some(Ok(bytes)) => item.attrs.set(key::VALUE, bytes),
-                    Some(Err(message)) => self.error(item.loc, message),
-                    None => {}
-                }
+        if let Some(body) = item.body_mut() {
+            self.body(body);
+        } else if let Some(value) = item.attr(key::VALUE).filter(|_| item.kind == vm::RODATA) {
+            match rodata::flatten(ctx, value) {
+                Ok(bytes) => item.attrs.set(key::VALUE, bytes),
+                Err(message) => self.error(item.loc, message),
             }
-            Family::Vm(VmFamily::Global(Slot::Ref)) if item.has(key::INITIAL_VALUE) => {
-                self.error(item.loc, "a ref global has no initial value; set it in an initializer");
-            }
-            Family::Vm(VmFamily::Export | VmFamily::Import | VmFamily::Global(_)) => {}
-            _ => self.error(item.loc, format!("'{}' cannot be in a VM module", item.kind)),
-        }
-    }
-
-    fn check_type(&mut self, ty: Type, loc: Loc) {
-        let is_number = matches!(ty, Type::I32 | Type::I64 | Type::F32 | Type::F64);
-        if !is_number && !self.ctx.is_vm_ref(ty) && !self.ctx.is::<GlobalPointer>(ty) {
-            let ty = self.ctx.show(ty);
-            self.error(loc, format!("a VM value is i32, i64, f32, f64 or a ref, not '{ty}'"));
         }
     }
 
@@ -134,8 +104,7 @@ impl Prepare<'_> {
                     replaced.insert(result, buffer);
                 }
             }
-            _ if kind.dialect() == vm::FUNC.dialect() => at.keep(op),
-            _ => return Err(format!("'{kind}' cannot be in a VM function")),
+            _ => at.keep(op),
         }
         Ok(())
     }

@@ -72,7 +72,10 @@ pub(super) fn read_only_data<'c>(check: &impl Attributes<'c>, key: Name) -> Rule
 
 fn is_bytes(ctx: &Context, attr: Attr) -> bool {
     match ctx.attr_kind(attr) {
-        AttrKind::String(_) | AttrKind::Dense(_) => true,
+        AttrKind::String(_) | AttrKind::Dense(_) | AttrKind::Int(..) | AttrKind::Float(..) => true,
+        AttrKind::Foreign(text) => {
+            text.starts_with("#util.byte_pattern<") || text.starts_with("#util.uninitialized")
+        }
         AttrKind::Composite(length, parts) => {
             *length <= limits::CONSTANT_BYTES && parts.iter().all(|&part| is_bytes(ctx, part))
         }
