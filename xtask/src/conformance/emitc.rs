@@ -143,7 +143,9 @@ fn gives_reason(message: &str, reason: &str) -> bool {
     fn words(text: &str) -> Vec<&str> {
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1).collect()
     }
-    let wanted = words(reason.split_once("' op ").map_or(reason, |(_, rest)| rest));
+    let names_op = reason.starts_with('\'') || reason.starts_with("custom op '");
+    let rest = reason.split_once("' ").filter(|_| names_op).map_or(reason, |(_, rest)| rest);
+    let wanted = words(rest.strip_prefix("op ").unwrap_or(rest));
     let given = words(message);
     3 * wanted.iter().filter(|word| given.contains(word)).count() >= 2 * wanted.len()
 }

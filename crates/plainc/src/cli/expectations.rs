@@ -14,12 +14,10 @@ static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern.lines().map(str::trim_start).collect::<String>()).expect("it is valid")
 });
 
-/// Which diagnostics must be expected.
+/// Which diagnostics are checked. Under `All`, one that nobody expected is a failure.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Level {
-    /// Every error and warning
     All,
-    /// None, but every expected one must appear
     OnlyExpected,
 }
 

@@ -6,13 +6,11 @@ use std::process::ExitCode;
 use plainc::ir::{Diagnostic, Diagnostics, Position, Severity, Source};
 use serde_json::{Value, json};
 
-/// How errors and warnings are shown.
+/// How errors and warnings are shown: with the source line, or as one JSON object to a line.
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Format {
-    /// With the source line
     #[default]
     Human,
-    /// One JSON object on each line
     Json,
 }
 
