@@ -8,6 +8,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::{Loop, Node};
 use plainc_ir::ops::vm::{Element, Slot, VmFamily};
 use plainc_ir::{Attr, Body, Context, Name, Op, Scalar, Sign, Type, Value, key};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::buffers::{Buffer, Buffers};
@@ -25,6 +26,8 @@ pub(super) struct Facts<'f> {
     pub(super) buffers: Buffers,
     integers: SecondaryMap<Value, Integer>,
     formulas: Vec<Poly>,
+    /// For a value that is the lesser of two, formulas for those.
+    ceilings: FxHashMap<Value, [Poly; 2]>,
 }
 
 #[derive(Clone)]
@@ -50,7 +53,8 @@ impl<'f> Facts<'f> {
             Integer { range: Range::ANY, formula: None, counts: None.into(), is_narrow: false };
         let mut integers = SecondaryMap::with_default(unknown);
         integers.resize(body.value_count());
-        let facts = Self { flow, buffers: Buffers::default(), integers, formulas: Vec::new() };
+        let (buffers, formulas, ceilings) = Default::default();
+        let facts = Self { flow, buffers, integers, formulas, ceilings };
         let mut prover = Prover { ctx, body, globals, function, facts, mark: ctx.unit_attr() };
         flow.cfg.nodes().for_each(|node| prover.block(node));
         prover.facts
@@ -65,6 +69,11 @@ impl<'f> Facts<'f> {
     /// The range of `value` as a factor of a formula.
     pub(super) fn factor_range(&self, value: Value) -> Range {
         self.integers[value].range
+    }
+
+    /// Formulas that `value` does not exceed, such as `n - i` for the tile `min(n - i, 64)`.
+    pub(super) fn ceilings(&self, value: Value) -> &[Poly] {
+        self.ceilings.get(&value).map_or(&[], |both| both)
     }
 
     /// A formula for `value` where `at` uses it, which is right modulo the size of its type.
@@ -233,6 +242,12 @@ impl Prover<'_, '_> {
         // Only loops have a use for formulas.
         let has_loops = self.facts.flow.loops.loops().len() > 0;
         let formula = has_loops.then(|| self.formula(operation, operands, &ranges, ty, at));
+        if has_loops
+            && operation == Scalar::Min(Sign::Signed)
+            && let [Some(a), Some(b)] = [0, 1].map(|it| self.facts.exact_formula(operands[it], at))
+        {
+            self.facts.ceilings.insert(self.body.result(op), [a, b]);
+        }
         self.learn(self.body.result(op), outcome.range, formula.flatten());
         outcome.plain
     }

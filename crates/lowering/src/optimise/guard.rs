@@ -5,7 +5,7 @@ use plainc_ir::{Cursor, Relation, Scalar, Sign, Type, Value, key};
 
 use super::facts::Facts;
 use super::kernel::{Argument, pointer_type};
-use super::layout::{Assuming, Layout, Window};
+use super::layout::{Layout, Window};
 use super::nest::Condition;
 use super::poly::Poly;
 use crate::scalar;
@@ -107,7 +107,7 @@ impl<'a> Guard<'a> {
         if let Some(constant) = poly.as_constant() {
             return at.int(constant, Type::I64);
         }
-        let fits = |poly| Assuming(self.facts, &[]).range(poly).is_some();
+        let fits = |poly| Poly::range(poly, |it| self.facts.factor_range(it)).is_some();
         let is_alone = poly.values().next().is_some_and(|it| *poly == it.into());
         let ty = if is_alone || fits(poly) && fits(&-poly) { Type::I64 } else { Type::U64 };
         let mut sum = None;

@@ -219,7 +219,8 @@ impl Lifter<'_> {
     fn count(&mut self, counted: &Counted) -> Option<()> {
         let start = self.invariant(counted.start, counted.header)?;
         let bound = self.invariant(counted.bound, counted.header)?;
-        let span = &(&bound - &start).scaled(counted.step.signum()) + i64::from(counted.is_inclusive());
+        let span =
+            &(&bound - &start).scaled(counted.step.signum()) + i64::from(counted.is_inclusive());
         let count = match (counted.step.abs(), span.as_constant()) {
             (1, _) => span.clone(),
             (step @ ..=LIMIT, Some(span @ 1..=LIMIT)) => ((span + step - 1) / step).into(),

@@ -2,7 +2,7 @@
 //! loops stay behind it, so an error comes at the same point and after the same stores.
 
 use indexmap::IndexMap;
-use plainc_ir::ops::emitc;
+use plainc_ir::ops::{emitc, vm};
 use plainc_ir::{
     Attr, Block, Body, Context, Cursor, Edge, Item, Name, Op, OpKind, Type, Value, Visibility, key,
 };
@@ -180,7 +180,8 @@ fn call(at: &mut Cursor, guard: &Guard, plan: &Plan, callee: &Callee) -> Vec<Val
         at.op(kind).attr(key::CALLEE, name).operands(&operands).results(&callee.results).build();
     if !buffers.is_empty() {
         // A pointer does not keep its buffer alive. This use of the buffers prints nothing.
-        at.call_opaque("pc_keep", &buffers).build();
+        let types: Vec<Type> = buffers.iter().map(|&it| at.ty(it)).collect();
+        at.op(vm::OPTIMIZATION_BARRIER).operands(&buffers).results(&types).build();
     }
     at.body.results(call).collect()
 }
