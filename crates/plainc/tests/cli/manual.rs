@@ -1,4 +1,4 @@
-//! Runs the commands that docs/command-line.md shows, and compares what they print.
+//! Runs the commands that the manual shows, and compares what they print.
 //!
 //! A block that opens with `LANGUAGE title="NAME"` is a file. In a `console` block, each line that
 //! starts with `$` is a command, and the lines after it are its output, where `...` is any text.
@@ -8,8 +8,17 @@ use std::path::Path;
 use crate::Sandbox;
 
 #[test]
-fn the_commands_print_what_the_page_says() {
-    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/command-line.md");
+fn command_line() {
+    check_page("docs/command-line.md");
+}
+
+#[test]
+fn types() {
+    check_page("docs/types.md");
+}
+
+fn check_page(name: &str) {
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name);
     let (page, sandbox) = (std::fs::read_to_string(page).unwrap(), Sandbox::new());
     let mut commands = 0;
     for block in page.split("\n```").skip(1).step_by(2) {
