@@ -1,12 +1,11 @@
 //! Lowers `arith`, `math`, `scf`, `memref` and their neighbours.
 
+mod interface;
+
+pub use interface::{FunctionInterface, Passing, Slot};
 use plainc_ir::{Context, Diagnostic, Item};
 
 use crate::Options;
-
-/// How to call a public function from C.
-#[derive(Clone, Debug)]
-pub struct FunctionInterface {}
 
 pub(crate) fn lower(
     _ctx: &Context,
