@@ -7,7 +7,7 @@ use plainc_ir::{
 };
 
 /// C99 promises no longer string literal than 4095 characters, and a status adds its code.
-const LONGEST_STRING: usize = 3900;
+pub(super) const LONGEST_STRING: usize = 3900;
 
 /// The C types that one module's code uses.
 #[derive(Clone, Copy)]

@@ -163,8 +163,9 @@ fn needs(plan: &Plan, body: &Body, op: Op, family: VmFamily) -> (bool, bool) {
         GlobalLoad(_) | GlobalStore(_) | Trace | Print | Break | CondBreak => (true, false),
         RodataRef => (plan.abi != Abi::Standalone, false),
         BufferLength | BufferLoad(_) | BufferStore(_) => (false, !is_proved(body, op)),
-        BufferCopy | BufferCompare | BufferHash | BufferFill(_) | ListReserve | ListSize
-        | ListResize | ListGet(_) | ListSet(_) | Fail | CondFail | Check(_) => (false, true),
+        ListReserve | ListResize => (plan.no_malloc, true),
+        BufferCopy | BufferCompare | BufferHash | BufferFill(_) | ListSize | ListGet(_)
+        | ListSet(_) | Fail | CondFail | Check(_) => (false, true),
         Scalar(..) => (false, may_divide_by_zero(plan.ctx, body, op)),
         _ => (false, false),
     }

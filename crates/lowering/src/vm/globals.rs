@@ -18,7 +18,7 @@ pub(super) struct Global {
     pub(super) ty: Type,
     /// The C type of its member.
     pub(super) c_type: Type,
-    initial: Option<Attr>,
+    pub(super) initial: Option<Attr>,
     /// What `vm.global.address` gives.
     pub(super) address: i32,
 }

@@ -8,7 +8,7 @@ use super::plan::Param;
 #[derive(Clone, Copy)]
 pub(super) struct Builtin {
     /// Its name after `hal_inline.`.
-    name: &'static str,
+    pub(super) name: &'static str,
     /// A letter for each parameter and result, as in IREE; `*` follows a variadic one.
     signature: &'static str,
     /// Whether its C function takes the context first.

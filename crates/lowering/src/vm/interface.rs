@@ -15,6 +15,8 @@ pub struct Interface {
     pub exports: Vec<ExportInterface>,
     /// The imports that the host supplies. Built-in ones are not among them.
     pub imports: Vec<ImportInterface>,
+    /// The flash and RAM that it needs.
+    pub footprint: super::Footprint,
 }
 
 /// An export: `pc_status function(P_state *, params..., results *...)`.

@@ -5,6 +5,7 @@
 //! same way for every ABI, to calls of a small set of `pc_` primitives. A `Boundary` defines those
 //! primitives and all that the host sees.
 
+mod arena;
 mod body;
 mod boundary;
 mod c;
@@ -13,6 +14,7 @@ mod frame;
 mod globals;
 mod hal;
 mod interface;
+mod iree;
 mod names;
 mod ownership;
 mod plan;
@@ -24,7 +26,8 @@ use plainc_ir::ops::vm;
 use plainc_ir::{Context, Diagnostic, Item, Language, Severity, key};
 use rayon::prelude::*;
 
-use crate::{Options, optimise};
+use crate::{Abi, Options, optimise};
+pub use arena::Footprint;
 use boundary::Boundary;
 pub use interface::*;
 use names::Names;
@@ -44,7 +47,10 @@ pub(crate) fn lower(
         return Vec::new();
     }
     names.reserve_symbols(ctx, root);
-    let boundary: &dyn Boundary = &standalone::Standalone { no_malloc: options.no_malloc };
+    let boundary: &dyn Boundary = match options.abi {
+        Abi::Standalone => &standalone::Standalone { no_malloc: options.no_malloc },
+        Abi::Iree => &iree::Iree { has_prefix: options.prefix.is_some() },
+    };
     let plans = Vec::new();
     let mut file = File { ctx, options, boundary, names, module_count, plans, found };
     file.lower_scope(root);
@@ -85,6 +91,11 @@ impl File<'_> {
         if let Language::OpenCl(_) = options.language {
             self.found.push(Diagnostic::error(module.loc, "a VM module cannot be OpenCL C"));
         }
+        if options.no_malloc && options.abi == Abi::Iree {
+            let message = "a module for IREE's runtime cannot have an arena of its own";
+            let note = "it takes all its memory from the iree_allocator_t that the host gives it";
+            self.found.push(Diagnostic::error(module.loc, message).note(note));
+        }
         prepare::run(ctx, &mut module, self.found);
         let prefix = self.prefix(&module)?;
         if self.found[earlier..].iter().any(|found| found.severity == Severity::Error) {
@@ -93,7 +104,10 @@ impl File<'_> {
         if options.optimise {
             optimise::run(ctx, &mut module);
         }
-        let plan = Plan::new(ctx, &module, prefix, options.abi, &mut self.names);
+        let mut plan = Plan::new(ctx, &module, prefix, options, &mut self.names);
+        if options.no_malloc {
+            plan.arena = Some(arena::plan(&plan, &mut module, &mut self.names, self.found));
+        }
         let items = std::mem::take(module.items_mut()?);
         let (functions, rest): (Vec<Item>, _) = items.into_iter().partition(plan::is_function);
         let mut shared: Vec<Item> =

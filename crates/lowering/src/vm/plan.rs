@@ -8,19 +8,24 @@ use plainc_ir::{
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::arena::Arena;
 use super::c::{self, Build, CTypes};
 use super::globals::Global;
 use super::hal::Builtin;
 use super::names::Names;
 use super::standalone::tensors::Declaration;
 use super::{effects, prepare};
-use crate::Abi;
+use crate::{Abi, Options};
 
 /// The summary of one `vm.module`.
 pub(super) struct Plan<'c> {
     pub(super) ctx: &'c Context,
     pub(super) abi: Abi,
+    pub(super) no_malloc: bool,
+    /// Where its objects go under `no_malloc`, once that is planned.
+    pub(super) arena: Option<Arena>,
     pub(super) name: String,
+    pub(super) attrs: Attrs,
     pub(super) prefix: String,
     pub(super) types: CTypes,
     pub(super) functions: Vec<Function>,
@@ -136,9 +141,10 @@ impl<'c> Plan<'c> {
         ctx: &'c Context,
         module: &Item,
         prefix: String,
-        abi: Abi,
+        options: &Options,
         names: &mut Names,
     ) -> Self {
+        let Options { abi, no_malloc, .. } = *options;
         let select = |test: fn(&Item) -> bool| -> Vec<&Item> {
             module.items().iter().filter(|item| test(item)).collect()
         };
@@ -159,7 +165,10 @@ impl<'c> Plan<'c> {
         let mut plan = Self {
             ctx,
             abi,
+            no_malloc,
+            arena: None,
             name: module.symbol(ctx).to_owned(),
+            attrs: module.attrs.clone(),
             prefix,
             types,
             functions: functions.iter().map(|item| Function::new(ctx, item)).collect(),

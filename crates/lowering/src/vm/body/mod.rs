@@ -15,10 +15,10 @@ use smallvec::SmallVec;
 
 use super::boundary::Boundary;
 use super::c::{self, Build};
-use super::effects;
 use super::frame::Frame;
 use super::ownership::{Holding, Ownership};
 use super::plan::{Function, Plan, Symbol};
+use super::{arena, effects};
 
 type Values = SmallVec<[Value; 6]>;
 
@@ -172,6 +172,10 @@ impl<'a> Lowering<'a> {
             if self.ownership.root(result) == result {
                 self.release_if_lingering(result);
             }
+        }
+        if let Some(row) = arena::row_of(self.plan, self.body(), op) {
+            let context = self.context();
+            arena::place(&mut self.frame.at, context, &row);
         }
         let operands = Values::from_slice(self.body().operands(op));
         match family {

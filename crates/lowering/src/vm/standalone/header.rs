@@ -5,7 +5,7 @@ use plainc_ir::{Context, Item, Type};
 use super::{imports, in_header};
 use crate::vm::names::Names;
 use crate::vm::plan::{Export, Import, Plan};
-use crate::vm::{ExportInterface, ImportInterface, Interface, ValueKind, c, prepare};
+use crate::vm::{ExportInterface, ImportInterface, Interface, ValueKind, arena, c, prepare};
 
 /// What the header holds beside the support code and the prototypes.
 pub(super) fn declarations(plan: &Plan, names: &mut Names) -> Vec<Item> {
@@ -18,9 +18,11 @@ pub(super) fn declarations(plan: &Plan, names: &mut Names) -> Vec<Item> {
     texts.extend(plan.tuple_definitions());
     texts.extend(imports::definition(plan));
     texts.push(format!(
-        "typedef struct {prefix}_options {{\n  pc_host host;\n{}}} {prefix}_options;",
+        "typedef struct {prefix}_options {{\n  pc_host host;\n{}{}}} {prefix}_options;",
+        if plan.no_malloc { arena::OPTIONS } else { "" },
         imports_member(plan)
     ));
+    texts.extend(plan.arena.as_ref().map(|arena| arena.size_constant()));
     let arrays = plan.exports.iter().filter_map(|export| export.arrays.as_ref());
     texts.extend(arrays.map(|(name, declaration)| declaration.constants(name, names)));
     texts.iter().map(|text| in_header(plan.ctx, c::verbatim(plan.ctx, text))).collect()
@@ -96,6 +98,7 @@ impl Plan<'_> {
             prefix: self.prefix.clone(),
             exports: self.exports.iter().filter(is_callable).map(export).collect(),
             imports: imports::of_host(self).map(import).collect(),
+            footprint: arena::Footprint::of(self),
         }
     }
 }

@@ -10,11 +10,10 @@ use crate::vm::plan::Plan;
 use crate::vm::prepare::{DEINIT, INIT};
 
 /// The functions that create and destroy, with the two private ones that they share.
-pub(super) fn functions(plan: &Plan, names: &mut Names, no_malloc: bool) -> Vec<Item> {
+pub(super) fn functions(plan: &Plan, names: &mut Names) -> Vec<Item> {
     let (ctx, prefix) = (plan.ctx, &plan.prefix);
     let instance = Instance {
         plan,
-        no_malloc,
         module: ctx.opaque(format!("{prefix}_module")),
         options: ctx.opaque(format!("{prefix}_options")),
         resolve: names.claim(prefix, "resolve"),
@@ -27,15 +26,24 @@ pub(super) fn functions(plan: &Plan, names: &mut Names, no_malloc: bool) -> Vec<
     let public = |name, result, fill, comment| {
         documented(ctx, define(&format!("{prefix}_{name}"), result, fill), comment)
     };
-    vec![
+    let mut items = vec![
         define(&instance.resolve, status, |it, frame| it.resolve(frame)),
         define(&instance.free, None, |it, frame| it.free(frame)),
-        public("module_create", status, |it, frame| it.module_create(frame), MODULE_CREATE),
-        public("module_destroy", None, |it, frame| it.module_destroy(frame), MODULE_DESTROY),
-        public("state_create", status, |it, frame| it.state_create(frame), STATE_CREATE),
-        public("create", status, |it, frame| it.create(frame), CREATE),
-        public("destroy", None, |it, frame| it.destroy(frame), DESTROY),
-    ]
+    ];
+    if plan.no_malloc {
+        // An arena serves one instance, so there is no module for several to share.
+        let name = format!("{prefix}_state_create");
+        items.push(define(&name, status, |it, frame| it.state_create(frame)));
+    } else {
+        items.extend([
+            public("module_create", status, |it, frame| it.module_create(frame), MODULE_CREATE),
+            public("module_destroy", None, |it, frame| it.module_destroy(frame), MODULE_DESTROY),
+            public("state_create", status, |it, frame| it.state_create(frame), STATE_CREATE),
+        ]);
+    }
+    items.push(public("create", status, |it, frame| it.create(frame), CREATE));
+    items.push(public("destroy", None, |it, frame| it.destroy(frame), DESTROY));
+    items
 }
 
 const MODULE_CREATE: &str = "Checks the options, which may be null, and keeps a copy of them.";
@@ -46,7 +54,6 @@ const DESTROY: &str = "Frees an instance, which may be null.";
 
 struct Instance<'p> {
     plan: &'p Plan<'p>,
-    no_malloc: bool,
     module: Type,
     options: Type,
     /// The function that fills in a module from options.
@@ -71,8 +78,9 @@ impl Instance<'_> {
         });
         let host = self.host_of(at, module);
         let host = at.address_of(host);
-        if self.no_malloc {
-            frame.attempt("pc_require_allocator", &[host]);
+        if let Some(arena) = &self.plan.arena {
+            let options = self.options_of(at, module);
+            arena.open(frame, options, host);
         } else {
             at.run("pc_default_to_heap", &[host]);
         }

@@ -13,7 +13,7 @@ use super::boundary::{BYTE_ORDER_CHECK, Boundary, SHARED_SUPPORT};
 use super::c::{self, Build};
 use super::names::Names;
 use super::plan::{Plan, Rodata};
-use super::rodata;
+use super::{arena, rodata};
 use crate::support::{self, Library};
 
 const HEAP: &str = include_str!("c/heap.h");
@@ -47,12 +47,13 @@ impl Boundary for Standalone {
         items.extend(imports::functions(plan));
         items.extend(functions);
         items.extend(entries::functions(plan, names));
-        items.extend(instance::functions(plan, names, self.no_malloc));
+        items.extend(instance::functions(plan, names));
+        items.extend(plan.arena.iter().flat_map(|arena| arena.definitions(plan, names)));
         items
     }
 
     fn support(&self, ctx: &Context, plans: &[Plan], items: &[Item]) -> Vec<Item> {
-        let private = [include_str!("c/lists.c"), include_str!("c/hal.c")];
+        let private = [include_str!("c/lists.c"), include_str!("c/hal.c"), arena::SUPPORT];
         let files = [&HEADERS[..], &[include_str!("c/primitives.c")], &SHARED_SUPPORT, &private];
         let library = Library::new(&files.concat());
         let mut for_host: Vec<&str> = plans.iter().flat_map(header::needs).collect();

@@ -101,6 +101,13 @@ impl Declaration {
         comment
     }
 
+    /// The bytes and the rank of each input that is a tensor of a static shape.
+    pub(in crate::vm) fn input_sizes(&self, ctx: &Context) -> Vec<Option<(u64, usize)>> {
+        let bytes = |it: &Tensor| Some(it.count()? * ctx.byte_size(it.c_element)? as u64);
+        let size = |it: &Tensor| Some((bytes(it)?, it.ty.shape.len()));
+        self.inputs.iter().map(|input| input.as_ref().and_then(size)).collect()
+    }
+
     pub(super) fn interface(&self, function: &str) -> ArrayInterface {
         let types = |tensors: &[Option<Tensor>]| {
             tensors.iter().map(|tensor| tensor.as_ref().map(|it| it.ty.clone())).collect()
@@ -244,6 +251,9 @@ fn wrap_input(
     });
     let (context, result) =
         (plan.types.context_of(&mut frame.at, state), frame.at.address_of(view));
+    if plan.no_malloc {
+        frame.at.run("pc_arena_place_for_host", &[context]);
+    }
     frame.attempt("pc_view_copy", &[context, data, element, shape, rank, result]);
     view
 }

@@ -12,11 +12,6 @@ PC_INLINE void pc_default_to_heap(pc_host *host) {
   if (!host->allocator.allocate) host->allocator = *pc_heap();
 }
 
-PC_INLINE pc_status pc_require_allocator(const pc_host *host) {
-  if (host->allocator.allocate) return PC_OK;
-  return PC_ERROR(PC_INVALID_ARGUMENT, "this module has no heap, so it needs an allocator");
-}
-
 /* Zeroed memory, or null. */
 PC_INLINE void *pc_allocate(pc_host host, size_t size) {
   void *memory = host.allocator.allocate(host.allocator.user, size);

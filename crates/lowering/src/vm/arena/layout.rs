@@ -1,0 +1,133 @@
+//! Gives every site a row of slots. Sites whose objects are never alive together share space.
+
+use plainc_ir::Op;
+
+use super::Unbounded;
+use super::flow::Flow;
+use super::outline::{Local, Outline};
+use super::sites::{self, Kind, Sites};
+use super::trace::{Life, Tracer};
+
+/// A row of equal slots, each of which holds the objects of one run of an op.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Row {
+    pub(super) offset: u64,
+    pub(super) size: u64,
+    pub(super) count: u64,
+}
+
+impl Row {
+    fn end(self) -> u64 {
+        self.offset.saturating_add(self.size.saturating_mul(self.count))
+    }
+}
+
+/// A tensor of a known shape that the host passes to an export.
+pub(super) struct Argument {
+    pub(super) param: Local,
+    pub(super) bytes: u64,
+}
+
+pub(super) struct Layout {
+    /// Where each op allocates, by the position of its function.
+    pub(super) rows: Vec<(usize, Op, Row)>,
+    /// Where the rows end, and the host's objects start.
+    pub(super) unplanned: u64,
+    /// Where the host's arguments end.
+    pub(super) end: u64,
+    /// The C types of objects whose sizes it counts on.
+    pub(super) types: Vec<(&'static str, u64)>,
+}
+
+impl Layout {
+    /// Plans an arena whose first `start` bytes are taken. The `arguments` of one export are
+    /// next to each other.
+    pub(super) fn new(
+        outline: &Outline,
+        arguments: &[Argument],
+        start: u64,
+    ) -> Result<Self, Unbounded> {
+        let found = Sites::find(outline)?;
+        let flow = Flow::new(outline, &found.sites);
+        let mut tracer = Tracer::new(outline, &flow);
+        let mut lives = Vec::new();
+        for (index, site) in found.sites.iter().enumerate() {
+            let life = tracer.made_by(index).map_err(|lost| Unbounded::Lost(site.loc, lost))?;
+            if life.is_listed && site.kind == Kind::List {
+                return Err(Unbounded::NestedLists(site.loc));
+            }
+            lives.push(life);
+        }
+        let lists = found.sites.iter().zip(&lives).filter(|(site, _)| site.kind == Kind::List);
+        let lists: u64 = lists.map(|(_, life)| life.survivors + 1).sum();
+        let listed = lists.saturating_mul(found.longest_list);
+        let count = |life: &Life| listed * u64::from(life.is_listed) + life.survivors + 1;
+
+        let row = |(site, life): (&sites::Site, _)| Row {
+            offset: start,
+            size: site.bytes,
+            count: count(life),
+        };
+        let mut rows: Vec<Row> = found.sites.iter().zip(&lives).map(row).collect();
+        pack(&mut rows, &lives);
+        let offset = rows.iter().map(|row| row.end()).max().unwrap_or(start);
+        // A list that grows has its old block and its new one for a moment.
+        let count_grown = if found.growths.is_empty() { 0 } else { lists + 1 };
+        let grown = Row { offset, size: found.growth_bytes(), count: count_grown };
+
+        let mut counts = Vec::new();
+        for &Argument { param, .. } in arguments {
+            let life = tracer.passed_as(param);
+            counts.push(count(&life.map_err(|lost| Unbounded::Lost(outline.loc(param.0), lost))?));
+        }
+        let rows = found.sites.iter().zip(rows).map(|(site, row)| (site.function, site.op, row));
+        let growths = found.growths.iter().map(|&(function, op)| (function, op, grown));
+        let end = grown.end().saturating_add(argument_bytes(arguments, &counts));
+        Ok(Self {
+            rows: rows.chain(growths).collect(),
+            unplanned: grown.end(),
+            end,
+            types: found.types(!arguments.is_empty()),
+        })
+    }
+}
+
+/// Moves each row, largest first, to the lowest place that no row it overlaps in time has taken.
+fn pack(rows: &mut [Row], lives: &[Life]) {
+    let mut order: Vec<usize> = (0..rows.len()).collect();
+    order.sort_by_key(|&site| std::cmp::Reverse(rows[site].end()));
+    let mut neighbours = vec![Vec::new(); rows.len()];
+    for (site, life) in lives.iter().enumerate() {
+        for &other in &life.overlaps {
+            neighbours[site].push(other);
+            neighbours[other].push(site);
+        }
+    }
+    let mut is_placed = vec![false; rows.len()];
+    for site in order {
+        let placed = neighbours[site].iter().filter(|&&other| is_placed[other]);
+        let mut taken: Vec<Row> = placed.map(|&other| rows[other]).collect();
+        taken.sort_by_key(|row| row.offset);
+        let row = &mut rows[site];
+        for other in taken {
+            if other.offset < row.end() {
+                row.offset = row.offset.max(other.end());
+            }
+        }
+        is_placed[site] = true;
+    }
+}
+
+/// The room for the host's tensors, of which `counts` can be alive at once. They are not placed by
+/// plan, but in the first gap that fits.
+fn argument_bytes(arguments: &[Argument], counts: &[u64]) -> u64 {
+    let total = |call: &[Argument]| call.iter().map(|it| it.bytes).fold(0, u64::saturating_add);
+    let calls = arguments.chunk_by(|a, b| a.param.0 == b.param.0);
+    let one_call = calls.map(total).max().unwrap_or(0);
+    // Each object that the module keeps from an earlier call can have a useless gap before it.
+    let largest = arguments.iter().map(|it| it.bytes).max().unwrap_or(0);
+    let with_gaps = |it: &Argument| it.bytes + sites::TENSOR_OBJECTS * largest;
+    let kept =
+        arguments.iter().zip(counts).map(|(it, count)| with_gaps(it).saturating_mul(count - 1));
+    kept.fold(one_call, u64::saturating_add)
+}

@@ -1,0 +1,149 @@
+//! The ABI of a native module in IREE's runtime, in place of the output of IREE's own C back end.
+//!
+//! The output is one header. It always declares `NAME_create`, and holds the module itself only
+//! where `EMITC_IMPLEMENTATION` is defined.
+
+mod convention;
+mod descriptor;
+mod lifecycle;
+mod shims;
+
+use plainc_ir::ops::emitc;
+use plainc_ir::{Context, Cursor, Item, Loc, Type, Value, key};
+use rustc_hash::FxHashSet;
+
+use super::boundary::{BYTE_ORDER_CHECK, Boundary, SHARED_SUPPORT};
+use super::names::Names;
+use super::plan::{Import, Plan, Rodata};
+use super::{c, rodata};
+use crate::support::{self, Library};
+
+const PRIMITIVES: &str = include_str!("c/primitives.c");
+const LISTS_AND_CALLS: [&str; 2] = [include_str!("c/lists.c"), include_str!("c/calls.c")];
+
+const IS_IMPLEMENTATION: &str = "defined(EMITC_IMPLEMENTATION)";
+
+pub(super) struct Iree {
+    /// Whether the user chose a prefix. If not, `NAME_create` has the very name that IREE gives it.
+    pub(super) has_prefix: bool,
+}
+
+impl Boundary for Iree {
+    fn rodata_ref(
+        &self,
+        at: &mut Cursor,
+        plan: &Plan,
+        state: Option<Value>,
+        rodata: &Rodata,
+    ) -> Value {
+        let state = state.unwrap_or_else(|| at.body.placeholder(plan.types.state));
+        let module = at.member(state, "module", module_pointer(plan));
+        let buffer = at.member(module, &rodata.c_name, plan.types.reference);
+        at.load(buffer)
+    }
+
+    fn module(&self, plan: &Plan, names: &mut Names, functions: Vec<Item>) -> Vec<Item> {
+        let (ctx, once) = (plan.ctx, names.claim(&plan.prefix.to_uppercase(), "IMPLEMENTED"));
+        let opening = format!("#if {IS_IMPLEMENTATION} && !defined({once})\n#define {once}");
+        let mut items = vec![c::verbatim(ctx, &opening), c::verbatim(ctx, &structs(plan))];
+        items.extend(constants(plan).map(|rodata| rodata::array(plan, rodata)));
+        items.extend(shims::of_imports(plan));
+        items.extend(functions);
+        let shims = shims::of_exports(plan, names, &mut items);
+        let tables = descriptor::tables(plan, names, &shims);
+        items.push(c::verbatim(ctx, &tables.text));
+        items.extend(lifecycle::functions(plan, names, &tables, &self.create_name(plan)));
+        items.push(c::verbatim(ctx, "#endif /* EMITC_IMPLEMENTATION */"));
+        items
+    }
+
+    fn support(&self, ctx: &Context, _: &[Plan], items: &[Item]) -> Vec<Item> {
+        let library =
+            Library::new(&[&[PRIMITIVES][..], &SHARED_SUPPORT, &LISTS_AND_CALLS].concat());
+        let used = support::names_used(ctx, items);
+        let parts = library.parts_for(used.iter().map(String::as_str).chain([BYTE_ORDER_CHECK]));
+        let printed = items.iter().filter(|item| item.has(key::PLAINC_SUPPORT));
+        let printed: FxHashSet<&str> =
+            printed.filter_map(|item| ctx.as_str(item.attr(key::VALUE)?)).collect();
+        let api = Item::new(emitc::INCLUDE, Loc::UNKNOWN)
+            .with_attr(key::INCLUDE, ctx.string_attr("iree/vm/api.h"))
+            .with_attr(key::PLAINC_HEADER, ctx.unit_attr());
+        let mut support = vec![api, c::verbatim(ctx, &format!("#if {IS_IMPLEMENTATION}"))];
+        let mut defined = FxHashSet::default();
+        for part in parts {
+            let text = guarded(part.text, &mut defined);
+            support
+                .extend((!printed.contains(part.text)).then(|| support::support_item(ctx, &text)));
+        }
+        support.push(c::verbatim(ctx, "#endif /* EMITC_IMPLEMENTATION */"));
+        support
+    }
+}
+
+impl Iree {
+    fn create_name(&self, plan: &Plan) -> String {
+        let is_word = plan.name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+        let is_identifier = is_word && plan.name.starts_with(|it: char| !it.is_ascii_digit());
+        let was_changed = super::names::prefix_from(&plan.name) != plan.name;
+        let keeps_name = !self.has_prefix && is_identifier && was_changed;
+        format!("{}_create", if keeps_name { &plan.name } else { &plan.prefix })
+    }
+}
+
+/// One C file may include the implementations of several modules, so a part of the support code
+/// is guarded by the name that it defines. Macros can be repeated, and need no guard.
+fn guarded<'s>(part: &'s str, defined: &mut FxHashSet<&'s str>) -> String {
+    let names: Vec<&str> = support::support_names(part).collect();
+    let own = names.iter().find(|name| !defined.contains(*name)).map(|name| name.to_string());
+    let own = own.unwrap_or_else(|| format!("{}_body", names.concat()));
+    defined.extend(names);
+    let is_code =
+        |line: &str| ["typedef", "static", "PC_INLINE"].iter().any(|it| line.starts_with(it));
+    match part.lines().any(is_code) {
+        true => format!("#ifndef PLAINC_HAS_{own}\n#define PLAINC_HAS_{own}\n{part}\n#endif"),
+        false => part.to_owned(),
+    }
+}
+
+/// The imports that the module lists. IREE's compiler drops the unused ones too, so a host need
+/// not have them.
+fn imports<'p>(plan: &'p Plan) -> impl Iterator<Item = &'p Import> {
+    plan.imports.iter().filter(|it| it.c_name.is_some() || it.resolved_name.is_some())
+}
+
+fn constants<'p>(plan: &'p Plan) -> impl Iterator<Item = &'p Rodata> {
+    plan.rodata.iter().filter(|rodata| rodata.is_used)
+}
+
+/// `PREFIX_module *`.
+fn module_pointer(plan: &Plan) -> Type {
+    plan.ctx.pointer(plan.ctx.opaque(format!("{}_module", plan.prefix)))
+}
+
+/// The place of the function at `ordinal` among the imports of `state`.
+fn import_place(at: &mut Cursor, plan: &Plan, state: Value, count: usize, ordinal: Value) -> Value {
+    let table = plan.ctx.array([count as i64], plan.ctx.opaque("iree_vm_function_t"));
+    let table = at.member(state, "imports", table);
+    at.subscript(table, &[ordinal])
+}
+
+/// The definitions of the module, of a state, and of the items of variadic tuples.
+fn structs(plan: &Plan) -> String {
+    let (prefix, globals) = (&plan.prefix, plan.global_members());
+    let buffers: String = constants(plan).map(|it| format!("  pc_ref {};\n", it.c_name)).collect();
+    let table = match imports(plan).count() {
+        0 => String::new(),
+        count => format!("  iree_vm_function_t imports[{count}];\n"),
+    };
+    let mut text = format!(
+        "typedef struct {prefix}_module {{\n  iree_allocator_t allocator;\n  \
+         iree_vm_instance_t *instance;\n{buffers}}} {prefix}_module;\n\n\
+         typedef struct {prefix}_state {{\n  pc_context context;\n  {prefix}_module *module;\n\
+         {table}{globals}}} {prefix}_state;"
+    );
+    for param in imports(plan).flat_map(|import| &import.params) {
+        let tuple = param.tuple.iter().map(|name| convention::record(plan.ctx, name, &param.types));
+        text.extend(tuple.flat_map(|definition| ["\n\n".to_owned(), definition]));
+    }
+    text
+}
