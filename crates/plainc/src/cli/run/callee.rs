@@ -1,12 +1,13 @@
 //! The functions that `run` can call.
 
 use anyhow::{Result, bail};
-use plainc::Translation;
+use plainc::lowering::upstream::FunctionInterface;
 use plainc::lowering::vm::{ExportInterface, Interface};
+use plainc::{Context, Translation};
 
 use super::program::{Calls, Program};
 use super::value::Parameter;
-use super::{one_line, vm};
+use super::{function, one_line, vm};
 
 /// How many names an error lists.
 const NAMES_SHOWN: usize = 20;
@@ -14,6 +15,7 @@ const NAMES_SHOWN: usize = 20;
 #[derive(Clone, Copy)]
 pub enum Callee<'a> {
     Export(&'a Interface, &'a ExportInterface),
+    Function(&'a FunctionInterface),
 }
 
 impl<'a> Callee<'a> {
@@ -21,7 +23,12 @@ impl<'a> Callee<'a> {
     pub fn all(translation: &'a Translation) -> impl Iterator<Item = Self> {
         let exports =
             |module: &'a Interface| module.exports.iter().map(|it| Self::Export(module, it));
-        translation.lowered().vm_modules.iter().flat_map(exports)
+        let lowered = translation.lowered();
+        lowered
+            .vm_modules
+            .iter()
+            .flat_map(exports)
+            .chain(lowered.functions.iter().map(Self::Function))
     }
 
     /// The one called `name`. An export may also be called `MODULE.NAME`.
@@ -52,44 +59,62 @@ impl<'a> Callee<'a> {
     pub fn name(&self) -> &'a str {
         match self {
             Self::Export(_, export) => &export.name,
+            Self::Function(function) => &function.name,
         }
     }
 
     fn full_name(&self) -> String {
+        match self.module() {
+            Some(module) => format!("{}.{}", module.name, self.name()),
+            None => self.name().to_owned(),
+        }
+    }
+
+    fn module(&self) -> Option<&'a Interface> {
         match self {
-            Self::Export(module, export) => format!("{}.{}", module.name, export.name),
+            Self::Export(module, _) => Some(module),
+            Self::Function(_) => None,
         }
     }
 
     pub fn takes_nothing(&self) -> bool {
         match self {
             Self::Export(_, export) => export.params.is_empty(),
+            Self::Function(function) => function.params.is_empty(),
         }
     }
 
-    pub fn parameters(&self) -> Result<Vec<Parameter>> {
+    pub fn parameters(&self, ctx: &Context) -> Result<Vec<Parameter>> {
         match self {
             Self::Export(_, export) => Ok(vm::parameters(export)),
+            Self::Function(function) => function::parameters(ctx, function),
         }
     }
 
     pub fn result_count(&self) -> usize {
         match self {
             Self::Export(_, export) => export.results.len(),
+            Self::Function(function) => function.results.len(),
         }
     }
 
     /// Whether one program can call both.
     pub fn shares_instance(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Export(ours, _), Self::Export(theirs, _)) => std::ptr::eq(*ours, *theirs),
-        }
+        self.module().map(std::ptr::from_ref) == other.module().map(std::ptr::from_ref)
     }
 }
 
 /// The C that calls each of `callees`, which share an instance.
 pub fn calls(callees: &[Callee], program: &Program) -> Result<Calls> {
-    let Callee::Export(module, _) = callees[0];
-    let exports: Vec<_> = callees.iter().map(|Callee::Export(_, it)| *it).collect();
-    Ok(vm::calls(module, &exports, vm::Host { supplies_imports: !program.linked.is_empty() }))
+    let (mut exports, mut functions) = (Vec::new(), Vec::new());
+    for callee in callees {
+        match *callee {
+            Callee::Export(_, export) => exports.push(export),
+            Callee::Function(function) => functions.push(function),
+        }
+    }
+    match callees.first().and_then(Callee::module) {
+        Some(module) => Ok(vm::calls(program, module, &exports)),
+        None => function::calls(program, &functions),
+    }
 }

@@ -2,6 +2,7 @@
 
 mod callee;
 mod element;
+mod function;
 mod npy;
 mod program;
 mod results;
@@ -16,7 +17,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use plainc::ir::Language;
 use plainc::lowering::Abi;
-use plainc::{Options, Translation};
 
 use super::report::{self, Format, Usage};
 use super::{input, options, output};
@@ -71,19 +71,20 @@ impl Args {
         let ctx = plainc::Context::new();
         let translation = plainc::translate_source(&ctx, &input::read(&self.file)?, &options)?;
         format.show(translation.warnings());
-        let program = self.program(&translation, &options);
+        let program = Program {
+            ctx: &ctx,
+            translation: &translation,
+            linked: &self.link,
+            language: options.language,
+        };
         match &self.function {
             Some(name) => self.call(&program, Callee::find(&translation, name)?),
-            None => call_all(&program, &translation),
+            None => call_all(&program),
         }
     }
 
-    fn program<'a>(&'a self, translation: &'a Translation, options: &Options) -> Program<'a> {
-        Program { translation, linked: &self.link, is_cpp: options.language == Language::Cpp }
-    }
-
     fn call(&self, program: &Program, callee: Callee) -> Result<()> {
-        let (name, parameters) = (one_line(callee.name()), callee.parameters()?);
+        let (name, parameters) = (one_line(callee.name()), callee.parameters(program.ctx)?);
         let arguments = self.arguments(&name, &parameters)?;
         let is_memref = |index: &usize| matches!(parameters[*index], Parameter::Memref(_));
         let memrefs: Vec<usize> = (0..parameters.len()).filter(is_memref).collect();
@@ -148,8 +149,9 @@ impl Args {
     }
 }
 
-fn call_all(program: &Program, translation: &Translation) -> Result<()> {
-    let callees: Vec<Callee> = Callee::all(translation).filter(Callee::takes_nothing).collect();
+fn call_all(program: &Program) -> Result<()> {
+    let callees: Vec<Callee> =
+        Callee::all(program.translation).filter(Callee::takes_nothing).collect();
     ensure!(!callees.is_empty(), "every function takes arguments; call one with --function");
     for group in callees.chunk_by(Callee::shares_instance) {
         let finished = program.run(&callee::calls(group, program)?, &[], 1)?;

@@ -6,25 +6,27 @@ use std::time::Duration;
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
-use plainc::Translation;
+use plainc::{Language, Translation};
 
 use super::value::Value;
 use super::wire::{self, Outcome};
 use crate::cli::report::Usage;
 use crate::cli::signals::{self, Deferred};
 
-const FIXED_FILES: [(&str, &str); 3] = [
+const FIXED_FILES: [(&str, &str); 4] = [
     ("driver.h", include_str!("c/driver.h")),
     ("driver.c", include_str!("c/driver.c")),
+    ("function_host.h", include_str!("c/function_host.h")),
     ("vm_host.h", include_str!("c/vm_host.h")),
 ];
 
 /// What every program for one module is built from.
 pub struct Program<'a> {
+    pub ctx: &'a plainc::Context,
     pub translation: &'a Translation,
     /// The user's own sources, objects and libraries.
     pub linked: &'a [PathBuf],
-    pub is_cpp: bool,
+    pub language: Language,
 }
 
 /// The C that defines `plainc_run_calls`.
@@ -79,8 +81,9 @@ impl Program<'_> {
     }
 
     fn build(&self, calls: &Calls, dir: &Path, program: &Path) -> Result<()> {
+        let is_cpp = self.language == Language::Cpp;
         let (variable, default, flags) =
-            if self.is_cpp { ("CXX", "c++", "CXXFLAGS") } else { ("CC", "cc", "CFLAGS") };
+            if is_cpp { ("CXX", "c++", "CXXFLAGS") } else { ("CC", "cc", "CFLAGS") };
         let compiler = words(variable, default)?;
         let name = compiler.first().map_or(default, String::as_str);
         let mut command = Command::new(name);
@@ -93,7 +96,7 @@ impl Program<'_> {
             files.push(std::path::absolute(file)?);
         }
         for file in files {
-            if self.is_cpp {
+            if is_cpp {
                 let is_c = file.extension().is_some_and(|extension| extension == "c");
                 command.args(["-x", if is_c { "c++" } else { "none" }]);
             }

@@ -11,7 +11,7 @@ use super::npy;
 use crate::cli::input;
 
 /// NumPy's limit on the number of dimensions.
-const MAX_RANK: usize = 64;
+pub const MAX_RANK: usize = 64;
 
 /// An array of numbers. A scalar is one of rank 0.
 #[derive(Clone, Debug, PartialEq)]

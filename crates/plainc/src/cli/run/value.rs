@@ -34,10 +34,11 @@ pub enum Parameter {
     Other,
 }
 
-/// The type of a tensor or memref, whose dimensions may be [`DYNAMIC`].
+/// The type of a tensor or memref.
 pub struct Shaped {
     pub element: Element,
-    pub shape: Vec<i64>,
+    /// The dimensions, which may be [`DYNAMIC`], or `None` for any rank.
+    pub shape: Option<Vec<i64>>,
 }
 
 impl Parameter {
@@ -58,7 +59,7 @@ impl Parameter {
 /// A bare number, or a tensor of rank 0 such as `i32=7` or `@seven.npy`.
 fn parse_scalar(element: Element, text: &str) -> Result<Tensor> {
     if text.contains(['=', '@']) {
-        return Shaped { element, shape: Vec::new() }.admit(Tensor::parse(text)?);
+        return Shaped { element, shape: Some(Vec::new()) }.admit(Tensor::parse(text)?);
     }
     let mut data = Vec::new();
     ensure!(element.parse(text.trim(), &mut data).is_some(), "it is not a value of type {element}");
@@ -68,13 +69,16 @@ fn parse_scalar(element: Element, text: &str) -> Result<Tensor> {
 impl Shaped {
     fn admit(&self, tensor: Tensor) -> Result<Tensor> {
         let fits = |(&wanted, &given): (&i64, &u64)| wanted == DYNAMIC || wanted as u64 == given;
-        let (given, same_rank) = (tensor.type_name(), self.shape.len() == tensor.shape.len());
+        let all_fit = |shape: &Vec<i64>| {
+            shape.len() == tensor.shape.len() && shape.iter().zip(&tensor.shape).all(fits)
+        };
+        let given = tensor.type_name();
         ensure!(
             self.element.accepts(tensor.element),
             "its element type is wrong: it is {given}, but {self} is needed"
         );
         ensure!(
-            same_rank && self.shape.iter().zip(&tensor.shape).all(fits),
+            self.shape.as_ref().is_none_or(all_fit),
             "its shape is wrong: it is {given}, but {self} is needed"
         );
         let mut tensor = Tensor { element: self.element, ..tensor };
@@ -88,7 +92,10 @@ impl Shaped {
 
 impl fmt::Display for Shaped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&tensor::type_name(self.element, &self.shape))
+        match &self.shape {
+            Some(shape) => f.write_str(&tensor::type_name(self.element, shape)),
+            None => write!(f, "*x{}", self.element),
+        }
     }
 }
 

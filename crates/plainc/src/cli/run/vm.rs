@@ -4,15 +4,8 @@ use plainc::ir::types::DYNAMIC;
 use plainc::lowering::vm::{ExportInterface, Interface, TensorType, ValueKind};
 
 use super::element::{Element, Kind};
-use super::program::Calls;
+use super::program::{Calls, Program};
 use super::value::{Parameter, Shaped};
-
-/// What the host gives an instance.
-#[derive(Clone, Copy)]
-pub struct Host {
-    /// Whether a linked file defines `plainc_run_imports`.
-    pub supplies_imports: bool,
-}
 
 pub fn parameters(export: &ExportInterface) -> Vec<Parameter> {
     let declared = |index: usize| shaped(export.arrays.as_ref()?.inputs.get(index)?.as_ref()?);
@@ -29,7 +22,7 @@ fn shaped(tensor: &TensorType) -> Option<Shaped> {
     let shape = tensor.shape.iter().map(|size| size.map_or(DYNAMIC, |size| size as i64));
     // IREE chooses the width of an `index` element, and its declaration does not say which.
     let element = Element::named(&tensor.element).filter(|_| tensor.element != "index")?;
-    Some(Shaped { element, shape: shape.collect() })
+    Some(Shaped { element, shape: Some(shape.collect()) })
 }
 
 /// The element and C type of a kind that is not a ref.
@@ -45,11 +38,11 @@ fn number(kind: &ValueKind) -> Option<(Element, &'static str)> {
 }
 
 /// The C that calls each of `exports` in turn on one instance of `module`.
-pub fn calls(module: &Interface, exports: &[&ExportInterface], host: Host) -> Calls {
+pub fn calls(program: &Program, module: &Interface, exports: &[&ExportInterface]) -> Calls {
     let prefix = &module.prefix;
     let mut text = "#include \"out.h\"\n#include \"driver.h\"\n#include \"vm_host.h\"\n".to_owned();
     let (mut setup, mut calls) = (String::new(), String::new());
-    if host.supplies_imports && !module.imports.is_empty() {
+    if !program.linked.is_empty() && !module.imports.is_empty() {
         text += &format!("void plainc_run_imports({prefix}_imports *imports);\n");
         setup += "  plainc_run_imports(&options.imports);\n";
     }

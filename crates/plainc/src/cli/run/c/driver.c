@@ -8,13 +8,15 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static FILE *arguments, *results;
 static uint64_t repeat, calls_left, started, elapsed;
 
-/* Each block from plainc_run_memory starts with a pointer to the one before. */
-static void *blocks;
+/* Each block from plainc_run_memory starts with a pointer to the one before, so that a leak
+   checker finds them all in use. */
+static void *volatile blocks;
 
 static void require(int holds, const char *what) {
   if (holds) return;
@@ -25,6 +27,7 @@ static void require(int holds, const char *what) {
 void *plainc_run_memory(size_t size) {
   void *block = NULL;
   require(size < SIZE_MAX - 64 && posix_memalign(&block, 64, 64 + size) == 0, "allocating");
+  memset(block, 0, 64 + size);
   *(void **)block = blocks;
   blocks = block;
   return (char *)block + 64;
@@ -50,32 +53,14 @@ plainc_run_record plainc_run_take(void) {
   return record;
 }
 
-static void put_head(int tag, uint64_t code, const int64_t *shape, size_t rank, size_t length) {
+void plainc_run_put(int tag, uint64_t code, const int64_t *shape, size_t rank, const void *data,
+                    size_t length) {
   uint64_t head[4] = {(uint64_t)tag, code, rank, length};
   write_bytes(head, sizeof head);
   write_bytes(shape, 8 * rank);
-}
-
-void plainc_run_put(int tag, uint64_t code, const int64_t *shape, size_t rank, const void *data,
-                    size_t length) {
-  put_head(tag, code, shape, rank, length);
   write_bytes(data, length);
   /* A later crash must not lose the calls that have ended. */
   if (tag >= PLAINC_RUN_DONE) require(fflush(results) == 0, "writing results");
-}
-
-void plainc_run_put_strided(uint64_t code, const int64_t *shape, const int64_t *strides,
-                            size_t rank, const void *data, size_t element_size) {
-  size_t count = 1;
-  for (size_t axis = 0; axis < rank; ++axis) count *= (size_t)shape[axis];
-  put_head(PLAINC_RUN_MEMREF, code, shape, rank, count * element_size);
-  for (size_t i = 0; i < count; ++i) {
-    int64_t rest = (int64_t)i, offset = 0;
-    for (size_t axis = rank; axis-- > 0; rest /= shape[axis]) {
-      offset += rest % shape[axis] * strides[axis];
-    }
-    write_bytes((const char *)data + offset * (int64_t)element_size, element_size);
-  }
 }
 
 static uint64_t nanoseconds(void) {
@@ -106,11 +91,6 @@ int main(int argc, char **argv) {
 
   plainc_run_calls();
 
-  while (blocks) {
-    void *block = blocks;
-    blocks = *(void **)block;
-    free(block);
-  }
   require(fclose(arguments) == 0 && fclose(results) == 0, "closing files");
   return 0;
 }

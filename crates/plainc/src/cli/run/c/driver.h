@@ -37,11 +37,7 @@ void plainc_run_put(int tag, uint64_t code, const int64_t *shape, size_t rank, c
                     size_t length);
 
 #define PLAINC_RUN_PUT_SCALAR(code, variable) \
-  plainc_run_put(PLAINC_RUN_SCALAR, code, NULL, 0, &variable, sizeof variable)
-
-/* Writes a memref whose elements are `strides` apart, in row-major order. */
-void plainc_run_put_strided(uint64_t code, const int64_t *shape, const int64_t *strides,
-                            size_t rank, const void *data, size_t element_size);
+  plainc_run_put(PLAINC_RUN_SCALAR, code, NULL, 0, &(variable), sizeof(variable))
 
 /* `plainc_run_start(); while (plainc_run_again()) ...` repeats a call as often as the user asked,
    and times it. */
@@ -51,7 +47,7 @@ int plainc_run_again(void);
 /* Ends the results of a call that succeeded. */
 void plainc_run_done(void);
 
-/* Memory that lasts as long as the program, aligned to 64 bytes. */
+/* Zeroed memory that lasts as long as the program, aligned to 64 bytes. */
 void *plainc_run_memory(size_t size);
 
 /* `free`, for a file that does not include <stdlib.h>. */
