@@ -9,6 +9,7 @@ mod affine;
 mod attr;
 mod body;
 mod context;
+mod conversion;
 mod cursor;
 mod diagnostic;
 pub mod graph;

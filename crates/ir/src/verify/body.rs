@@ -65,10 +65,13 @@ impl Walk<'_> {
             blocks.iter().filter(|&&it| cfg.as_ref().is_none_or(|cfg| cfg.node(it).is_none())),
         );
         self.open.push(OpenRegion { region, current: entry, cfg });
-        let is_loop_body = |op| body.kind(op) == ops::emitc::DO && body.regions(op)[0] == region;
+        let has_no_end = |op| match body.kind(op) {
+            ops::emitc::DO => body.regions(op)[0] == region,
+            kind => kind.name() == "scf.forall.in_parallel",
+        };
         for block in order {
             self.block(block, parent, loc);
-            if check_ends && body.terminator(block).is_none() && !parent.is_some_and(is_loop_body) {
+            if check_ends && body.terminator(block).is_none() && !parent.is_some_and(has_no_end) {
                 let last = body.ops(block).last().map_or(loc, |&op| body.loc(op));
                 self.error(
                     last,

@@ -84,29 +84,11 @@ fn call_types(
     if variadic {
         arguments.truncate(inputs.len());
     }
-    check.fitting_types("argument", &arguments, inputs, |from, to| converts(ctx, from, to))?;
-    check
-        .fitting_types("result", &check.result_types(), results, |to, from| converts(ctx, from, to))
-}
-
-/// Whether C takes a `from` where it wants a `to`, with no cast and no change of value: the types
-/// differ at most in their own qualifiers, or in that `to` points to a more qualified type.
-pub(super) fn converts(ctx: &Context, from: Type, to: Type) -> bool {
-    let adds_qualifiers = |from, to| {
-        let (had, has) = (ctx.qualifiers(from), ctx.qualifiers(to));
-        ctx.unqualified(from) == ctx.unqualified(to) && had | has == has && had.space == has.space
+    let passes = |from, to| {
+        ctx.converts(from, to) || ctx.decayed(to).is_some_and(|to| ctx.converts(from, to))
     };
-    let element = |ty| ctx.get::<crate::types::emitc::Array>(ty);
-    ctx.unqualified(from) == ctx.unqualified(to)
-        || ctx
-            .pointee(from)
-            .zip(ctx.pointee(to))
-            .is_some_and(|(from, to)| adds_qualifiers(from, to))
-        || element(from).zip(element(to)).is_some_and(|(from, to)| {
-            from.shape.len() == 1
-                && from.shape == to.shape
-                && adds_qualifiers(from.element, to.element)
-        })
+    check.fitting_types("argument", &arguments, inputs, passes)?;
+    check.fitting_types("result", &check.result_types(), results, |to, from| ctx.converts(from, to))
 }
 
 fn call_indirect(check: &OpCheck) -> Rule {
@@ -160,7 +142,7 @@ pub(super) fn return_from(check: &OpCheck, owner: OpKind) -> Rule {
     for (index, &result) in results.iter().enumerate() {
         let ty = check.operand(index);
         ensure!(
-            converts(check.ctx, ty, result) || super::vm::fits(check.ctx, ty, result),
+            check.ctx.converts(ty, result) || super::vm::fits(check.ctx, ty, result),
             "type of the return operand ('{}') doesn't match function result type ('{}') in \
              function @{name}",
             check.show(ty),

@@ -162,7 +162,7 @@ fn same_pointee(ctx: &Context, left: Type, right: Type) -> bool {
 
 fn moved_pointer(check: &OpCheck, pointer: Type) -> Rule {
     let (ctx, result) = (check.ctx, check.result());
-    let fits = core::converts(ctx, pointer, result) || Class::of(ctx, result) == Class::Opaque;
+    let fits = ctx.converts(pointer, result) || Class::of(ctx, result) == Class::Opaque;
     ensure!(fits, "requires the result to have the pointer's type, '{}'", check.show(pointer));
     steps_over_objects(ctx, pointer)
 }

@@ -1,7 +1,6 @@
 //! Variables, globals, elements and members, and the ops that read and write them.
 
 use super::super::check::{Attributes, OpCheck, Rule, ensure};
-use super::super::core;
 use super::operators::{Class, is_integer_like, steps_over_objects};
 use crate::ops::emitc::{self, EmitCFamily as F};
 use crate::types::CForm;
@@ -244,7 +243,7 @@ fn assign(check: &OpCheck, operator: &str) -> Rule {
     let is_argument = matches!(check.body.def(check.operands()[0]), Def::Argument(_));
     ensure!(!is_argument, "cannot assign to block argument");
     ensure!(
-        core::converts(ctx, value, held),
+        ctx.converts(value, held),
         "requires value's type ('{}') to match variable's type ('{}')",
         check.show(value),
         check.show(held)
