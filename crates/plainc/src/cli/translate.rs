@@ -106,8 +106,14 @@ impl Emit {
 }
 
 fn show_needs(translation: &plainc::Translation) {
-    if translation.lowered().vm_modules.is_empty() {
+    let modules = &translation.lowered().vm_modules;
+    if modules.is_empty() {
         report::to_stderr("there is no vm.module to report on\n");
+    }
+    for module in modules {
+        let has_arena = module.footprint.arena_bytes.is_some();
+        let advice = if has_arena { "" } else { "; --no-malloc puts a bound on those" };
+        report::to_stderr(&format!("{}:\n{}{advice}\n", module.prefix, module.footprint));
     }
 }
 

@@ -118,6 +118,12 @@ fn npy_files_are_read_in_any_order_and_written_back() {
 }
 
 #[test]
+fn the_report_goes_to_standard_error() {
+    let ran = sandbox().fails("plainc emit m.mlir --report", 0, "m:\nflash: 0 bytes");
+    assert!(ran.stderr.contains("RAM: ") && !ran.stdout.contains("RAM: "));
+}
+
+#[test]
 fn a_wrong_npy_file_is_refused_with_the_cause() {
     let sandbox = sandbox();
     for (bytes, message) in [

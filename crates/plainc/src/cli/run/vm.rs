@@ -7,6 +7,9 @@ use super::element::{Element, Kind};
 use super::program::{Calls, Program};
 use super::value::{Parameter, Shaped};
 
+/// The arena for a module that has no bound. Pages that it never touches cost nothing.
+const UNBOUNDED_ARENA_BYTES: &str = "(size_t)1 << 30";
+
 pub fn parameters(export: &ExportInterface) -> Vec<Parameter> {
     let declared = |index: usize| shaped(export.arrays.as_ref()?.inputs.get(index)?.as_ref()?);
     let parameter = |(index, kind): (usize, &ValueKind)| match (kind, number(kind)) {
@@ -46,14 +49,20 @@ pub fn calls(program: &Program, module: &Interface, exports: &[&ExportInterface]
         text += &format!("void plainc_run_imports({prefix}_imports *imports);\n");
         setup += "  plainc_run_imports(&options.imports);\n";
     }
+    if module.footprint.arena_bytes.is_some() {
+        let size = module.footprint.arena_macro.as_deref().unwrap_or(UNBOUNDED_ARENA_BYTES);
+        setup += &format!("  options.arena_size = {size};\n");
+        setup += "  options.arena = arena = malloc(options.arena_size);\n";
+    }
     for (index, export) in exports.iter().enumerate() {
         let body = call(export);
         text +=
             &format!("static void plainc_run_call{index}({prefix}_state *state) {{\n{body}}}\n");
-        calls += &format!("  plainc_run_call{index}(state);\n");
+        calls += &format!("    plainc_run_call{index}(state);\n");
     }
     text += &format!(
         "void plainc_run_calls(void) {{
+  void *arena = NULL;
   {prefix}_options options;
   memset(&options, 0, sizeof options);
   options.host.trace = plainc_run_trace;
@@ -61,9 +70,10 @@ pub fn calls(program: &Program, module: &Interface, exports: &[&ExportInterface]
   pc_status status = {prefix}_create(&options, &state);
   if (status) {{
     plainc_run_fail(PLAINC_RUN_REFUSED, status);
-    return;
+  }} else {{
+{calls}    {prefix}_destroy(state);
   }}
-{calls}  {prefix}_destroy(state);
+  free(arena);
 }}\n"
     );
     Calls { text, includes_source: false }
