@@ -3,7 +3,7 @@
 use plainc_ir::ops::emitc;
 use plainc_ir::ops::vm::{Element, Slot, VmFamily};
 use plainc_ir::types::vm::List;
-use plainc_ir::{Op, Sign, Type, Value, key};
+use plainc_ir::{Op, Relation, Sign, Type, Value, key};
 
 use super::{Lowering, Values};
 use crate::vm::c::{self, Build};
@@ -113,27 +113,52 @@ impl Lowering<'_> {
     }
 
     fn load(&mut self, op: Op, element: Element, operands: &[Value]) {
-        let args = self.element(op, "pc_check_read", element, operands);
+        let args = self.element(op, "pc_check_read", element, operands, &operands[2..]);
         let callee = format!("pc_load_{}", element_suffix(element));
         let value = self.frame.at.compute(&callee, &args, key::PLAINC_READS, element.value);
         self.define(op, value);
     }
 
     fn store(&mut self, op: Op, element: Element, operands: &[Value]) {
-        let [data, index] = self.element(op, "pc_check_write", element, operands);
+        let [data, index] = self.element(op, "pc_check_write", element, operands, &operands[3..]);
         let value = self.value(operands[2]);
         self.frame.at.run(&format!("pc_store_{}", element_suffix(element)), &[data, index, value]);
     }
 
     /// The data and the index of a load or a store, once `check` has passed them.
-    fn element(&mut self, op: Op, check: &str, element: Element, operands: &[Value]) -> [Value; 2] {
-        if !effects::is_proved(self.body(), op) {
-            let mut args = self.values(&operands[..2]);
-            args.extend([1, element.bytes.into()].map(|it| self.frame.at.int(it, Type::I32)));
-            self.frame.attempt(check, &args);
+    ///
+    /// In a loop the optimiser adds `hoisted` operands: the buffer's data, and how many elements
+    /// may be accessed. Then `check` only has to find the error.
+    fn element(
+        &mut self,
+        op: Op,
+        check: &str,
+        element: Element,
+        operands: &[Value],
+        hoisted: &[Value],
+    ) -> [Value; 2] {
+        let status = |this: &mut Self| {
+            let mut args = this.values(&operands[..2]);
+            args.extend([1, element.bytes.into()].map(|it| this.frame.at.int(it, Type::I32)));
+            this.frame.at.get(check, &args, this.plan.types.status)
+        };
+        let (index, hoisted) = (self.value(operands[1]), self.values(hoisted));
+        if let [_, count] = hoisted[..] {
+            let unsigned = self.frame.at.cast(index, Type::U64);
+            let is_outside = self.frame.at.compare(Relation::Ge, unsigned, count);
+            let inside = self.frame.fork(is_outside, true);
+            let error = status(self);
+            self.frame.leave_with(error);
+            self.frame.at.block = inside;
+        } else if !effects::is_proved(self.body(), op) {
+            let status = status(self);
+            self.frame.check(status);
         }
-        let (args, bytes) = (self.values(&operands[..2]), self.ctx.pointer(Type::U8));
-        [self.frame.at.compute("pc_buffer_data", &args[..1], key::PLAINC_READS, bytes), args[1]]
+        let data = hoisted.first().copied().unwrap_or_else(|| {
+            let (buffer, bytes) = (self.value(operands[0]), self.ctx.pointer(Type::U8));
+            self.frame.at.compute("pc_buffer_data", &[buffer], key::PLAINC_READS, bytes)
+        });
+        [data, index]
     }
 
     /// The two list ops that tell the support code of their result's type.
