@@ -1,0 +1,203 @@
+//! Translates a batch of programs, builds and runs the C, and says what went wrong.
+
+use std::panic::catch_unwind;
+use std::path::Path;
+use std::process::Command;
+use std::{fs, slice};
+
+use anyhow::Result;
+
+use super::config::Config;
+use super::eval::Expected;
+use super::model::{Dialect, Program, Window, commas};
+use super::print;
+use crate::process::Run;
+
+/// A program and what it must do.
+pub type Case = (Program, Expected);
+
+#[derive(Debug)]
+pub struct Failure {
+    /// The program's place in its batch, if it is known.
+    pub case: Option<usize>,
+    /// A few words that failures with one cause tend to share.
+    pub symptom: String,
+    pub detail: String,
+}
+
+pub const WRONG_RESULT: &str = "wrong result";
+
+pub fn text(cases: &[Case]) -> String {
+    print::module(&cases.iter().map(|(program, _)| program).collect::<Vec<_>>())
+}
+
+/// Checks `cases`, which share a dialect, as one module.
+pub fn check(cases: &[Case], config: &Config) -> Result<Vec<Failure>> {
+    let all: Vec<usize> = (0..cases.len()).collect();
+    let folder = tempfile::tempdir()?;
+    let build_and_run =
+        |which: &[usize], c: &str| build_and_run(folder.path(), cases, which, c, config);
+    let whole = match translate(cases, &all, config) {
+        Ok(c) => return build_and_run(&all, &c),
+        Err(failure) => failure,
+    };
+    let (mut failures, mut rest) = (Vec::new(), Vec::new());
+    for case in all {
+        match translate(cases, slice::from_ref(&case), config) {
+            Ok(_) => rest.push(case),
+            Err(failure) => failures.push(Failure { case: Some(case), ..failure }),
+        }
+    }
+    if failures.is_empty() {
+        failures.push(whole);
+    } else if !rest.is_empty() {
+        match translate(cases, &rest, config) {
+            Ok(c) => failures.extend(build_and_run(&rest, &c)?),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    Ok(failures)
+}
+
+/// The C for the cases `which`.
+pub fn translate(cases: &[Case], which: &[usize], config: &Config) -> Result<String, Failure> {
+    let text = print::module(&which.iter().map(|&case| &cases[case].0).collect::<Vec<_>>());
+    let options = config.options();
+    let detail =
+        match catch_unwind(|| plainc::translate("in.mlir", &text, &options).map(|c| c.source())) {
+            Ok(Ok(c)) => return Ok(c),
+            Ok(Err(diagnostics)) => format!("refused: {diagnostics}"),
+            Err(panic) => {
+                let message = panic.downcast_ref::<String>().map(String::as_str);
+                format!(
+                    "panic: {}",
+                    message.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default()
+                )
+            }
+        };
+    Err(Failure { case: None, symptom: symptom(detail.lines().next().unwrap_or_default()), detail })
+}
+
+/// `line` without the names and numbers that vary from one program to the next.
+fn symptom(line: &str) -> String {
+    let unquoted = line.split(['\'', '`']).step_by(2).flat_map(str::split_whitespace);
+    let words = unquoted.filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    words.take(12).collect::<Vec<_>>().join(" ")
+}
+
+fn build_and_run(
+    folder: &Path,
+    cases: &[Case],
+    which: &[usize],
+    c: &str,
+    config: &Config,
+) -> Result<Vec<Failure>> {
+    let (prefix, mode) = match cases[0].0.dialect {
+        Dialect::Vm => ("fuzz_", "VM"),
+        Dialect::EmitC => ("", "DIGEST uint64_t"),
+        Dialect::Upstream => ("", "DIGEST int64_t"),
+    };
+    let entries = commas(which.iter().map(|&case| format!("{prefix}p{}", cases[case].0.seed)));
+    fs::write(folder.join("programs.h"), format!("#define {mode}\n#define PROGRAMS {entries}\n"))?;
+    fs::write(folder.join("out.c"), c)?;
+    fs::write(folder.join("host.c"), include_str!("host.c"))?;
+    let mut compiler = config.compiler();
+    let built = compiler
+        .args(["host.c", "-o", "host", "-lm"])
+        .env("LC_ALL", "C")
+        .current_dir(folder)
+        .finish()?;
+    let mut failures = complaints(&built.stderr, c, cases);
+    if failures.is_empty() && !(built.status.success() && built.stderr.is_empty()) {
+        failures.push(Failure { case: None, symptom: "no build".into(), detail: built.stderr });
+    }
+    if built.status.success() {
+        failures.extend(run(folder, cases, which)?);
+    }
+    Ok(failures)
+}
+
+/// The compiler's warnings and errors about `c`, each laid to the program that it points into.
+fn complaints(stderr: &str, c: &str, cases: &[Case]) -> Vec<Failure> {
+    let complaint = |line: &str| {
+        let (_, place) = line
+            .split_once("out.c:")
+            .filter(|_| line.contains("warning:") || line.contains("error:"))?;
+        let above: Vec<&str> = c.lines().take(place.split(':').next()?.parse().ok()?).collect();
+        let case = above.iter().rev().filter(|line| !line.starts_with(' ')).find_map(|heading| {
+            let seeds = heading
+                .split('p')
+                .skip(1)
+                .filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
+            seeds
+                .into_iter()
+                .find_map(|seed: u64| cases.iter().position(|case| case.0.seed == seed))
+        });
+        let symptom = line
+            .rsplit_once(" [-W")
+            .map_or_else(|| symptom(place), |(_, flag)| format!("[-W{flag}"));
+        Some(Failure { case, symptom, detail: format!("{line}\n{}", above.last()?) })
+    };
+    stderr.lines().filter_map(complaint).collect()
+}
+
+/// Runs the host, and starts it again after each program that ends it.
+fn run(folder: &Path, cases: &[Case], which: &[usize]) -> Result<Vec<Failure>> {
+    let (mut failures, mut next) = (Vec::new(), 0);
+    while next < which.len() {
+        let calls = (next..which.len()).flat_map(|place| encode(place, &cases[which[place]].0));
+        fs::write(folder.join("calls"), calls.collect::<Vec<u8>>())?;
+        let ran = Command::new(folder.join("host")).current_dir(folder).finish()?;
+        let mut lines = ran.stdout.lines();
+        let mut finished = 0;
+        for &case in &which[next..] {
+            let wanted = [&cases[case].1.lines[..], &["leaked=0".to_owned()]].concat();
+            let got: Vec<&str> = lines.by_ref().take(wanted.len()).collect();
+            if got.len() < wanted.len() {
+                break;
+            }
+            if let Some(call) = got.iter().zip(&wanted).position(|(got, wanted)| got != wanted) {
+                let symptom =
+                    if call + 1 == wanted.len() { "leak" } else { WRONG_RESULT }.to_owned();
+                let detail = format!(
+                    "call {call} should give {}\n         but gave {}",
+                    wanted[call], got[call]
+                );
+                failures.push(Failure { case: Some(case), symptom, detail });
+            }
+            finished += 1;
+        }
+        next += finished;
+        if next < which.len() || !ran.status.success() || !ran.stderr.is_empty() {
+            let report = ran
+                .stderr
+                .lines()
+                .find(|line| line.contains("runtime error") || line.contains("ERROR"));
+            let symptom = report.map_or_else(|| ran.status.to_string(), symptom);
+            failures.push(Failure { case: which.get(next).copied(), symptom, detail: ran.stderr });
+            next += 1;
+        }
+    }
+    Ok(failures)
+}
+
+/// A program's memory and calls, as `host.c` reads them.
+fn encode(place: usize, program: &Program) -> Vec<u8> {
+    let word = |word: usize| (word as u64).to_ne_bytes();
+    let mut bytes = [place, program.memory.len(), program.calls.len()].map(word).concat();
+    bytes.extend(&program.memory);
+    for call in &program.calls {
+        bytes.extend(call.numbers.iter().flat_map(|number| number.bits.to_ne_bytes()));
+        for window in call.windows {
+            let words = match window {
+                Window::Null => [0, 0, 0],
+                Window::Again(earlier) => [1, earlier, 0],
+                Window::Bytes { start, length, writable } => {
+                    [2 + usize::from(writable), start, length]
+                }
+            };
+            bytes.extend(words.map(word).concat());
+        }
+    }
+    bytes
+}

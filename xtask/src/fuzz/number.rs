@@ -1,0 +1,189 @@
+//! The numbers of generated programs, and the awkward values that they favour.
+
+use std::fmt;
+
+use fastrand::Rng;
+
+/// The type of a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    /// A signless integer of this many bits, which C reads as signed unless it is `i1`.
+    Int(u32),
+    Unsigned(u32),
+    Index,
+    F32,
+    F64,
+}
+
+pub const I1: Scalar = Scalar::Int(1);
+pub const I8: Scalar = Scalar::Int(8);
+pub const I16: Scalar = Scalar::Int(16);
+pub const I32: Scalar = Scalar::Int(32);
+pub const I64: Scalar = Scalar::Int(64);
+pub const U8: Scalar = Scalar::Unsigned(8);
+pub const U16: Scalar = Scalar::Unsigned(16);
+pub const U32: Scalar = Scalar::Unsigned(32);
+pub const U64: Scalar = Scalar::Unsigned(64);
+pub use Scalar::{F32, F64, Index as INDEX};
+
+impl Scalar {
+    pub fn width(self) -> u32 {
+        match self {
+            Self::Int(bits) | Self::Unsigned(bits) => bits,
+            F32 => 32,
+            F64 | INDEX => 64,
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        self.width().div_ceil(8) as usize
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, F32 | F64)
+    }
+
+    /// Whether C reads the top bit of this integer as a sign.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Int(2..) | INDEX)
+    }
+
+    /// The least and greatest integers of this width, read with or without a sign.
+    pub fn range(self, signed: bool) -> std::ops::RangeInclusive<i128> {
+        let count = 1i128 << self.width();
+        if signed { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
+    }
+
+    /// An integer wrapped to this type, or rounded to it if it is a float.
+    pub fn int(self, value: impl Into<i128>) -> Number {
+        let value = value.into();
+        match self {
+            F32 => self.float(f64::from(value as f32)),
+            F64 => self.float(value as f64),
+            _ => self.with_bits(value as u64),
+        }
+    }
+
+    /// The result of float arithmetic, rounded to this type.
+    pub fn float(self, value: f64) -> Number {
+        match self {
+            _ if value.is_nan() => self.with_bits(self.vague_nan()),
+            F32 => self.with_bits((value as f32).to_bits().into()),
+            _ => self.with_bits(value.to_bits()),
+        }
+    }
+
+    /// The number with these low bits. A signalling NaN is vague, since x87 code quiets it.
+    pub fn with_bits(self, bits: u64) -> Number {
+        let number = Number { ty: self, bits: bits & (u64::MAX >> (64 - self.width())) };
+        let quiet = if self == F32 { 1 << 22 } else { 1 << 51 };
+        if self.is_float() && number.float().is_nan() && bits & quiet == 0 {
+            return Number { ty: self, bits: self.vague_nan() };
+        }
+        number
+    }
+
+    /// Stands for every NaN whose sign and payload C leaves open.
+    fn vague_nan(self) -> u64 {
+        if self == F32 { 0x7fcd_ead0 } else { 0x7ff8_dead_0000_0000 }
+    }
+
+    /// A value that is small, or at an edge, far more often than chance would have it.
+    pub fn sample(self, rng: &mut Rng) -> Number {
+        if self.is_float() {
+            return self.sample_float(rng);
+        }
+        let width = if self == INDEX { 10 } else { self.width() };
+        let edge = 1i128 << [width, width - 1, width / 2, rng.u32(..width)][rng.usize(..4)];
+        self.int(match rng.u8(..8) {
+            0..=2 => rng.i128(-2..10),
+            3 => rng.i128(-300..300),
+            4 | 5 => edge + rng.i128(-1..=1),
+            6 => -edge + rng.i128(-1..=1),
+            _ => (rng.i64(..) >> (64 - width)).into(),
+        })
+    }
+
+    fn sample_float(self, rng: &mut Rng) -> Number {
+        let (width, fraction) = (self.width(), if self == F32 { 23 } else { 52 });
+        let infinity = self.float(f64::INFINITY).bits;
+        let near = |value: f64, rng: &mut Rng| self.float(value).bits - 1 + rng.u64(..3);
+        let magnitude = match rng.u8(..12) {
+            0 => [0, 0, 1, 1 << fraction, infinity - 1][rng.usize(..5)],
+            1 => infinity | ([0, 0, 4, 5][rng.usize(..4)] << (fraction - 3)),
+            2 => near(2f64.powi([7, 8, 16, 23, 24, 31, 32, 52, 63, 64][rng.usize(..10)]), rng),
+            3 => near(f64::from(rng.u8(1..8)) / 2.0, rng),
+            4 => rng.u64(..infinity),
+            5..=8 => self.float(f64::from(rng.u8(..24)) / 4.0).bits,
+            _ => self.float(rng.f64() * 20.0).bits,
+        };
+        self.with_bits(magnitude | u64::from(rng.u8(..3) == 0) << (width - 1))
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Int(bits) => write!(f, "i{bits}"),
+            Self::Unsigned(bits) => write!(f, "ui{bits}"),
+            INDEX => f.write_str("index"),
+            F32 | F64 => write!(f, "f{}", self.width()),
+        }
+    }
+}
+
+/// A typed number. The bits above its width are zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Number {
+    pub ty: Scalar,
+    pub bits: u64,
+}
+
+impl Number {
+    pub fn signed(self) -> i128 {
+        let spare = 64 - self.ty.width();
+        ((self.bits << spare) as i64 >> spare).into()
+    }
+
+    pub fn unsigned(self) -> i128 {
+        self.bits.into()
+    }
+
+    pub fn read(self, signed: bool) -> i128 {
+        if signed { self.signed() } else { self.unsigned() }
+    }
+
+    /// The integer as C sees it.
+    pub fn value(self) -> i128 {
+        self.read(self.ty.is_signed())
+    }
+
+    pub fn float(self) -> f64 {
+        match self.ty {
+            F32 => f32::from_bits(self.bits as u32).into(),
+            _ => f64::from_bits(self.bits),
+        }
+    }
+
+    pub fn is_true(self) -> bool {
+        if self.ty.is_float() { self.float() != 0.0 } else { self.bits != 0 }
+    }
+
+    /// The bits, unless this is a NaN whose bits may differ among compilers.
+    pub fn exact_bits(self) -> Option<u64> {
+        (!self.ty.is_float() || self.bits != self.ty.vague_nan()).then_some(self.bits)
+    }
+}
+
+/// The MLIR literal.
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.ty {
+            F32 | F64 if self.float().abs() < 1e6 && (self.float() * 8.0).fract() == 0.0 => {
+                write!(f, "{:?}", self.float())
+            }
+            F32 | F64 => write!(f, "0x{:01$X}", self.bits, self.ty.bytes() * 2),
+            _ => write!(f, "{}", self.value()),
+        }
+    }
+}
