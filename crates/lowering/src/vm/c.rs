@@ -81,7 +81,7 @@ pub(super) fn ref_type_name(ctx: &Context, ty: Type) -> Option<&str> {
 }
 
 /// A C string literal that holds `bytes`, as far as compilers must accept them.
-pub(super) fn string_literal(bytes: impl AsRef<[u8]>) -> String {
+pub(crate) fn string_literal(bytes: impl AsRef<[u8]>) -> String {
     let mut text = String::from('"');
     for &byte in bytes.as_ref().iter().take(LONGEST_STRING) {
         match byte {
