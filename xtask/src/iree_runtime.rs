@@ -1,5 +1,6 @@
 //! Builds IREE's runtime from the sources in the `eerie-sys` crate, and runs native modules in it.
 
+use std::ffi::OsStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -99,10 +100,9 @@ impl Runtime {
         Ok(command)
     }
 
-    /// Ends a command from [`Runtime::compiler`] with what links `program`, and runs it.
-    pub fn link(&self, command: &mut Command, program: &Path) -> Result<()> {
-        command.arg(&self.library).args(["-Wl,--gc-sections", "-lm", "-lpthread", "-o"]);
-        command.arg(program).succeed().map(drop)
+    /// What goes after the sources in a command that links a program.
+    pub fn libraries(&self) -> [&OsStr; 4] {
+        [self.library.as_ref(), "-Wl,--gc-sections".as_ref(), "-lm".as_ref(), "-lpthread".as_ref()]
     }
 
     /// Builds a program around the module called `module` in `header`, which is the output of
@@ -124,7 +124,7 @@ impl Runtime {
         let program = header.with_extension(compiler);
         let mut command = self.compiler(compiler)?;
         command.arg(format!("-DEMITC_IMPLEMENTATION=\"{}\"", header.display()));
-        self.link(command.args(flags).arg(unit), &program)?;
+        command.args(flags).arg(unit).args(self.libraries()).arg("-o").arg(&program).succeed()?;
         Ok(Host(program))
     }
 
@@ -152,7 +152,7 @@ impl Runtime {
 impl Host {
     /// Calls the exports `names` in turn on one context. Gives a line for each: `NAME: ok` or
     /// `NAME: error: CODE`.
-    pub fn run_exports(&self, names: &[String]) -> Result<String> {
+    pub fn run_exports(&self, names: &[&str]) -> Result<String> {
         Command::new(&self.0).arg("exports").args(names).succeed()
     }
 

@@ -1,11 +1,93 @@
-//! The iree_abi suite.
+//! `--abi iree`, inside IREE's real runtime and under the sanitizers.
 
-use std::path::Path;
+pub(super) mod page;
 
-use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use super::Case;
+use anyhow::{Context, Result};
+use rayon::prelude::*;
 
-pub fn run(_corpus: &Path) -> Result<Vec<Case>> {
-    bail!("not written yet")
+use super::{Case, vm};
+use crate::iree_runtime::{Flavour, Host, Runtime};
+use crate::models::Model;
+use crate::process::Run;
+use crate::tools::{self, COMPILERS};
+
+/// The strict flags, with the oldest standard that IREE's headers accept.
+const STRICT: [&str; 5] = ["-std=c11", "-Wall", "-Wextra", "-pedantic", "-Werror"];
+
+pub fn run(corpus: &Path) -> Result<Vec<Case>> {
+    let runtime = &Runtime::build(Flavour::Sanitized)?;
+    let mut files = tools::files(&corpus.join("iree-vm"), ".mlir")?;
+    files.extend(tools::files(&corpus.join("pitfalls/vm"), ".mlir")?);
+    let mut cases = vm::run_files(&files, |file, text| {
+        let names: Vec<&str> = vm::exported_tests(text).collect();
+        with_host(runtime, file, |host| host.run_exports(&names))
+    });
+    cases.par_extend(Model::all(corpus)?.par_iter().map(|model| {
+        let outcome = with_host(runtime, &model.module, |host| host.run_model(model, 1));
+        Case::new(&model.name, outcome.map(drop))
+    }));
+    let host = tools::root().join("fixtures/iree/boundary_host.c");
+    cases.par_extend([("gcc", "c"), ("clang-22", "c"), ("g++", "c++")].par_iter().map(
+        |&(compiler, language)| {
+            Case::new(
+                format!("the boundary, with {compiler}"),
+                boundary(runtime, &host, compiler, language),
+            )
+        },
+    ));
+    cases.push(Case::new("docs/from-vm-c.md", manual(runtime)));
+    Ok(cases)
+}
+
+/// Translates `file`, checks its C with every compiler, and lets `run` use a program around it.
+fn with_host<T>(runtime: &Runtime, file: &Path, run: impl Fn(&Host) -> Result<T>) -> Result<T> {
+    let dir = tempfile::tempdir()?;
+    let header = translate(file, dir.path())?;
+    let text = tools::read(file)?;
+    let module = text.lines().find_map(|line| line.trim().strip_prefix("vm.module "));
+    let module = module.and_then(|rest| rest.split_once('@')?.1.split([' ', '{']).next());
+    let mut check = runtime.compiler(COMPILERS[1])?;
+    check.args(STRICT).args(["-DEMITC_IMPLEMENTATION", "-fsyntax-only", "-xc"]);
+    check.arg(&header).succeed()?;
+    run(&runtime.host(&header, module.context("it has no vm.module")?, COMPILERS[0], &STRICT)?)
+}
+
+/// Gives the header for `file`, which it writes to `dir`.
+fn translate(file: &Path, dir: &Path) -> Result<PathBuf> {
+    let header = dir.join(tools::stem(file)).with_extension("h");
+    tools::plainc_on("emit", file)?.args(["--abi=iree", "-o"]).arg(&header).succeed()?;
+    Ok(header)
+}
+
+/// Runs the program that tests calls between modules, forks, reflection and failed allocations.
+fn boundary(runtime: &Runtime, host: &Path, compiler: &str, language: &str) -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    for file in tools::files(&tools::root().join("fixtures/iree"), ".mlir")? {
+        translate(&file, dir.path())?;
+    }
+    // The library was built for gcc's sanitizers, so gcc links.
+    let (object, program) = (dir.path().join("host.o"), dir.path().join("host"));
+    let mut compile = runtime.compiler(compiler)?;
+    compile.args(if language == "c" { &STRICT[..] } else { &["-Wall", "-Werror"] });
+    compile.args((compiler == "clang-22").then_some("-fno-sanitize=all"));
+    compile.arg("-I").arg(dir.path()).args(["-c", "-x", language]).arg(host);
+    compile.arg("-o").arg(&object).succeed()?;
+    runtime
+        .compiler("g++")?
+        .arg(object)
+        .args(runtime.libraries())
+        .arg("-o")
+        .arg(&program)
+        .succeed()?;
+    Command::new(program).succeed().map(drop)
+}
+
+/// The page builds one program from the output of both translators, with the flags in `IREE`.
+fn manual(runtime: &Runtime) -> Result<()> {
+    let compiler = runtime.compiler("gcc")?;
+    let flags = compiler.get_args().chain(runtime.libraries()).map(|it| it.to_string_lossy());
+    page::check("docs/from-vm-c.md", &[("IREE", &flags.collect::<Vec<_>>().join(" "))])
 }

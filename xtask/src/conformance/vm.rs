@@ -1,7 +1,7 @@
 //! VM modules whose exports test themselves, under the standalone ABI.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
@@ -19,23 +19,34 @@ pub fn run_pitfalls(corpus: &Path) -> Result<Vec<Case>> {
 }
 
 fn run_folder(dir: &Path) -> Result<Vec<Case>> {
-    let cases = |file: &Path| {
-        run_module(file).unwrap_or_else(|error| vec![Case::new(tools::stem(file), Err(error))])
-    };
-    Ok(tools::files(dir, ".mlir")?.par_iter().flat_map(|file| cases(file)).collect())
+    Ok(run_files(&tools::files(dir, ".mlir")?, run_standalone))
 }
 
-/// One case for each test that the file exports. A module that does not compile cleanly, or that
-/// crashes or leaks, fails as a whole.
-fn run_module(file: &Path) -> Result<Vec<Case>> {
+fn run_standalone(file: &Path, text: &str) -> Result<String> {
     compiles_strictly(file)?;
-    let text = tools::read(file)?;
     let mut command = sanitized_run(file)?;
     if text.contains("@yieldable_test.") {
         let host = tools::root().join("xtask/src/conformance/yieldable_test.c");
         command.args(["--prefix=tested", "--link"]).arg(host);
     }
-    let output = command.arg("--all").succeed()?;
+    command.arg("--all").succeed()
+}
+
+/// One case for each test that `files` export. `run` takes a file and its text, and gives a line
+/// for each export, as `plainc run --all` does. A module that does not compile cleanly, or that
+/// crashes or leaks, fails as a whole.
+pub(super) fn run_files(
+    files: &[PathBuf],
+    run: impl Fn(&Path, &str) -> Result<String> + Sync,
+) -> Vec<Case> {
+    let cases = |file: &PathBuf| {
+        let cases = tools::read(file).and_then(|text| judge(file, &text, &run(file, &text)?));
+        cases.unwrap_or_else(|error| vec![Case::new(tools::stem(file), Err(error))])
+    };
+    files.par_iter().flat_map(cases).collect()
+}
+
+fn judge(file: &Path, text: &str, output: &str) -> Result<Vec<Case>> {
     let outcomes: HashMap<_, _> = output.lines().filter_map(|line| line.split_once(": ")).collect();
     let case = |name: &str| {
         let outcome = match (name.starts_with("fail_"), outcomes.get(name)) {
@@ -45,13 +56,13 @@ fn run_module(file: &Path) -> Result<Vec<Case>> {
         };
         Case::new(format!("{}: {name}", tools::stem(file)), outcome)
     };
-    let cases: Vec<Case> = exported_tests(&text).map(case).collect();
+    let cases: Vec<Case> = exported_tests(text).map(case).collect();
     ensure!(!cases.is_empty(), "it exports no test");
     Ok(cases)
 }
 
 /// The names are read from the text, so that an export which plainc loses is missed.
-fn exported_tests(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn exported_tests(text: &str) -> impl Iterator<Item = &str> {
     let exports = text.lines().filter_map(|line| line.trim().strip_prefix("vm.export @"));
     let names = exports.filter_map(|rest| match rest.split_once("as(\"") {
         Some((_, alias)) => alias.split('"').next(),

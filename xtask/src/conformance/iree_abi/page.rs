@@ -1,0 +1,38 @@
+//! Runs a page of the manual whose commands need more than a C compiler.
+
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process::Run;
+use crate::tools;
+
+/// Writes each block with a `title="NAME"` to that file, beside a copy of `fixtures/models`. Then
+/// runs the `$` lines of each `console` block, whose other lines must be what those print.
+pub fn check(page: &str, variables: &[(&str, &str)]) -> Result<()> {
+    let (text, dir) = (tools::read(&tools::root().join(page))?, tempfile::tempdir()?);
+    for model in tools::files(&tools::root().join("fixtures/models"), ".mlir")? {
+        fs::copy(&model, dir.path().join(tools::stem(&model)).with_extension("mlir"))?;
+    }
+    let first = tools::plainc()?.parent().map(Into::into);
+    let path = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths(first.into_iter().chain(env::split_paths(&path)))?;
+    let mut sessions = 0;
+    for block in text.split("\n```").skip(1).step_by(2) {
+        let (opening, body) = block.split_once('\n').context("a block is empty")?;
+        if let Some(name) = opening.split('"').nth(1) {
+            fs::write(dir.path().join(name), format!("{body}\n"))?;
+        } else if opening == "console" {
+            let script: Vec<&str> = body.lines().filter_map(|it| it.strip_prefix("$ ")).collect();
+            let mut shell = tools::peer("sh")?;
+            shell.current_dir(&dir).env("PATH", &path).envs(variables.iter().copied());
+            let output =
+                shell.arg("-ec").arg(format!("exec 2>&1\n{}", script.join("\n"))).succeed()?;
+            let expected = body.lines().filter(|line| !line.starts_with("$ "));
+            ensure!(output.lines().eq(expected), "{}\nprinted:\n{output}", script.join("\n"));
+            sessions += 1;
+        }
+    }
+    ensure!(sessions > 0, "{page} shows no commands");
+    Ok(())
+}
