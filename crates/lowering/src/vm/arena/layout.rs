@@ -5,7 +5,7 @@ use plainc_ir::Op;
 use super::Unbounded;
 use super::flow::Flow;
 use super::outline::{Local, Outline};
-use super::sites::{self, Kind, Sites};
+use super::sites::{self, Items, Kind, Site, Sites};
 use super::trace::{Life, Tracer};
 
 /// A row of equal slots, each of which holds the objects of one run of an op.
@@ -53,42 +53,64 @@ impl Layout {
         let mut lives = Vec::new();
         for (index, site) in found.sites.iter().enumerate() {
             let life = tracer.made_by(index).map_err(|lost| Unbounded::Lost(site.loc, lost))?;
-            if life.is_listed && site.kind == Kind::List {
+            if life.is_listed && site.kind == Kind::List(Items::Lists) {
                 return Err(Unbounded::NestedLists(site.loc));
             }
             lives.push(life);
         }
-        let lists = found.sites.iter().zip(&lives).filter(|(site, _)| site.kind == Kind::List);
-        let lists: u64 = lists.map(|(_, life)| life.survivors + 1).sum();
-        let listed = lists.saturating_mul(found.longest_list);
-        let count = |life: &Life| listed * u64::from(life.is_listed) + life.survivors + 1;
-
-        let row = |(site, life): (&sites::Site, _)| Row {
-            offset: start,
-            size: site.bytes,
-            count: count(life),
+        let counts = Counts { found: &found, lives: &lives };
+        let [in_lists, in_nests] = [Items::Refs, Items::Lists].map(|items| counts.room(items));
+        let row = |(site, life): (&Site, &Life)| {
+            let room = if matches!(site.kind, Kind::List(_)) { in_nests } else { in_lists };
+            Row { offset: start, size: site.bytes, count: life.most_alive(room) }
         };
         let mut rows: Vec<Row> = found.sites.iter().zip(&lives).map(row).collect();
         pack(&mut rows, &lives);
         let offset = rows.iter().map(|row| row.end()).max().unwrap_or(start);
         // A list that grows has its old block and its new one for a moment.
-        let count_grown = if found.growths.is_empty() { 0 } else { lists + 1 };
+        let count_grown = if found.growths.is_empty() {
+            0
+        } else {
+            counts.lists(Items::Numbers).saturating_add(1)
+        };
         let grown = Row { offset, size: found.growth_bytes(), count: count_grown };
 
-        let mut counts = Vec::new();
+        let mut kept = Vec::new();
         for &Argument { param, .. } in arguments {
             let life = tracer.passed_as(param);
-            counts.push(count(&life.map_err(|lost| Unbounded::Lost(outline.loc(param.0), lost))?));
+            let life = life.map_err(|lost| Unbounded::Lost(outline.loc(param.0), lost))?;
+            kept.push(life.most_alive(in_lists) - 1);
         }
         let rows = found.sites.iter().zip(rows).map(|(site, row)| (site.function, site.op, row));
         let growths = found.growths.iter().map(|&(function, op)| (function, op, grown));
-        let end = grown.end().saturating_add(argument_bytes(arguments, &counts));
+        let end = grown.end().saturating_add(argument_bytes(arguments, &kept));
         Ok(Self {
             rows: rows.chain(growths).collect(),
             unplanned: grown.end(),
             end,
             types: found.types(!arguments.is_empty()),
         })
+    }
+}
+
+/// Counts lists, none of which is both able to hold lists and put in one.
+struct Counts<'a> {
+    found: &'a Sites,
+    lives: &'a [Life],
+}
+
+impl Counts<'_> {
+    /// The most lists that are alive at once and can hold `items`.
+    fn lists(&self, items: Items) -> u64 {
+        let room = if items == Items::Lists { 0 } else { self.room(Items::Lists) };
+        let sites = self.found.sites.iter().zip(self.lives);
+        let lists = sites.filter(|(site, _)| matches!(site.kind, Kind::List(own) if own >= items));
+        lists.map(|(_, life)| life.most_alive(room)).fold(0, u64::saturating_add)
+    }
+
+    /// The most `items` that all lists hold together.
+    fn room(&self, items: Items) -> u64 {
+        self.lists(items).saturating_mul(self.found.longest_list)
     }
 }
 
@@ -118,16 +140,15 @@ fn pack(rows: &mut [Row], lives: &[Life]) {
     }
 }
 
-/// The room for the host's tensors, of which `counts` can be alive at once. They are not placed by
+/// The room for the host's tensors, when the module has `kept` so many of each. They are not placed by
 /// plan, but in the first gap that fits.
-fn argument_bytes(arguments: &[Argument], counts: &[u64]) -> u64 {
+fn argument_bytes(arguments: &[Argument], kept: &[u64]) -> u64 {
     let total = |call: &[Argument]| call.iter().map(|it| it.bytes).fold(0, u64::saturating_add);
     let calls = arguments.chunk_by(|a, b| a.param.0 == b.param.0);
     let one_call = calls.map(total).max().unwrap_or(0);
     // Each object that the module keeps from an earlier call can have a useless gap before it.
     let largest = arguments.iter().map(|it| it.bytes).max().unwrap_or(0);
     let with_gaps = |it: &Argument| it.bytes + sites::TENSOR_OBJECTS * largest;
-    let kept =
-        arguments.iter().zip(counts).map(|(it, count)| with_gaps(it).saturating_mul(count - 1));
+    let kept = arguments.iter().zip(kept).map(|(it, &count)| with_gaps(it).saturating_mul(count));
     kept.fold(one_call, u64::saturating_add)
 }

@@ -212,8 +212,10 @@ impl fmt::Display for Unbounded {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::Size(_) => "the size of an allocation is known only at run time",
-            Self::NestedLists(_) => "a list may be put in a list",
-            Self::Lost(_, Lost::Recursion) => "an object stays alive during a recursive call",
+            Self::NestedLists(_) => "lists may be nested to any depth",
+            Self::Lost(_, Lost::Recursion) => {
+                "a recursive function may hold an object at each depth"
+            }
             Self::Lost(_, Lost::Chain) => "an object may keep an earlier one of its kind alive",
             Self::Lost(_, Lost::Effort) => "an object can be held in too many ways to follow",
             Self::Total(_) => "the allocations can add up to more than 2 GiB",

@@ -1,11 +1,13 @@
 //! The ops that allocate, and the most bytes of arena that each can take.
 
 use plainc_ir::ops::vm::VmFamily;
-use plainc_ir::{Body, Family, Loc, Op};
+use plainc_ir::types::vm::List;
+use plainc_ir::{Body, Context, Family, Loc, Op, Type};
 
 use super::Unbounded;
 use super::outline::Outline;
 use super::ranges::{Range, Ranges};
+use crate::vm::c;
 
 /// The size of each C type that lives in an arena, on a 64-bit target, where it is largest. The
 /// generated C checks them.
@@ -34,7 +36,27 @@ pub(super) enum Kind {
     Fresh,
     /// Its objects keep its first operand alive.
     Derived,
-    List,
+    List(Items),
+}
+
+/// What the type of a list lets it hold. Each kind may hold those before it too.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Items {
+    Numbers,
+    Refs,
+    Lists,
+}
+
+impl Items {
+    fn of(ctx: &Context, list: Type) -> Self {
+        match ctx.get::<List>(list).and_then(|list| list.0) {
+            Some(item) if !ctx.is_vm_ref(item) => Self::Numbers,
+            Some(item) if c::ref_type_name(ctx, item).is_some_and(|it| it != "vm.list") => {
+                Self::Refs
+            }
+            _ => Self::Lists,
+        }
+    }
 }
 
 /// Every allocation of a module.
@@ -96,7 +118,8 @@ impl Sites {
             (ListAlloc, _) => {
                 let (least, most) = bounds(0)?;
                 self.least_capacity = Some(self.least_capacity.map_or(least, |it| it.min(least)));
-                (object(LIST, 8) + object(most * ITEM, 8), Kind::List)
+                let items = Items::of(outline.plan.ctx, body.ty(body.result(op)));
+                (object(LIST, 8) + object(most * ITEM, 8), Kind::List(items))
             }
             (ListReserve | ListResize, _) => {
                 self.longest_list = self.longest_list.max(bounds(1)?.1);
@@ -111,12 +134,13 @@ impl Sites {
 
     /// The C types that the sites' objects are made of, and the size that each is taken to have.
     pub(super) fn types(&self, has_tensors: bool) -> Vec<(&'static str, u64)> {
-        let has = |kind| self.sites.iter().any(|site| site.kind == kind);
+        let has_views = self.sites.iter().any(|site| site.kind == Kind::Derived);
+        let has_lists = self.least_capacity.is_some();
         let rows = [
             ("struct pc_object", OBJECT, has_tensors || !self.sites.is_empty()),
-            ("pc_view", VIEW, has_tensors || has(Kind::Derived)),
-            ("pc_list", LIST, has(Kind::List)),
-            ("pc_item", ITEM, has(Kind::List)),
+            ("pc_view", VIEW, has_tensors || has_views),
+            ("pc_list", LIST, has_lists),
+            ("pc_item", ITEM, has_lists),
         ];
         rows.into_iter().filter(|row| row.2).map(|row| (row.0, row.1)).collect()
     }

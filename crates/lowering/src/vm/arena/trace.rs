@@ -18,15 +18,22 @@ pub(super) struct Life {
     /// The sites that may allocate while one of them is alive.
     pub(super) overlaps: IndexSet<usize, FxBuildHasher>,
     /// The most of them that values and globals hold when another is made.
-    pub(super) survivors: u64,
+    survivors: u64,
     /// Whether one may be put in a list.
     pub(super) is_listed: bool,
+}
+
+impl Life {
+    /// How many can be alive at once, if lists have `room` for so many.
+    pub(super) fn most_alive(&self, room: u64) -> u64 {
+        (self.survivors + 1).saturating_add(if self.is_listed { room } else { 0 })
+    }
 }
 
 /// Why an object could not be followed to its end.
 #[derive(Clone, Copy)]
 pub(super) enum Lost {
-    /// It lives through a recursive call that works with refs.
+    /// A recursive function holds it while it calls itself, and those calls work with refs.
     Recursion,
     /// Each one may keep the one before it alive.
     Chain,
@@ -64,6 +71,7 @@ impl Holders {
 }
 
 /// The position of a chain of calls in [`Tracer::stacks`]. With none, any caller is possible.
+/// Recursive calls are left out, so a function on a cycle may also return to any of those.
 type Stack = Option<usize>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -209,20 +217,15 @@ impl<'f, 'm> Tracer<'f, 'm> {
         callee: usize,
         args: &[Holder],
     ) -> Result<(), Lost> {
-        let stack = Some(self.stacks.insert_full((call, stack)).0);
-        let mut frame = stack;
-        while let Some((call, outer)) = frame.map(|frame| self.stacks[frame]) {
-            self.spend(1)?;
-            if call.function == callee {
-                return Err(Lost::Recursion);
-            }
-            frame = outer;
+        let is_recursive = self.share_cycle(call.function, callee);
+        let is_on_cycle = |&holder: &Holder| matches!(holder, Holder::Local((function, _)) if self.share_cycle(function, callee));
+        if is_recursive && holders.0.iter().any(is_on_cycle) {
+            return Err(Lost::Recursion);
         }
-        let mut inside = holders.clone();
-        inside.pass(
-            holders,
-            self.outline.params(callee).map(Holder::Local).zip(args.iter().copied()),
-        );
+        let stack =
+            if is_recursive { stack } else { Some(self.stacks.insert_full((call, stack)).0) };
+        let (mut inside, params) = (holders.clone(), self.outline.params(callee));
+        inside.pass(holders, params.map(Holder::Local).zip(args.iter().copied()));
         self.reach(Some(Point::entry(callee)), stack, inside);
         Ok(())
     }
@@ -236,21 +239,29 @@ impl<'f, 'm> Tracer<'f, 'm> {
     ) -> Result<(), Lost> {
         let (flow, frame) = (self.flow, stack.map(|frame| self.stacks[frame]));
         let outside = holders.without(|local| local.0 == function);
-        let calls = match &frame {
-            Some((call, _)) => std::slice::from_ref(call),
-            None => &flow.functions[function].callers,
-        };
-        self.spend(calls.len())?;
-        for &call in calls {
+        let is_open = frame.is_none() || self.share_cycle(function, function);
+        let callers = if is_open { &flow.functions[function].callers[..] } else { &[] };
+        self.spend(callers.len())?;
+        let is_possible =
+            |call: &&Point| frame.is_none() || self.share_cycle(call.function, function);
+        let returns: Vec<_> =
+            callers.iter().filter(is_possible).map(|&call| (call, stack)).collect();
+        for (call, stack) in returns.into_iter().chain(frame) {
             let Some(Step::Call { results, .. }) = flow.step(call) else { continue };
             let mut after = outside.clone();
             after.pass(holders, results.iter().copied().zip(values.iter().copied()));
-            self.reach(Some(call.next()), frame.and_then(|frame| frame.1), after);
+            self.reach(Some(call.next()), stack, after);
         }
         if frame.is_none() && self.entries.contains(&function) {
             self.reach(None, None, outside);
         }
         Ok(())
+    }
+
+    /// Whether the two functions are on one cycle of calls.
+    fn share_cycle(&self, a: usize, b: usize) -> bool {
+        let [a, b] = [a, b].map(|function| self.outline.plan.functions[function].cycle);
+        a.is_some() && a == b
     }
 }
 
