@@ -1,8 +1,45 @@
 //! Prints EmitC-level IR as readable C, C++ or OpenCL C for plainc.
+//!
+//! The input is a verified module of `emitc`, `func` and `cf` ops. Each function becomes a C tree,
+//! in which single-use values are folded into expressions and control-flow graphs into `if`, `for`,
+//! `while` and `switch`. Functions are printed in parallel, and then put in order with the
+//! includes, prototypes and struct definitions that they need.
+//!
+//! ```
+//! use plainc_ir::{Context, Source, verify};
+//!
+//! let text = "emitc.func @mean(%a: f32, %b: f32) -> f32 {
+//!   %0 = emitc.add %a, %b : (f32, f32) -> f32
+//!   %1 = emitc.literal \"2.0f\" : f32
+//!   %2 = emitc.div %0, %1 : (f32, f32) -> f32
+//!   emitc.return %2 : f32
+//! }";
+//! let ctx = Context::new();
+//! let module = verify(&ctx, plainc_syntax::parse(&ctx, &Source::new("mean.mlir", text))?)?;
+//! let output = plainc_emit::emit(&ctx, &module, &Default::default())?;
+//! assert_eq!(output.source(), "float mean(float a, float b) {\n  return (a + b) / 2.0f;\n}\n");
+//! # Ok::<(), plainc_ir::Diagnostics>(())
+//! ```
+
+mod data;
+mod function;
+mod lines;
+mod literal;
+mod names;
+mod needs;
+mod text;
+mod types;
+mod unit;
+mod wrap;
 
 use std::io;
 
-use plainc_ir::{Context, Diagnostic, Diagnostics, Language, Loc, Name, Type, Verified};
+use plainc_ir::{Context, Diagnostics, Language, Name, Type, Verified};
+use rustc_hash::FxHashMap;
+
+use needs::Needs;
+use types::Speller;
+use types::definitions::{Definitions, Manner};
 
 /// The choices that printing offers.
 #[derive(Clone, Debug, Default)]
@@ -11,7 +48,7 @@ pub struct Options {
     pub language: Language,
     /// Print `#line` directives, so that debuggers and compilers name the original source.
     pub line_directives: bool,
-    /// Declare every local at the top of its function.
+    /// Declare every local at the top of its function, but for the counters of `for` loops.
     pub declare_variables_at_top: bool,
     /// Print the `emitc.file` ops that have this id. Without it, none is printed.
     pub file_id: Option<String>,
@@ -20,47 +57,74 @@ pub struct Options {
 /// A printed module.
 #[derive(Debug)]
 pub struct Output {
-    text: String,
+    chunks: Vec<String>,
+    header: String,
+    names: FxHashMap<Name, String>,
 }
 
 impl Output {
     /// Writes the source file, which is complete without the header.
     pub fn write_source(&self, out: &mut impl io::Write) -> io::Result<()> {
-        out.write_all(self.text.as_bytes())
+        self.chunks.iter().try_for_each(|chunk| out.write_all(chunk.as_bytes()))
     }
 
     /// The source file, which is complete without the header.
     pub fn source(&self) -> String {
-        self.text.clone()
+        self.chunks.concat()
     }
 
-    /// The public header.
+    /// The public header. That of a C file can be included from C++ too.
     pub fn header(&self) -> String {
-        self.text.clone()
+        self.header.clone()
     }
 
-    /// The identifier that the function or global `symbol` was given.
-    pub fn c_name(&self, _symbol: Name) -> Option<&str> {
-        None
+    /// The identifier that the function or global `symbol` was given. Of several symbols that
+    /// have this name in nested modules, it is that of the first.
+    pub fn c_name(&self, symbol: Name) -> Option<&str> {
+        self.names.get(&symbol).map(String::as_str)
     }
 }
 
-/// Prints `module`, which holds only EmitC-level ops.
-pub fn emit(ctx: &Context, _module: &Verified, _options: &Options) -> Result<Output, Diagnostics> {
-    Err(Diagnostics::new(
-        ctx,
-        None,
-        vec![Diagnostic::error(Loc::UNKNOWN, "emit is not written yet")],
-    ))
+/// Prints `module`, which holds only EmitC-level ops. Whatever cannot be printed in the language
+/// is an error at its location.
+pub fn emit(ctx: &Context, module: &Verified, options: &Options) -> Result<Output, Diagnostics> {
+    unit::emit(ctx, module, options)
+        .map_err(|errors| Diagnostics::new(ctx, module.source.as_ref(), errors))
 }
 
-/// The declaration of a variable `name` of type `ty`, with its semicolon, after the includes and
-/// definitions that it needs; or the reason that the type has no spelling in `language`.
+/// The declaration of a variable `name` of type `ty`, with its semicolon, after the definitions of
+/// the structs in it; or the reason that the type has no spelling in `language`.
+///
+/// ```
+/// use plainc_ir::{Context, Language, Type};
+///
+/// let ctx = Context::new();
+/// let rows = ctx.pointer(ctx.array([3], ctx.const_of(Type::F32)));
+/// assert_eq!(plainc_emit::declaration(&ctx, rows, "x", Language::C)?, "const float (*x)[3];");
+/// # Ok::<(), String>(())
+/// ```
 pub fn declaration(
-    _ctx: &Context,
-    _ty: Type,
-    _name: &str,
-    _language: Language,
+    ctx: &Context,
+    ty: Type,
+    name: &str,
+    language: Language,
 ) -> Result<String, String> {
-    Err("emit is not written yet".into())
+    let mut needs = Needs::default();
+    let spelling = Speller { ctx, language, needs: &mut needs }.spell(ty)?;
+    let mut definitions = Definitions::new(ctx, language);
+    needs.definitions.retain(|need| definitions.has_fields(need));
+    let mut out = String::new();
+    definitions.write(
+        &mut out,
+        &needs,
+        Manner { guards: &|_| false, trusts_text: true, reveals: &|_, _| true },
+    )?;
+    Ok(out + &spelling.declare(name) + ";")
+}
+
+const NOT_UTF8: &str = "this text is not valid UTF-8; write other bytes as C escapes";
+
+/// The error for a `construct` that only C++ has.
+fn needs_cpp(construct: &str) -> String {
+    format!("{construct} is C++ and has no spelling in C; pass --lang c++")
 }

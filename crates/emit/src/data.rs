@@ -1,0 +1,141 @@
+//! Initialisers of arrays and tensors, which can be hundreds of megabytes long.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use plainc_ir::{Context, Dense, Language, Type};
+use rayon::prelude::*;
+
+use crate::literal::{Literals, Site, value_of};
+use crate::text;
+use crate::types::Class;
+
+/// How many elements or bytes one thread prints at a time.
+const CHUNK: usize = 1 << 16;
+/// How many columns a line of data may start a new element in.
+const WIDTH: usize = 84;
+/// The most elements that are printed on the line of their declaration.
+const INLINE: usize = 8;
+
+/// A constant to print as a list in braces.
+pub(crate) struct List<'a> {
+    dense: &'a Dense,
+    element: Type,
+    class: Class,
+    size: usize,
+    count: usize,
+    /// How many elements each inner pair of braces holds, outermost first.
+    rows: Vec<usize>,
+    language: Language,
+}
+
+impl<'a> List<'a> {
+    /// `dense`, whose elements are of `class`, for an array of `shape`.
+    pub(crate) fn new(
+        ctx: &Context,
+        dense: &'a Dense,
+        class: Class,
+        shape: &[i64],
+        language: Language,
+    ) -> Self {
+        let element = ctx.shape(dense.ty).map_or(Type::I8, |shape| shape.1);
+        let size = ctx.byte_size(element).unwrap_or(1);
+        let count = ctx.element_count(dense.ty).unwrap_or(0) as usize;
+        let row = |axis: usize| {
+            shape[axis..].iter().fold(1, |row: usize, &it| row.saturating_mul(it as usize))
+        };
+        let rows = (1..shape.len()).map(row).collect();
+        Self { dense, element, class, size, count, rows, language }
+    }
+
+    /// The initialiser of an array, in which zeros may be left out, as pieces of text.
+    pub(crate) fn array(&self, indent: usize, headers: &mut BTreeSet<&'static str>) -> Vec<String> {
+        if self.count > 1 && self.dense.bytes.iter().all(|&byte| byte == 0) {
+            let depth = self.rows.len() + 1;
+            return vec![format!("{}0{}", "{".repeat(depth), "}".repeat(depth))];
+        }
+        self.whole(indent, headers)
+    }
+
+    /// Every element, as pieces of text. Lines after the first start with `indent` spaces.
+    pub(crate) fn whole(&self, indent: usize, headers: &mut BTreeSet<&'static str>) -> Vec<String> {
+        if self.count <= INLINE {
+            let mut out = "{".to_owned();
+            self.write(&mut out, 0..self.count, None, headers);
+            return vec![out + "}"];
+        }
+        let chunk = |index: usize| {
+            let (mut out, mut headers) = (String::new(), BTreeSet::new());
+            let range = index * CHUNK..self.count.min((index + 1) * CHUNK);
+            self.write(&mut out, range, Some(indent + 2), &mut headers);
+            out.shrink_to_fit();
+            (out, headers)
+        };
+        let chunks: Vec<_> = (0..self.count.div_ceil(CHUNK)).into_par_iter().map(chunk).collect();
+        let mut pieces = vec!["{".to_owned()];
+        for (text, needed) in chunks {
+            pieces.push(text);
+            headers.extend(needed);
+        }
+        pieces.push(format!("\n{:indent$}}}", ""));
+        pieces
+    }
+
+    /// Writes the elements in `range`, on new lines if there is an `indent` for them.
+    fn write(
+        &self,
+        out: &mut String,
+        range: Range<usize>,
+        indent: Option<usize>,
+        headers: &mut BTreeSet<&'static str>,
+    ) {
+        let mut literals = Literals { language: self.language, headers };
+        let mut line_start = 0;
+        let bounds =
+            |index: usize| self.rows.iter().filter(|&&row| index.is_multiple_of(row)).count();
+        for index in range.clone() {
+            let opened = bounds(index);
+            let starts_line = index == range.start || opened > 0 || out.len() - line_start > WIDTH;
+            if let Some(indent) = indent.filter(|_| starts_line) {
+                out.push('\n');
+                line_start = out.len();
+                text::spaces(out, indent);
+            } else if index > 0 {
+                out.push(' ');
+            }
+            (0..opened).for_each(|_| out.push('{'));
+            let bits = self.bits(index);
+            match self.class {
+                Class::Bool => literals.bool(out, bits & 1 == 1),
+                Class::Int(int) => literals.converted_int(out, value_of(bits as i64, int), int),
+                _ => literals.float(out, bits, self.element, Site::Initialiser),
+            }
+            (0..bounds(index + 1)).for_each(|_| out.push('}'));
+            if index + 1 < self.count {
+                out.push(',');
+            }
+        }
+    }
+
+    fn bits(&self, index: usize) -> u64 {
+        let start = if self.dense.splat { 0 } else { index * self.size };
+        let bytes = &self.dense.bytes[start..start + self.size];
+        bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    }
+}
+
+/// `bytes` as string literals on lines of their own, which compilers read many times as fast as a
+/// list of numbers.
+pub(crate) fn string(bytes: &[u8]) -> Vec<String> {
+    let chunk = |chunk: &[u8]| {
+        let mut out = String::with_capacity(4 * chunk.len());
+        for line in chunk.chunks(32) {
+            out.push_str("\n  \"");
+            text::escape(&mut out, line);
+            out.push('"');
+        }
+        out.shrink_to_fit();
+        out
+    };
+    bytes.par_chunks(CHUNK).map(chunk).collect()
+}

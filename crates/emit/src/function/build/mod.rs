@@ -1,0 +1,400 @@
+//! Turns runs of ops into statements and expressions.
+
+mod arithmetic;
+mod calls;
+mod constants;
+mod control;
+mod convert;
+mod logic;
+mod places;
+mod quiet;
+
+use cranelift_entity::EntityRef;
+use plainc_ir::ops::emitc::EmitCFamily as F;
+use plainc_ir::ops::{CoreFamily, emitc};
+use plainc_ir::{
+    Attr, Block, Body, Context, Diagnostic, Family, Language, Name, Op, Type, Value, key,
+};
+
+use super::operator::Operator;
+use super::plan::Plan;
+use super::tree::{Expr, Kind, Role, Stmt, StmtKind, Tree, Var, Variable};
+use crate::names::symbols::{Entry, Scope};
+use crate::needs::Needs;
+use crate::types::{Class, Ty, Types};
+use crate::unit::Shared;
+
+/// How deep and how large an expression may be for more to be built on it.
+const FOLD_DEPTH: u8 = 16;
+const FOLD_SIZE: u16 = 24;
+/// How deep the part of an `emitc.expression` may be that cannot be cut into statements.
+const LAZY_DEPTH: u8 = 200;
+
+pub(super) struct Builder<'a, 'b> {
+    shared: &'a Shared<'a>,
+    ctx: &'a Context,
+    language: Language,
+    scope: Scope,
+    body: &'a Body,
+    pub(super) plan: &'b Plan<'a>,
+    pub(super) types: &'b mut Types<'a>,
+    pub(super) tree: Tree<'a>,
+    pub(super) needs: Needs,
+    pub(super) errors: Vec<Diagnostic>,
+    /// The node of the control-flow graph that is being built.
+    pub(super) node: u32,
+    /// What the function returns.
+    pub(super) result: Ty,
+    is_kernel: bool,
+    /// How many ops with regions are around the op being built.
+    depth: u32,
+    /// What stands for each value that is built.
+    exprs: Vec<Option<Expr>>,
+    /// Which types' needs are recorded.
+    is_noted: Vec<bool>,
+    /// The statements of the run that is being built.
+    out: Vec<Stmt>,
+    op: Op,
+}
+
+impl<'a, 'b> Builder<'a, 'b> {
+    pub(super) fn new(
+        shared: &'a Shared<'a>,
+        entry: &Entry,
+        plan: &'b Plan<'a>,
+        types: &'b mut Types<'a>,
+        result: Ty,
+    ) -> Self {
+        let mut builder = Self {
+            shared,
+            ctx: shared.ctx,
+            language: shared.options.language,
+            scope: entry.scope,
+            body: plan.body,
+            plan,
+            types,
+            tree: Tree::with_capacity(plan.values.len()),
+            needs: Needs::default(),
+            errors: Vec::new(),
+            node: 0,
+            result,
+            is_kernel: entry.item.has(key::PLAINC_KERNEL),
+            depth: 0,
+            exprs: vec![None; plan.values.len()],
+            is_noted: Vec::new(),
+            out: Vec::new(),
+            op: plan.steps[0],
+        };
+        // The first expression is what a refused definition is taken for.
+        builder.int(0, Ty::I32);
+        plan.values.iter().filter(|value| value.uses > 0).for_each(|value| builder.note(value.ty));
+        builder
+    }
+
+    /// The statements of the run that starts with `block`, and what `finish` makes of its last op.
+    pub(super) fn run<T>(
+        &mut self,
+        block: Block,
+        finish: impl FnOnce(&mut Self, Op) -> T,
+    ) -> (Vec<Stmt>, T) {
+        let (outer, op) = (std::mem::take(&mut self.out), self.op);
+        for &step in self.plan.run(block) {
+            if self.plan.ops[step.index()].is_live {
+                self.op = step;
+                self.comment();
+                match self.body.regions(step).is_empty() {
+                    true => self.simple(step),
+                    false => self.nested(step),
+                }
+            }
+        }
+        let finished = finish(self, self.op);
+        self.op = op;
+        (std::mem::replace(&mut self.out, outer), finished)
+    }
+
+    fn comment(&mut self) {
+        if let Some(text) = self.attr(key::PLAINC_COMMENT).and_then(|text| self.ctx.as_str(text)) {
+            let text = self.tree.texts.push(text.into());
+            self.push(StmtKind::Comment(text));
+        }
+    }
+
+    /// Builds an op that has no regions.
+    fn simple(&mut self, op: Op) {
+        let family = match self.body.kind(op).family() {
+            Family::EmitC(family) => family,
+            Family::Core(CoreFamily::Call | CoreFamily::CallIndirect) => F::Call,
+            Family::Core(CoreFamily::FunctionAddress) => return self.function_address(),
+            _ => return,
+        };
+        match family {
+            F::Constant => self.constant(),
+            F::Literal => self.literal(),
+            F::Variable => self.variable(),
+            F::GetGlobal | F::GetField => self.global(),
+            F::Subscript | F::Dereference | F::Member | F::MemberOfPointer => self.place(family),
+            F::Assign(operator) => self.assign(Operator::spelled(operator.trim_end_matches('='))),
+            F::PreStep(operator) | F::PostStep(operator) => {
+                self.step(operator == "++", matches!(family, F::PreStep(_)));
+            }
+            F::Call => self.call(),
+            F::CallOpaque | F::MemberCallOpaque => self.opaque_call(family == F::MemberCallOpaque),
+            F::Verbatim => self.verbatim(),
+            F::Include => self.include(),
+            F::Yield | F::Return => {}
+            _ => {
+                let expr = self.operation(family);
+                self.define(self.body.result(op), expr);
+            }
+        }
+    }
+
+    /// The expression of an op that computes one value from its operands.
+    fn operation(&mut self, family: F) -> Expr {
+        let (first, ty) = (self.operand(0), self.result_ty());
+        let spelled = |text| Operator::spelled(text).unwrap_or(Operator::Add);
+        let expr = match family {
+            F::Unary(operator) => return self.unary(spelled(operator), first, ty),
+            F::Binary(operator) => {
+                return self.binary(spelled(operator), first, self.operand(1), ty);
+            }
+            F::Conditional => return self.conditional(first, self.operand(1), self.operand(2), ty),
+            F::Logical("!") => {
+                let operand = self.test(first);
+                self.not(operand)
+            }
+            F::Logical(operator) => {
+                let (left, right) = (self.test(first), self.test(self.operand(1)));
+                self.logical(spelled(operator), left, right)
+            }
+            F::Compare => {
+                let predicate = self.attr(key::PREDICATE).and_then(|it| self.ctx.as_int(it));
+                let operator = Operator::PREDICATES[predicate.unwrap_or(0) as usize];
+                self.compare(operator, first, self.operand(1), ty)
+            }
+            F::Cast if self.attr(key::PLAINC_NO_WRAP).is_some() && !self.tree.is_number(first) => {
+                return self.tree.amend(first, |node| node.ty = ty);
+            }
+            F::Cast => first,
+            F::Load => return first,
+            _ if self.types[self.plan.value(self.body.operands(self.op)[0]).ty].is_place => {
+                return self.address(first, ty);
+            }
+            _ => return self.dereference(first, ty),
+        };
+        self.convert(expr, ty)
+    }
+
+    /// Makes `expr` stand for `value`: in place if it may, and else through a variable.
+    fn define(&mut self, value: Value, expr: Expr) {
+        let (plan, node) = (&self.plan.values[value.index()], self.tree[expr]);
+        if plan.uses == 0 {
+            return self.discard(expr);
+        }
+        let is_small = node.depth <= FOLD_DEPTH && node.size <= FOLD_SIZE;
+        let is_inline = !plan.is_kept && (self.is_stable(expr) || (plan.is_folded && is_small));
+        let expr = if is_inline || self.is_lazy() { expr } else { self.hold(value, expr) };
+        self.bind(value, expr);
+    }
+
+    /// Makes `expr` stand for `value` wherever that is used.
+    fn bind(&mut self, value: Value, mut expr: Expr) {
+        if self.tree[expr].depth > LAZY_DEPTH || self.tree[expr].size == u16::MAX {
+            expr = self.refuse(format!(
+                "what this expression evaluates only on a condition is past the limit of \
+                 {LAZY_DEPTH} levels or {} operands",
+                u16::MAX
+            ));
+        }
+        self.exprs[value.index()] = Some(expr);
+    }
+
+    /// Evaluates `expr` for what it does.
+    fn discard(&mut self, expr: Expr) {
+        let is_statement = match self.tree[expr].kind {
+            Kind::Call(callee, _) => {
+                matches!(self.tree[callee].kind, Kind::Symbol(_) | Kind::Var(_))
+            }
+            Kind::Prefix(operator, _) => {
+                matches!(operator, Operator::Increment | Operator::Decrement)
+            }
+            kind => matches!(kind, Kind::Postfix(..)),
+        };
+        let expr = if is_statement { expr } else { self.tree.add(Kind::Cast(expr), Ty::VOID) };
+        self.push(StmtKind::Eval(expr));
+    }
+
+    /// Whether `expr` means the same wherever its value can be used, and costs nothing.
+    fn is_stable(&self, expr: Expr) -> bool {
+        let is_value = |var: Var| matches!(self.tree.vars[var].role, Role::Value | Role::Parameter);
+        self.tree.is_number(expr) || self.tree.var_of(expr).is_some_and(is_value)
+    }
+
+    /// Gives `value` a variable that holds `expr`.
+    fn hold(&mut self, value: Value, expr: Expr) -> Expr {
+        let var = self.declare(value, Role::Value);
+        self.set(var, expr);
+        self.name(var)
+    }
+
+    /// Evaluates `expr` now, into a new variable.
+    fn spill(&mut self, expr: Expr) -> Expr {
+        let var = self.new_var(self.tree[expr].ty, Role::Value, None);
+        self.set(var, expr);
+        self.name(var)
+    }
+
+    /// Like [`Builder::spill`], unless that could evaluate what an expression would skip.
+    fn spill_if_eager(&mut self, expr: Expr) -> Expr {
+        if self.is_lazy() { expr } else { self.spill(expr) }
+    }
+
+    fn set(&mut self, var: Var, value: Expr) {
+        let value = self.relax(value);
+        self.push(StmtKind::Set(var, value));
+    }
+
+    /// A new variable for `value`.
+    fn declare(&mut self, value: Value, role: Role) -> Var {
+        let ty = self.types[self.plan.values[value.index()].ty].stored;
+        let var = self.new_var(ty, role, self.body.hint(value));
+        if role == Role::Value && self.body.defining_op(value).is_none() {
+            self.make_assignable(var);
+        }
+        var
+    }
+
+    /// A variable for the block argument `arg`, which from now on stands for it.
+    pub(super) fn argument(&mut self, arg: Value, role: Role) -> Var {
+        if let Some(var) = self.exprs[arg.index()].and_then(|expr| self.tree.var_of(expr)) {
+            return var;
+        }
+        let var = self.declare(arg, role);
+        self.exprs[arg.index()] = Some(self.name(var));
+        var
+    }
+
+    pub(super) fn new_var(&mut self, ty: Ty, role: Role, hint: Option<&'a str>) -> Var {
+        self.note(ty);
+        let (node, align, is_counter, is_read) = (self.node, 0, false, false);
+        self.tree.vars.push(Variable { ty, role, hint, node, align, is_counter, is_read })
+    }
+
+    /// The expression that is just `var`.
+    pub(super) fn name(&mut self, var: Var) -> Expr {
+        let ty = self.tree.vars[var].ty;
+        let expr = self.tree.add(Kind::Var(var), self.types[ty].plain);
+        self.qualified(expr, ty, false)
+    }
+
+    /// `place`, marked with the qualifiers of the type `stored`.
+    fn qualified(&mut self, place: Expr, stored: Ty, is_in_const: bool) -> Expr {
+        let qualifiers = self.types[stored].qualifiers;
+        if !is_in_const && !qualifiers.is_const && !qualifiers.is_volatile {
+            return place;
+        }
+        self.tree.amend(place, |node| {
+            node.is_const = is_in_const || qualifiers.is_const;
+            node.has_effects |= qualifiers.is_volatile;
+        })
+    }
+
+    fn push(&mut self, kind: StmtKind) {
+        self.out.push(kind.at(self.op));
+    }
+
+    /// What stands for `value`.
+    pub(super) fn value(&self, value: Value) -> Expr {
+        // Only a value whose definition was refused has none, and then nothing is printed.
+        self.exprs[self.plan.resolve(value).index()].unwrap_or(Expr::new(0))
+    }
+
+    fn operand(&self, index: usize) -> Expr {
+        self.value(self.body.operands(self.op)[index])
+    }
+
+    fn attr(&self, key: Name) -> Option<Attr> {
+        self.body.attr(self.op, key)
+    }
+
+    /// The text of the attribute `key`.
+    fn string(&mut self, key: Name) -> &'a str {
+        let text = self.attr(key).and_then(|text| self.ctx.as_str(text));
+        text.unwrap_or_else(|| {
+            self.refuse(crate::NOT_UTF8);
+            ""
+        })
+    }
+
+    fn is_lazy(&self) -> bool {
+        self.plan.ops[self.op.index()].is_lazy
+    }
+
+    /// The plain type of the result of the op being built.
+    fn result_ty(&self) -> Ty {
+        self.types[self.plan.values[self.body.result(self.op).index()].ty].plain
+    }
+
+    pub(super) fn class(&self, expr: Expr) -> Class {
+        self.types[self.tree[expr].ty].class
+    }
+
+    /// The plain form of `ty`, which may be printed.
+    fn ty(&mut self, ty: Type) -> Ty {
+        let ty = self.types.plain(ty);
+        self.note(ty);
+        ty
+    }
+
+    /// Records all that `ty` needs but headers, which matter only if it is printed.
+    fn note(&mut self, ty: Ty) {
+        if self.is_noted.len() <= ty.index() {
+            self.is_noted.resize(ty.index() + 1, false);
+        }
+        if std::mem::replace(&mut self.is_noted[ty.index()], true) {
+            return;
+        }
+        let headers = std::mem::take(&mut self.needs.headers);
+        self.needs.extend(&self.types[ty].needs);
+        self.needs.headers = headers;
+        if let Err(reason) = &self.types[ty].spelling {
+            self.refuse(reason.clone());
+        }
+    }
+
+    /// Reports that the op cannot be printed, and gives an expression to go on with.
+    pub(super) fn refuse(&mut self, message: impl Into<String>) -> Expr {
+        self.errors.push(Diagnostic::error(self.body.loc(self.op), message));
+        self.tree.add(Kind::Int(0), Ty::I32)
+    }
+
+    fn include(&mut self) {
+        let path = self.string(key::INCLUDE);
+        match crate::unit::include_line(path, self.attr(key::IS_STANDARD_INCLUDE).is_some()) {
+            Ok(line) => {
+                let line = self.tree.text(line, super::operator::Precedence::Postfix, Ty::VOID);
+                let pieces = self.tree.list(&[line]);
+                self.push(StmtKind::Verbatim(pieces, false));
+            }
+            Err(reason) => _ = self.refuse(reason),
+        }
+    }
+
+    fn verbatim(&mut self) {
+        let (format, operands) = (self.string(key::VALUE), self.body.operands(self.op));
+        self.needs.scan(format);
+        let texts = match operands.is_empty() {
+            true => vec![format.into()],
+            false => emitc::verbatim_pieces(format).unwrap_or_default(),
+        };
+        let mut pieces = Vec::new();
+        for (index, text) in texts.into_iter().enumerate() {
+            pieces.push(self.tree.text(text, super::operator::Precedence::Postfix, Ty::VOID));
+            pieces.extend(operands.get(index).map(|&operand| self.pasted(operand)));
+        }
+        let is_read = !format.trim_start().starts_with(['#', '/']) && !format.starts_with("{}");
+        let pieces = self.tree.list(&pieces);
+        self.push(StmtKind::Verbatim(pieces, is_read));
+    }
+}

@@ -1,0 +1,200 @@
+//! Keeps compilers from warning about what folding has brought together.
+//!
+//! Compilers warn about operations whose outcome they can read off the text, even in code that
+//! never runs. The same operation on a variable draws no warning, so that is the remedy, and it is
+//! always correct: the tests here need only err on the side of using it.
+
+use std::cmp::Ordering;
+use std::ops::RangeInclusive;
+
+use super::Builder;
+use crate::function::operator::Operator;
+use crate::function::tree::{Expr, Kind};
+use crate::types::{Class, Ty};
+
+impl Builder<'_, '_> {
+    /// The operands of an integer operation that could not be evaluated.
+    pub(super) fn quiet_operands(
+        &mut self,
+        operator: Operator,
+        left: Expr,
+        right: Expr,
+    ) -> (Expr, Expr) {
+        let (a, b) = (self.written_value(left), self.written_value(right));
+        let bits =
+            self.types[self.promote(self.tree[left].ty)].class.int().map_or(0, |int| int.min_bits);
+        let is_bad_right = b.is_some_and(|b| match operator {
+            Operator::Div | Operator::Rem => b as u32 == 0,
+            Operator::Shl | Operator::Shr => !(0..bits.into()).contains(&b),
+            _ => false,
+        });
+        let is_bad_left = a.is_some_and(|a| b.is_some() || (operator == Operator::Shl && a < 0));
+        let looks_logical = operator.is_bitwise()
+            && [left, right]
+                .iter()
+                .all(|&it| self.class(it) == Class::Bool && self.tree[it].has_effects);
+        let left = match (is_bad_left, looks_logical) {
+            (true, _) => self.spill(left),
+            (_, true) => self.cast(left, Ty::I32),
+            _ => left,
+        };
+        (left, if is_bad_right { self.spill(right) } else { right })
+    }
+
+    /// The operands of a comparison of scalars.
+    pub(super) fn quiet_comparison(
+        &mut self,
+        operator: Operator,
+        left: Expr,
+        right: Expr,
+    ) -> (Expr, Expr) {
+        let left = self.quiet_side(operator.mirrored(), right, left);
+        (left, self.quiet_side(operator, left, right))
+    }
+
+    /// The operand `this` of `other operator this`.
+    fn quiet_side(&mut self, operator: Operator, other: Expr, this: Expr) -> Expr {
+        let is_equality = matches!(operator, Operator::Eq | Operator::Ne);
+        let is_loud = match self.tree[this].kind {
+            Kind::Int(_) => self.written_value(this).is_some_and(|value| {
+                let is_all_ones = value < 0 && self.int_value(this).is_none() && is_equality;
+                let is_plain = is_all_ones && !matches!(self.tree[other].kind, Kind::Cast(_));
+                (!is_plain && self.is_decided(other, operator, value))
+                    || (is_equality && self.has_fixed_bits(other, value))
+            }),
+            Kind::Float(_) => {
+                let is_widened = |inner| matches!(self.class(inner), Class::Float(_));
+                is_equality
+                    && matches!(self.tree[other].kind, Kind::Cast(inner) if is_widened(inner))
+            }
+            _ if self.is_null(this) => !is_equality || self.tree[other].is_address,
+            Kind::Text(..) => self.tree[this].is_address,
+            _ if self.is_narrow_complement(this) => return self.spill_if_eager(this),
+            _ => false,
+        };
+        if is_loud { self.spill(this) } else { this }
+    }
+
+    /// Whether the types in `expr` may settle `expr operator value`.
+    pub(super) fn is_decided(&self, expr: Expr, operator: Operator, value: i128) -> bool {
+        let Some(int) = self.class(expr).int() else { return false };
+        let settles = |expr| self.tree.is_number(expr) || self.is_decided(expr, operator, value);
+        let is_narrower =
+            |inner| self.class(inner).int().is_some_and(|it| it.min_bits < int.max_bits);
+        [int.min_bits, int.max_bits]
+            .into_iter()
+            .any(|bits| is_constant(operator, value, int.range_at(bits)))
+            || match self.tree[expr].kind {
+                Kind::Cast(inner) => is_narrower(inner) && settles(inner),
+                Kind::Binary(Operator::Shr, left, _) => !self.tree.is_number(left) && settles(left),
+                Kind::Binary(it, left, right)
+                    if it.is_bitwise() || matches!(it, Operator::Div | Operator::Rem) =>
+                {
+                    settles(left) && settles(right)
+                }
+                Kind::Conditional(_, yes, no) => {
+                    !(self.tree.is_number(yes) && self.tree.is_number(no))
+                        && settles(yes)
+                        && settles(no)
+                }
+                _ => false,
+            }
+    }
+
+    /// Whether a mask in `expr` keeps it from being `value`.
+    fn has_fixed_bits(&self, expr: Expr, value: i128) -> bool {
+        let Kind::Binary(operator, left, right) = self.tree[self.without_casts(expr)].kind else {
+            return false;
+        };
+        let mask = self.written_value(left).or(self.written_value(right));
+        mask.is_some_and(|mask| match operator {
+            Operator::BitAnd => value & mask != value,
+            Operator::BitOr => value | mask != value,
+            _ => false,
+        })
+    }
+
+    /// Whether gcc may take `expr` for the complement of a promoted unsigned value.
+    fn is_narrow_complement(&self, expr: Expr) -> bool {
+        let is_narrow =
+            |expr| self.class(expr).int().is_some_and(|int| !int.is_signed && int.max_bits < 64);
+        let is_extended = |expr| {
+            let inner = self.without_casts(expr);
+            let bits = |expr| self.class(expr).int().map_or(0, |int| int.max_bits);
+            is_narrow(inner) && (bits(inner) < 32 || bits(inner) < bits(expr))
+        };
+        let is_ones = |expr| self.written_value(expr).is_some_and(|value| value & 0xff == 0xff);
+        match self.tree[expr].kind {
+            Kind::Cast(inner) => self.is_narrow_complement(inner),
+            Kind::Prefix(Operator::Complement, operand) => is_extended(operand),
+            Kind::Binary(Operator::BitXor | Operator::Sub, left, right) => {
+                (is_ones(left) && is_extended(right)) || (is_ones(right) && is_extended(left))
+            }
+            _ => false,
+        }
+    }
+
+    fn without_casts(&self, mut expr: Expr) -> Expr {
+        while let Kind::Cast(inner) = self.tree[expr].kind {
+            expr = inner;
+        }
+        expr
+    }
+
+    /// Whether `expr` is a `bool`, or only a cast of one.
+    pub(super) fn is_truth_value(&self, expr: Expr) -> bool {
+        let is_widened =
+            matches!(self.tree[expr].kind, Kind::Cast(it) if self.class(it) == Class::Bool);
+        self.class(expr) == Class::Bool || is_widened
+    }
+
+    /// Whether `left && right` is never true, or `left || right` always is, by their form alone.
+    pub(super) fn is_foregone(&self, operator: Operator, left: Expr, right: Expr) -> bool {
+        let negates = |a, b| matches!(self.tree[a].kind, Kind::Prefix(Operator::Not, it) if self.tree.same(it, b));
+        if negates(left, right) || negates(right, left) {
+            return true;
+        }
+        let Some(((x, p, a), (y, q, b))) = self.bound(left).zip(self.bound(right)) else {
+            return false;
+        };
+        let (order, has_gap) = match (
+            self.int_value(a).zip(self.int_value(b)),
+            self.float_value(a).zip(self.float_value(b)),
+        ) {
+            (Some((a, b)), _) => (Some(a.cmp(&b)), a.abs_diff(b) > 1),
+            (_, Some((a, b)))
+                if operator == Operator::And || p == Operator::Ne || q == Operator::Ne =>
+            {
+                (a.partial_cmp(&b), true)
+            }
+            _ => return false,
+        };
+        let Some(order) = order.filter(|_| self.tree.same(x, y)) else { return false };
+        // How `x` can lie to the two bounds: outside both, on either, and between them.
+        let (less, greater, equal) = (Ordering::Less, Ordering::Greater, Ordering::Equal);
+        let between = (has_gap && order != equal).then_some((order.reverse(), order));
+        let cases = [(less, less), (greater, greater), (equal, order), (order.reverse(), equal)];
+        cases.into_iter().chain(between).all(|(to_a, to_b)| match operator {
+            Operator::And => !(p.holds(to_a) && q.holds(to_b)),
+            _ => p.holds(to_a) || q.holds(to_b),
+        })
+    }
+
+    /// A comparison with a constant, as `operand operator constant`.
+    fn bound(&self, expr: Expr) -> Option<(Expr, Operator, Expr)> {
+        let Kind::Binary(operator, left, right) = self.tree[expr].kind else { return None };
+        match (self.tree.is_number(left), self.tree.is_number(right)) {
+            _ if !operator.is_comparison() => None,
+            (false, true) => Some((left, operator, right)),
+            (true, false) => Some((right, operator.mirrored(), left)),
+            _ => None,
+        }
+    }
+}
+
+/// Whether `x operator value` is the same for every `x` in `range`.
+fn is_constant(operator: Operator, value: i128, range: RangeInclusive<i128>) -> bool {
+    let holds = |x: i128| operator.holds(x.cmp(&value));
+    let (low, high) = range.into_inner();
+    holds(low) == holds(high) && holds(low) == holds(value.clamp(low, high))
+}

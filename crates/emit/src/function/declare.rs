@@ -1,0 +1,302 @@
+//! Declares each variable where it is first needed, in the innermost block that has all its uses.
+//!
+//! Where it can, a variable's first assignment becomes its declaration. It cannot if a `goto`
+//! would jump past it in C++, or in any block that a `goto` goes back into.
+
+use cranelift_entity::EntityRef;
+use plainc_ir::Op;
+use plainc_ir::types::c::AddressSpace;
+use rustc_hash::FxHashMap;
+
+use super::build::Builder;
+use super::operator::Operator;
+use super::tree::{Expr, Kind, Label, Role, Stmt, StmtKind, Tree, Var};
+use crate::types::{Class, Types};
+
+/// A statement: the list that it is in, numbered in the order that lists open, and its index there.
+type Position = (u32, u32);
+
+#[derive(Default)]
+struct List {
+    /// The statement that the list is part of.
+    owner: Position,
+    is_open: bool,
+    /// Whether it is the start of a `for`, which can declare just one variable.
+    is_head: bool,
+    is_jumped_back_into: bool,
+    /// The ranges of statements that jumps pass: from one with a `goto` in it, to the label.
+    skipped: Vec<(u32, u32)>,
+}
+
+/// Where a variable is declared.
+#[derive(Clone, Copy)]
+struct Home {
+    position: Position,
+    /// Whether the statement there is to become the declaration.
+    is_merged: bool,
+    /// For a variable with no initial value that is not yet mentioned again, how many labels and
+    /// verbatim texts came before it.
+    awaits: Option<u32>,
+    /// Whether it may be read before it is assigned, for all that compilers can tell.
+    may_be_unset: bool,
+}
+
+struct Survey<'s, 'a> {
+    tree: &'s Tree<'a>,
+    types: &'s Types<'a>,
+    lists: Vec<List>,
+    homes: Vec<Option<Home>>,
+    is_read: Vec<bool>,
+    /// The first `goto` to each label that is still to come, or where the label is.
+    jumps: FxHashMap<Label, Result<u32, Position>>,
+    fences: u32,
+}
+
+/// Turns `stmts` into a body that declares all its variables.
+pub(super) fn declare(builder: &mut Builder, stmts: &mut Vec<Stmt>, is_at_top: bool, is_cpp: bool) {
+    let count = builder.tree.vars.len();
+    let mut survey = Survey {
+        tree: &builder.tree,
+        types: builder.types,
+        lists: Vec::new(),
+        homes: vec![None; count],
+        is_read: vec![false; count],
+        jumps: FxHashMap::default(),
+        fences: 0,
+    };
+    survey.list(stmts, (0, 0));
+    survey.settle(is_at_top, is_cpp);
+    let Survey { homes, is_read, .. } = survey;
+    builder.tree.vars.values_mut().zip(is_read).for_each(|(var, is_read)| var.is_read = is_read);
+    let apart = |(var, home): (Var, &Option<Home>)| {
+        home.filter(|it| !it.is_merged).map(|it| (it.position, var))
+    };
+    let mut apart: Vec<_> = builder.tree.vars.keys().zip(&homes).filter_map(apart).collect();
+    apart.sort_unstable();
+    Rewriter { builder, homes, apart, lists: 0 }.list(stmts);
+}
+
+impl Survey<'_, '_> {
+    fn list(&mut self, stmts: &[Stmt], owner: Position) {
+        let list = self.open(owner);
+        stmts.iter().zip(0..).for_each(|(stmt, index)| self.stmt(stmt, (list, index)));
+        self.lists[list as usize].is_open = false;
+    }
+
+    fn open(&mut self, owner: Position) -> u32 {
+        self.lists.push(List { owner, is_open: true, ..List::default() });
+        self.lists.len() as u32 - 1
+    }
+
+    fn stmt(&mut self, stmt: &Stmt, at: Position) {
+        let tree = self.tree;
+        match &stmt.kind {
+            &StmtKind::Set(var, value) => self.assignment(var, value, at),
+            &StmtKind::Declare(var, _) => {
+                let awaits = Some(self.fences);
+                self.homes[var.index()] =
+                    Some(Home { position: at, is_merged: true, awaits, may_be_unset: true });
+            }
+            &StmtKind::Store(place, _, value) => {
+                self.expr(value, at, None);
+                self.expr(place, at, self.stored_in(place));
+            }
+            &StmtKind::Verbatim(_, is_read) => {
+                self.fences += 1;
+                stmt.for_exprs(tree, |it| {
+                    self.expr(it, at, self.stored_in(it).filter(|_| !is_read))
+                });
+            }
+            StmtKind::Loop(it) => {
+                let head = self.open(at);
+                self.lists[head as usize].is_head = true;
+                it.init.iter().for_each(|init| self.stmt(init, (head, 0)));
+                it.condition.iter().for_each(|&condition| self.expr(condition, (head, 1), None));
+                it.step.iter().for_each(|&(var, value)| self.assignment(var, value, (head, 1)));
+                self.list(&it.body, (head, 1));
+                self.lists[head as usize].is_open = false;
+            }
+            &StmtKind::Goto(label) => {
+                if let Ok(list) = *self.jumps.entry(label).or_insert(Err(at)) {
+                    self.lists[list as usize].is_jumped_back_into = true;
+                }
+            }
+            &StmtKind::Label(label) => {
+                self.fences += 1;
+                if let Some(Err(jump)) = self.jumps.insert(label, Ok(at.0)) {
+                    let (list, first) = self.nearest_open(jump);
+                    self.lists[list as usize].skipped.push((first, at.1));
+                }
+            }
+            _ => {
+                stmt.for_exprs(tree, |expr| self.expr(expr, at, None));
+                stmt.for_lists(|inner| self.list(inner, at));
+            }
+        }
+    }
+
+    fn assignment(&mut self, var: Var, value: Expr, at: Position) {
+        self.expr(value, at, Some(var));
+        let is_first = self.homes[var.index()]
+            .is_none_or(|home| home.awaits == Some(self.fences) && home.position.0 == at.0);
+        match is_first {
+            true => {
+                self.homes[var.index()] =
+                    Some(Home { position: at, is_merged: true, awaits: None, may_be_unset: false })
+            }
+            false => self.mention(var, at),
+        }
+    }
+
+    /// Notes the variables in `expr`. Mentions of `assigned` do not count as reading it.
+    fn expr(&mut self, expr: Expr, at: Position, assigned: Option<Var>) {
+        self.tree.for_vars(expr, &mut |var| {
+            self.is_read[var.index()] |= assigned != Some(var);
+            self.mention(var, at);
+        });
+    }
+
+    fn mention(&mut self, var: Var, at: Position) {
+        let home = self.homes[var.index()].unwrap_or(Home {
+            position: at,
+            is_merged: false,
+            awaits: None,
+            may_be_unset: false,
+        });
+        let position = self.nearest_open(home.position);
+        let is_merged = home.is_merged && position == home.position;
+        self.homes[var.index()] = Some(Home { position, is_merged, awaits: None, ..home });
+    }
+
+    /// The variable that `place` is, or is part of.
+    fn stored_in(&self, mut place: Expr) -> Option<Var> {
+        loop {
+            place = match self.tree[place].kind {
+                Kind::Member(Operator::Dot, base, _) => base,
+                Kind::Index(base, _) if self.types[self.tree[base].ty].class != Class::Pointer => {
+                    base
+                }
+                _ => return self.tree.var_of(place),
+            };
+        }
+    }
+
+    /// The statement around `position` that is in a list that is still open.
+    fn nearest_open(&self, mut position: Position) -> Position {
+        while !self.lists[position.0 as usize].is_open {
+            position = self.lists[position.0 as usize].owner;
+        }
+        position
+    }
+
+    /// Moves declarations out of the places where they cannot be.
+    fn settle(&mut self, is_at_top: bool, is_cpp: bool) {
+        for list in &mut self.lists {
+            list.skipped.sort_unstable();
+            list.skipped.dedup_by(|next, last| {
+                let is_joined = next.0 < last.1;
+                last.1 = if is_joined { last.1.max(next.1) } else { last.1 };
+                is_joined
+            });
+        }
+        for (home, var) in self.homes.iter_mut().zip(self.tree.vars.values()) {
+            let Some(Home { position, is_merged, .. }) = *home else { continue };
+            let list = |position: Position| &self.lists[position.0 as usize];
+            let mut at = position;
+            while at.0 != 0 && (var.role == Role::Escaping || (list(at).is_head && !is_merged)) {
+                at = list(at).owner;
+            }
+            if is_at_top && !list(at).is_head {
+                at = (0, 0);
+            } else if is_cpp || list(at).is_jumped_back_into {
+                let earlier =
+                    &list(at).skipped[..list(at).skipped.partition_point(|range| range.0 < at.1)];
+                at.1 = earlier.last().filter(|range| at.1 < range.1).map_or(at.1, |range| range.0);
+            }
+            let is_merged = is_merged && at == position && (!is_at_top || list(at).is_head);
+            *home = home.filter(|_| var.role != Role::Parameter).map(|it| Home {
+                position: at,
+                is_merged,
+                ..it
+            });
+        }
+    }
+}
+
+struct Rewriter<'r, 'a, 'b> {
+    builder: &'r mut Builder<'a, 'b>,
+    homes: Vec<Option<Home>>,
+    /// The variables that need a declaration of their own, by where it goes.
+    apart: Vec<(Position, Var)>,
+    lists: u32,
+}
+
+impl Rewriter<'_, '_, '_> {
+    fn list(&mut self, stmts: &mut Vec<Stmt>) {
+        let list = self.lists;
+        self.lists += 1;
+        let mut next = self.apart.partition_point(|entry| entry.0.0 < list);
+        let old = std::mem::replace(stmts, Vec::with_capacity(stmts.len()));
+        for (mut stmt, index) in old.into_iter().zip(0..) {
+            while let Some(&(_, var)) =
+                self.apart.get(next).filter(|entry| entry.0 == (list, index))
+            {
+                let at = stmts.len() - usize::from(self.is_pragma_for(stmts.last(), &stmt));
+                self.builder.make_assignable(var);
+                stmts.insert(at, self.bare(var).at(stmt.op));
+                next += 1;
+            }
+            stmt.for_lists_mut(|inner| self.list(inner));
+            let is_home = |var: Var| {
+                self.homes[var.index()]
+                    .is_some_and(|it| it.is_merged && it.position == (list, index))
+            };
+            stmt.kind = match stmt.kind {
+                StmtKind::Set(var, value) if is_home(var) => StmtKind::Declare(var, Some(value)),
+                StmtKind::Set(var, value) => self.assignment(var, value, stmt.op),
+                StmtKind::Declare(var, _) if is_home(var) => self.bare(var),
+                StmtKind::Declare(..) => continue,
+                other => other,
+            };
+            stmts.push(stmt);
+        }
+    }
+
+    /// Whether `text` may be a pragma that must stay directly before `stmt`.
+    fn is_pragma_for(&self, text: Option<&Stmt>, stmt: &Stmt) -> bool {
+        let (Some(StmtKind::Verbatim(pieces, _)), StmtKind::Loop(_)) =
+            (text.map(|it| &it.kind), &stmt.kind)
+        else {
+            return false;
+        };
+        let tree = &self.builder.tree;
+        let text = tree.items(*pieces).first().and_then(|&first| tree.text_of(first)).unwrap_or("");
+        text.contains("pragma") || text.starts_with("_Pragma") || crate::text::is_identifier(text)
+    }
+
+    /// The declaration of `var` with no value of its own. One that may be unset starts as zero.
+    fn bare(&mut self, var: Var) -> StmtKind {
+        let variable = self.builder.tree.vars[var];
+        let info = &self.builder.types[variable.ty];
+        let may_be_unset =
+            variable.is_read && self.homes[var.index()].is_some_and(|it| it.may_be_unset);
+        let is_zeroed =
+            may_be_unset && info.class.is_scalar() && info.qualifiers.space != AddressSpace::Local;
+        StmtKind::Declare(
+            var,
+            is_zeroed.then(|| self.builder.zero(self.builder.types[variable.ty].plain)),
+        )
+    }
+
+    /// `var = value`, also where `value` can only initialise.
+    fn assignment(&mut self, var: Var, value: Expr, op: Op) -> StmtKind {
+        let tree = &self.builder.tree;
+        let is_array = self.builder.types[tree.vars[var].ty].class == Class::Array;
+        match is_array || tree.text_of(value).is_some_and(|text| text.starts_with('{')) {
+            true => StmtKind::Block(
+                self.builder.initialise_again(var, value).map(|it| it.at(op)).into(),
+            ),
+            false => StmtKind::Set(var, value),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Gives a loop the form that a person would write.
+
+use crate::function::build::Builder;
+use crate::function::tree::{Expr, Kind, Loop, Role, Stmt, StmtKind, Tree, Var};
+
+/// How many assignments a loop's start or step is looked for behind.
+const REACH: usize = 16;
+
+/// Whether `var = value` can be the step of a loop that has the nodes for which `is_inside` holds.
+pub(super) fn is_step(
+    tree: &Tree,
+    var: Var,
+    value: Expr,
+    is_inside: impl Fn(usize) -> bool,
+) -> bool {
+    let mut is_invariant = true;
+    tree.for_vars(value, &mut |it| {
+        is_invariant &= it == var || !is_inside(tree.vars[it].node as usize)
+    });
+    is_invariant && tree.mentions(value, var) && !tree[value].has_effects
+}
+
+/// Moves the test, step and start of `it` into its head, as far as they can be. `before` is what
+/// runs before it. A loop that `is_continued` has other ways round than the end of its body.
+pub(super) fn shape(
+    builder: &mut Builder,
+    it: &mut Loop,
+    before: &mut Vec<Stmt>,
+    is_continued: bool,
+    is_inside: impl Fn(usize) -> bool,
+) {
+    let has_one_end = !is_continued && it.step.is_none();
+    if let Some(leaves) = it.body.first().and_then(exit_test) {
+        it.condition = Some(builder.not(leaves));
+        it.body.remove(0);
+    } else if let Some(leaves) = it.body.last().and_then(exit_test).filter(|_| has_one_end) {
+        let condition = builder.not(leaves);
+        it.body.pop();
+        (it.condition, it.tests_last) = (Some(condition), true);
+    }
+    let Some(condition) = it.condition else { return };
+    let tree = &builder.tree;
+    let counts =
+        |var, value| tree.mentions(condition, var) && is_step(tree, var, value, &is_inside);
+    let step = movable(tree, &it.body, counts).filter(|_| has_one_end);
+    let Some(counter) = it.step.map(|step| step.0).or(step.map(|step| step.1)) else { return };
+    let start = movable(tree, before, |var, _| var == counter && tree.mentions(condition, var));
+    if it.tests_last && !start.is_some_and(|start| holds_at(builder, condition, counter, start.2)) {
+        builder.tree.vars[counter].is_counter = true;
+        return;
+    }
+    it.tests_last = false;
+    if let Some((index, var, value)) = step {
+        it.body.remove(index);
+        it.step = Some((var, value));
+    }
+    it.init.extend(start.map(|start| before.remove(start.0)));
+    builder.tree.vars[counter].is_counter = true;
+}
+
+/// The condition of `if (condition) break;`.
+fn exit_test(stmt: &Stmt) -> Option<Expr> {
+    let StmtKind::If(it) = &stmt.kind else { return None };
+    let is_exit =
+        matches!(it.then[..], [Stmt { kind: StmtKind::Break, .. }]) && it.otherwise.is_empty();
+    is_exit.then_some(it.condition)
+}
+
+/// An assignment that `is_wanted` and could be the last statement of `list`, with its index.
+fn movable(
+    tree: &Tree,
+    list: &[Stmt],
+    is_wanted: impl Fn(Var, Expr) -> bool,
+) -> Option<(usize, Var, Expr)> {
+    let mut later: Vec<(Var, Expr)> = Vec::new();
+    for (index, stmt) in list.iter().enumerate().rev().take(REACH) {
+        let StmtKind::Set(var, value) = stmt.kind else { return None };
+        let is_apart = |&(other, read): &(Var, Expr)| {
+            other != var && !tree.mentions(read, var) && !tree.mentions(value, other)
+        };
+        let is_plain = tree.vars[var].role == Role::Value && !tree[value].has_effects;
+        if is_wanted(var, value) && (later.is_empty() || (is_plain && later.iter().all(is_apart))) {
+            return Some((index, var, value));
+        } else if !is_plain {
+            return None;
+        }
+        later.push((var, value));
+    }
+    None
+}
+
+/// Whether `condition` is sure to hold when `counter` is `start`.
+fn holds_at(builder: &Builder, condition: Expr, counter: Var, start: Expr) -> bool {
+    let Kind::Binary(operator, left, bound) = builder.tree[condition].kind else { return false };
+    let order = builder
+        .int_value(start)
+        .zip(builder.int_value(bound))
+        .map(|(start, bound)| start.cmp(&bound));
+    builder.tree.var_of(left) == Some(counter) && order.is_some_and(|order| operator.holds(order))
+}

@@ -1,0 +1,128 @@
+//! Prints one function. Each pass has a module, and they run in this order:
+//!
+//! 1. [`plan`] lists the ops, what they may do and which of them matter.
+//! 2. [`fold`] decides which values are printed where they are used.
+//! 3. [`build`] makes the expressions and statements of the [`tree`].
+//! 4. [`flow`] nests the blocks of a function that has several.
+//! 5. [`declare`] places the declarations.
+//! 6. [`print`] names the variables and writes the text.
+
+mod build;
+mod declare;
+mod flow;
+mod fold;
+mod opaque;
+mod operator;
+mod plan;
+mod print;
+mod recursion;
+mod signature;
+mod tree;
+
+use plainc_ir::{Body, Diagnostic, Language};
+
+use crate::names::symbols::{Entry, SymbolId};
+use crate::needs::Feature;
+use crate::types::{Ty, Types};
+use crate::unit::{Piece, Shared};
+use build::Builder;
+use plan::Plan;
+pub(crate) use print::INDENT;
+use signature::{Form, Signature};
+use tree::{Role, Stmt, StmtKind, Var};
+
+/// Prints the function `id`, which `entry` defines or declares, at column `indent`.
+pub(crate) fn print<'a>(
+    shared: &'a Shared<'a>,
+    types: &mut Types<'a>,
+    entry: &Entry<'a>,
+    id: SymbolId,
+    indent: usize,
+) -> Result<Piece, Vec<Diagnostic>> {
+    let signature = Signature::new(shared, types, id)
+        .map_err(|reason| vec![Diagnostic::error(entry.item.loc, reason)])?;
+    let mut piece = Piece { needs: signature.needs.clone(), ..Piece::default() };
+    let mut names = Vec::new();
+    let mut rest = String::new();
+    if let Some(body) = entry.item.body() {
+        let mut plan = Plan::new(shared, types, body).map_err(|error| vec![*error])?;
+        fold::fold(&mut plan, types, shared.options.language);
+        let mut builder = Builder::new(shared, entry, &plan, types, signature.result);
+        builder.needs.extend(&signature.needs);
+        let (params, stmts) = statements(shared, &mut builder, body, id);
+        if !builder.errors.is_empty() {
+            return Err(builder.errors);
+        }
+        let mut printer = print::Printer::new(shared, &builder, &stmts, indent);
+        names.extend(
+            params.iter().enumerate().map(|(index, &param)| printer.parameter(param, index)),
+        );
+        let headers;
+        (rest, headers) = printer.finish(&params, &stmts);
+        piece.needs = builder.needs;
+        piece.needs.headers.extend(headers);
+    }
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    signature.write(&mut piece.declaration, types, &names, Form::Prototype, indent);
+    if !rest.is_empty() {
+        let mut head = String::new();
+        signature.write(&mut head, types, &names, Form::Definition, indent);
+        rest.shrink_to_fit();
+        piece.text = vec![head, rest];
+    }
+    piece.interface = signature.needs;
+    Ok(piece)
+}
+
+/// The parameters and the finished statements of `body`, which is that of the function `id`.
+fn statements(
+    shared: &Shared,
+    builder: &mut Builder,
+    body: &Body,
+    id: SymbolId,
+) -> (Vec<Var>, Vec<Stmt>) {
+    let (plan, options) = (builder.plan, shared.options);
+    let params =
+        body.args(body.entry()).iter().map(|&arg| builder.argument(arg, Role::Parameter)).collect();
+    let mut stmts = match &plan.cfg {
+        Some(cfg) => flow::structure(builder, cfg),
+        None => {
+            let (mut stmts, last) = builder.run(body.entry(), |builder, op| {
+                builder
+                    .returned(body.operands(op))
+                    .map(|value| StmtKind::Return(Some(value)).at(op))
+            });
+            stmts.extend(last);
+            stmts
+        }
+    };
+    if builder.needs.symbols.contains(&id) && recursion::may_never_end(&builder.tree, &stmts, id) {
+        builder.needs.features.insert(Feature::Recursion);
+    }
+    if plan.cfg.is_some() && builder.result != Ty::VOID {
+        return_somewhere(builder, &mut stmts);
+    }
+    declare::declare(
+        builder,
+        &mut stmts,
+        options.declare_variables_at_top,
+        options.language == Language::Cpp,
+    );
+    (params, stmts)
+}
+
+/// Ends a function that never returns with a `return` all the same, without which gcc warns.
+fn return_somewhere(builder: &mut Builder, stmts: &mut Vec<Stmt>) {
+    let mut returns = false;
+    stmts
+        .iter()
+        .for_each(|stmt| stmt.walk(&mut |it| returns |= matches!(it.kind, StmtKind::Return(_))));
+    let Some(op) = stmts.last().map(|last| last.op).filter(|_| !returns) else { return };
+    let mut value = builder.zero(builder.result);
+    if !builder.types[builder.result].class.is_scalar() {
+        let var = builder.new_var(builder.result, Role::Value, Some("unreachable"));
+        stmts.push(StmtKind::Set(var, value).at(op));
+        value = builder.name(var);
+    }
+    stmts.push(StmtKind::Return(Some(value)).at(op));
+}

@@ -1,0 +1,152 @@
+//! The head of a function's definition, and its prototype.
+
+use plainc_ir::types::builtin::Tuple;
+use plainc_ir::types::c::AddressSpace;
+use plainc_ir::{Item, Language, Type, key};
+
+use crate::names::symbols::{Linkage, SymbolId, specifiers};
+use crate::needs::Needs;
+use crate::types::{Class, Ty, Types};
+use crate::unit::Shared;
+use crate::wrap::Breaks;
+
+pub(super) struct Signature<'a> {
+    shared: &'a Shared<'a>,
+    id: SymbolId,
+    pub(super) params: Vec<Ty>,
+    pub(super) result: Ty,
+    pub(super) needs: Needs,
+}
+
+/// Which of its two forms a signature is printed in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Definition,
+    Prototype,
+}
+
+impl<'a> Signature<'a> {
+    /// The signature of the function `id`, or why it cannot be printed.
+    pub(super) fn new(
+        shared: &'a Shared<'a>,
+        types: &mut Types,
+        id: SymbolId,
+    ) -> Result<Self, String> {
+        let (ctx, item) = (shared.ctx, shared.symbols.list[id].item);
+        let function = item.signature(ctx).ok_or("this function has no type")?;
+        let result = types.plain(match function.results[..] {
+            [] => Type::VOID,
+            [result] => result,
+            _ => ctx.intern(Tuple(function.results.clone())),
+        });
+        if function
+            .results
+            .iter()
+            .any(|&ty| ctx.stored(ty).is_some() || ctx.is::<plainc_ir::types::emitc::Array>(ty))
+        {
+            return Err("a C function cannot return an array or an lvalue".into());
+        } else if function.inputs.iter().any(|&ty| ctx.stored(ty).is_some()) {
+            return Err("a parameter cannot be an lvalue; pass a pointer".into());
+        }
+        let params: Vec<Ty> = function.inputs.iter().map(|&ty| types.get(ty)).collect();
+        let mut needs = Needs::default();
+        for &ty in params.iter().chain([&result]) {
+            types[ty].spelling.as_ref().map_err(Clone::clone)?;
+            needs.extend(&types[ty].needs);
+        }
+        let signature = Self { shared, id, params, result, needs };
+        signature.check_language(item, types).map_err(String::from).map(|()| signature)
+    }
+
+    fn check_language(&self, item: &Item, types: &Types) -> Result<(), &'static str> {
+        let (ctx, language) = (self.shared.ctx, self.shared.options.language);
+        let is_opencl = matches!(language, Language::OpenCl(_));
+        let is_variadic = item.has(key::PLAINC_VARIADIC);
+        if is_variadic && is_opencl {
+            return Err("OpenCL C has no variadic functions");
+        } else if is_variadic && self.params.is_empty() && language == Language::C {
+            return Err("a variadic function needs a named parameter in C");
+        } else if !item.has(key::PLAINC_KERNEL) {
+            return Ok(());
+        } else if !is_opencl {
+            return Err("a kernel can be printed only as OpenCL C; pass --lang opencl");
+        } else if self.result != Ty::VOID {
+            return Err("a kernel cannot return a value");
+        }
+        self.params.iter().map(|&param| &types[param]).try_for_each(|info| {
+            let space = ctx.pointee(info.ty).map_or(info.qualifiers.space, |it| types.space_of(it));
+            let is_shared = matches!(
+                space,
+                AddressSpace::Global | AddressSpace::Constant | AddressSpace::Local
+            );
+            let name = info.spelling.as_ref().map_or("", |spelling| spelling.before.trim_end());
+            match info.class {
+                Class::Pointer | Class::Array if !is_shared => {
+                    Err("a kernel's pointers must point to global, constant or local memory")
+                }
+                _ if matches!(name, "bool" | "half" | "size_t" | "ptrdiff_t" | "event_t") => {
+                    Err("a kernel's parameter cannot be a bool, a half, a size or an event")
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
+    /// Appends the signature at column `indent`. Parameters without one of `names` are unnamed.
+    pub(super) fn write(
+        &self,
+        out: &mut String,
+        types: &mut Types,
+        names: &[&str],
+        form: Form,
+        indent: usize,
+    ) {
+        let symbol = &self.shared.symbols.list[self.id];
+        let mut breaks = Breaks::default();
+        breaks.start(out);
+        crate::text::spaces(out, indent);
+        self.specifiers(form).for_each(|specifier| out.extend([specifier, " "]));
+        let result = types[self.result].spelling.clone().unwrap_or_default();
+        out.extend([&result.before, &symbol.name, "("]);
+        for (index, &param) in self.params.iter().enumerate() {
+            if index > 0 {
+                out.push(',');
+                breaks.space(out, 0);
+            }
+            // Qualifiers of the parameter itself are the definition's own business.
+            let ty = if form == Form::Prototype { types[param].plain } else { param };
+            if let Ok(spelling) = &types[ty].spelling {
+                spelling.write(out, names.get(index).unwrap_or(&""));
+            }
+        }
+        out.push_str(match (self.params.is_empty(), symbol.item.has(key::PLAINC_VARIADIC)) {
+            (true, true) => "...",
+            (false, true) => ", ...",
+            (true, false) if self.shared.options.language != Language::Cpp => "void",
+            _ => "",
+        });
+        out.extend([")", &result.after, if form == Form::Prototype { ";" } else { " {" }]);
+        breaks.finish(out, indent);
+    }
+
+    fn specifiers(&self, form: Form) -> impl Iterator<Item = &'a str> {
+        let (ctx, symbol) = (self.shared.ctx, &self.shared.symbols.list[self.id]);
+        let is_internal = symbol.linkage == Linkage::Internal;
+        // In C it is a prototype without `inline` that makes an inline function external.
+        let drops_inline = form == Form::Prototype
+            && !is_internal
+            && self.shared.options.language != Language::Cpp;
+        let added = [
+            (symbol.item.has(key::PLAINC_KERNEL), "__kernel"),
+            (symbol.item.has(key::PLAINC_OVERLOADABLE), "__attribute__((overloadable))"),
+            (is_internal, "static"),
+        ];
+        let is_kept =
+            move |it: &&str| !(*it == "static" && is_internal || *it == "inline" && drops_inline);
+        added
+            .into_iter()
+            .filter(|it| it.0)
+            .map(|it| it.1)
+            .chain(specifiers(ctx, symbol.item).filter(is_kept))
+    }
+}

@@ -1,0 +1,52 @@
+//! `#line` directives.
+
+use std::fmt::Write;
+
+use plainc_ir::Loc;
+
+use crate::text;
+use crate::unit::Shared;
+
+/// Keeps the line that a compiler takes text to be on in step with where the text came from.
+pub(crate) struct Lines<'a> {
+    shared: &'a Shared<'a>,
+    /// The file and line of the last statement.
+    source: Option<(&'a str, u32)>,
+    /// The line that a compiler has counted up to at the offset `counted`.
+    presumed: u32,
+    counted: usize,
+}
+
+impl<'a> Lines<'a> {
+    /// A tracker for one piece of text, if directives are wanted.
+    pub(crate) fn new(shared: &'a Shared<'a>) -> Option<Self> {
+        shared.options.line_directives.then_some(Self {
+            shared,
+            source: None,
+            presumed: 0,
+            counted: 0,
+        })
+    }
+
+    /// Makes the next line of `out` count as that of `loc`, or else as that of the last mark.
+    pub(crate) fn mark(&mut self, out: &mut String, loc: Loc) {
+        let in_text = || {
+            let source = self.shared.source?;
+            Some((source.name(), source.line(loc.bytes()?.start)))
+        };
+        let origin = self.shared.ctx.position(loc).map(|it| (&*it.file, it.line));
+        let is_valid = |it: &(&str, u32)| (1..=i32::MAX as u32).contains(&it.1);
+        let Some((file, line)) = origin.filter(is_valid).or_else(in_text).or(self.source) else {
+            return;
+        };
+        self.presumed += out[self.counted..].matches('\n').count() as u32;
+        if self.source.is_none_or(|last| last.0 != file) {
+            let _ = write!(out, "#line {line} \"");
+            text::escape(out, file.as_bytes());
+            out.push_str("\"\n");
+        } else if self.presumed != line {
+            let _ = writeln!(out, "#line {line}");
+        }
+        (self.source, self.presumed, self.counted) = (Some((file, line)), line, out.len());
+    }
+}

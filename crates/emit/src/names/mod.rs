@@ -1,0 +1,38 @@
+//! Every identifier that the emitter chooses.
+
+pub(crate) mod locals;
+pub(crate) mod reserved;
+pub(crate) mod symbols;
+
+use std::borrow::Cow;
+
+use plainc_ir::Language;
+
+use crate::text;
+
+/// The longest name that is made from a hint or an illegal symbol. C99 promises no more.
+const LONGEST: usize = 56;
+
+/// The nearest identifier to `text` that is not reserved for the implementation. It may be empty.
+fn clean(text: &str) -> String {
+    let parts = text.split(|character: char| !character.is_ascii_alphanumeric());
+    let mut name = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
+    name.truncate(LONGEST);
+    if name.starts_with(|first: char| first.is_ascii_digit()) {
+        name.insert(0, 'n');
+    }
+    name
+}
+
+/// The C name of a struct's tag or field. It depends on nothing but `name`, so that it is the same
+/// wherever it is printed, and it suits C++ too, so that a header does.
+pub(crate) fn member(name: &str, language: Language) -> Cow<'_, str> {
+    let is_taken = |language| reserved::is_keyword(name, language);
+    let is_macro = reserved::library(name).is_some_and(|it| it.kind == reserved::Kind::Macro);
+    if text::is_identifier(name) && !is_macro && !is_taken(language) && !is_taken(Language::Cpp) {
+        return name.into();
+    }
+    let stem = clean(name);
+    let stem = if stem.is_empty() { "member" } else { &stem };
+    format!("{stem}_{:04x}", text::digest(name) >> 16).into()
+}

@@ -1,0 +1,103 @@
+//! What must be in place before a piece of C text.
+
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
+use plainc_ir::Type;
+use rustc_hash::FxBuildHasher;
+
+use crate::names::symbols::SymbolId;
+use crate::text;
+
+/// The headers, definitions and names that some text refers to, in the order it met them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Needs {
+    pub(crate) headers: BTreeSet<&'static str>,
+    pub(crate) definitions: IndexSet<Definition, FxBuildHasher>,
+    pub(crate) symbols: IndexSet<SymbolId, FxBuildHasher>,
+    /// The identifiers in opaque and verbatim text.
+    pub(crate) words: IndexMap<Box<str>, Mention, FxBuildHasher>,
+    pub(crate) features: BTreeSet<Feature>,
+}
+
+/// Something that a type needs printed before it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Definition {
+    /// A struct that is only pointed to.
+    Tag(Type),
+    /// A struct whose size matters.
+    Complete(Type),
+    /// Text that a type supplies.
+    Text(String),
+}
+
+/// How surely a word that the standard library has is meant to be the library's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mention {
+    /// It may be a variable that only shares a function's name.
+    Named,
+    /// It is a function, of the module or else of the library.
+    Called,
+    /// It is the library's, even if the module has a symbol of that name.
+    Library,
+}
+
+/// What takes more than C99 has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Feature {
+    /// `-pedantic` would warn, were the declaration not marked as using an extension.
+    Extension,
+    /// Floats are multiplied.
+    FloatProduct,
+    /// Floats are added, which a compiler may do to a product without rounding it.
+    FloatSum,
+    /// A function may call itself on every path.
+    Recursion,
+    /// A function of the standard library is declared or defined, perhaps with another type.
+    LibraryName,
+    /// The alignment macro.
+    Align,
+    /// The macro that marks a definition as unused.
+    Unused,
+    /// OpenCL's `half`.
+    Half,
+    /// OpenCL's `double`.
+    Double,
+}
+
+impl Needs {
+    /// Records the identifiers in `text`.
+    pub(crate) fn scan(&mut self, text: &str) {
+        for word in text::words(text).filter(|word| !word.is_member) {
+            self.mention(
+                word.text,
+                if word.is_called() { Mention::Called } else { Mention::Named },
+            );
+        }
+    }
+
+    /// Records what the expression or initialiser `text` needs.
+    pub(crate) fn scan_value(&mut self, text: &str) {
+        /// The longest string that C99 promises.
+        const LONGEST_STRING: usize = 4095;
+        self.scan(text);
+        if text.len() > LONGEST_STRING && text.contains('"') {
+            self.features.insert(Feature::Extension);
+        }
+    }
+
+    pub(crate) fn mention(&mut self, word: &str, mention: Mention) {
+        match self.words.get_mut(word) {
+            Some(known) => *known = mention.max(*known),
+            None => _ = self.words.insert(word.into(), mention),
+        }
+    }
+
+    pub(crate) fn extend(&mut self, other: &Self) {
+        self.headers.extend(&other.headers);
+        self.definitions.extend(other.definitions.iter().cloned());
+        self.symbols.extend(&other.symbols);
+        self.features.extend(&other.features);
+        other.words.iter().for_each(|(word, &mention)| self.mention(word, mention));
+    }
+}

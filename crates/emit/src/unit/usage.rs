@@ -1,0 +1,149 @@
+//! What the printed items use of each other and of the standard library.
+
+use std::collections::BTreeSet;
+
+use petgraph::algo::toposort;
+use petgraph::graph::DiGraph;
+use plainc_ir::ops::emitc;
+use plainc_ir::{Diagnostic, Language, key};
+use rustc_hash::FxHashMap;
+
+use super::{Piece, Unit, text_of};
+use crate::names::reserved::{self, Kind};
+use crate::names::symbols::{Linkage, wanted_name};
+use crate::needs::{Mention, Needs};
+use crate::text;
+
+impl Unit<'_> {
+    /// The entries that text with these `needs` refers to.
+    pub(super) fn references(&self, needs: &Needs) -> impl Iterator<Item = usize> {
+        let words = needs.words.iter().filter(|(_, mention)| **mention != Mention::Library);
+        let named = words.filter_map(|(word, _)| self.shared.symbols.named(word));
+        needs.symbols.iter().copied().chain(named).filter_map(|id| self.homes.get(&id).copied())
+    }
+
+    /// The standard headers that text with these `needs` must have before it.
+    pub(super) fn headers(&self, needs: &Needs) -> BTreeSet<&'static str> {
+        let symbols = &self.shared.symbols;
+        let header = |word: &str, mention: Mention| {
+            let name = reserved::library(word).filter(|name| name.is_standard)?;
+            let is_own = symbols.named(word).is_some() || symbols.text.declared.contains(word);
+            let is_meant = mention == Mention::Called || name.kind != Kind::Function;
+            (mention == Mention::Library || (is_meant && !is_own)).then_some(name.header)
+        };
+        let mut headers = needs.headers.clone();
+        headers.extend(needs.words.iter().filter_map(|(word, &mention)| header(word, mention)));
+        match self.shared.options.language {
+            Language::C => {}
+            Language::Cpp => _ = headers.remove("stdbool.h"),
+            Language::OpenCl(_) => headers.clear(),
+        }
+        headers
+    }
+
+    /// The standard header that the entry at `index` includes, if it is such an item.
+    pub(super) fn include_at(&self, index: usize) -> Option<&str> {
+        let item = self.entries[index].item;
+        text_of(self.shared.ctx, item, key::INCLUDE).ok().filter(|_| item.kind == emitc::INCLUDE)
+    }
+
+    /// Every header that is included, by the input or for it.
+    pub(super) fn included(&self) -> BTreeSet<String> {
+        let needed = self
+            .pieces
+            .iter()
+            .flat_map(|piece| self.headers(&piece.needs))
+            .collect::<BTreeSet<_>>();
+        let stated = (0..self.entries.len()).filter_map(|index| self.include_at(index));
+        stated.chain(needed).map(String::from).collect()
+    }
+
+    /// The names that symbols were given but cannot have: an included header declares them, or they
+    /// were invented and some text means something else by them.
+    pub(super) fn clashes(&self, included: &BTreeSet<String>) -> Vec<String> {
+        let symbols = &self.shared.symbols;
+        let is_invented = |word: &&str| {
+            let symbol = symbols.named(word).map(|id| &symbols.list[id]);
+            symbol.is_some_and(|it| it.name != wanted_name(self.shared.ctx, it.item))
+        };
+        let words = self.pieces.iter().flat_map(|piece| piece.needs.words.keys());
+        let exported = symbols.list.values().filter(|symbol| symbol.linkage == Linkage::Exported);
+        let declared =
+            exported.map(|symbol| &*symbol.name).filter(|name| is_declared_by(included, name));
+        words.map(|word| &**word).filter(is_invented).chain(declared).map(String::from).collect()
+    }
+
+    /// Empties the static definitions of support code that nothing is left to use, as when the only
+    /// call of one had a result that was not needed. Compilers would warn about them.
+    pub(super) fn drop_unused_support(&mut self) {
+        let mut providers: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        let mut is_needed = vec![true; self.entries.len()];
+        for (index, item) in self.entries.iter().map(|entry| entry.item).enumerate() {
+            let is_support = item.has(key::PLAINC_SUPPORT) && !item.has(key::PLAINC_HEADER);
+            let Some(text) = text_of(self.shared.ctx, item, key::VALUE).ok().filter(|_| is_support)
+            else {
+                continue;
+            };
+            let is_static = text::words(text).any(|word| word.text == "static" && word.depth == 0);
+            for word in text::words(text).filter(|word| is_static && word.is_declared()) {
+                providers.entry(word.text).or_default().push(index);
+                is_needed[index] = false;
+            }
+        }
+        let mut pending: Vec<usize> =
+            (0..is_needed.len()).filter(|&index| is_needed[index]).collect();
+        while let Some(index) = pending.pop().filter(|_| !providers.is_empty()) {
+            for word in self.pieces[index].needs.words.keys() {
+                for provider in providers.remove(&**word).unwrap_or_default() {
+                    is_needed[provider] = true;
+                    pending.push(provider);
+                }
+            }
+        }
+        self.pieces
+            .iter_mut()
+            .zip(is_needed)
+            .filter(|it| !it.1)
+            .for_each(|it| *it.0 = Piece::default());
+    }
+
+    /// For each entry, whether other code is sure to refer to it.
+    pub(super) fn used(&self) -> Vec<bool> {
+        let mut is_used = vec![false; self.entries.len()];
+        for (index, piece) in self.pieces.iter().enumerate() {
+            let is_macro = self.own_text(index).is_some_and(|text| text.starts_with('#'));
+            if !is_macro && self.entries[index].item.kind != emitc::DECLARE_FUNC {
+                self.references(&piece.needs).for_each(|other| is_used[other] |= other != index);
+            }
+        }
+        is_used
+    }
+
+    /// Refuses recursion where the language has none.
+    pub(super) fn check_recursion(&self) -> Result<(), Box<Diagnostic>> {
+        if !matches!(self.shared.options.language, Language::OpenCl(_)) {
+            return Ok(());
+        }
+        let functions =
+            self.pieces.iter().enumerate().filter(|it| self.entries[it.0].item.body().is_some());
+        let calls = functions.flat_map(|(caller, piece)| {
+            piece
+                .needs
+                .symbols
+                .iter()
+                .filter_map(move |id| Some((caller as u32, *self.homes.get(id)? as u32)))
+        });
+        toposort(&DiGraph::<(), ()>::from_edges(calls), None).map(drop).map_err(|cycle| {
+            let item = self.entries[cycle.node_id().index()].item;
+            Box::new(Diagnostic::error(
+                item.loc,
+                "this function is recursive, which OpenCL C does not allow",
+            ))
+        })
+    }
+}
+
+/// Whether one of the `included` headers declares `name`.
+pub(super) fn is_declared_by(included: &BTreeSet<String>, name: &str) -> bool {
+    reserved::library(name).is_some_and(|it| it.is_standard && included.contains(it.header))
+}
