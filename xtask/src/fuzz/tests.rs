@@ -102,7 +102,7 @@ fn the_c_is_the_same_on_any_number_of_threads() {
 
 #[test]
 fn the_evaluator_knows_every_scalar_op_of_the_vm() {
-    use plainc::ir::ops::{Family, VmFamily};
+    use plainc::ir::ops::{Family, vm::VmFamily};
     let known: BTreeSet<&str> = rules::vm::TABLE.rules.iter().map(|rule| rule.name()).collect();
     let scalar = plainc::ir::OpKind::all()
         .filter(|op| matches!(op.family(), Family::Vm(VmFamily::Scalar(..))));
