@@ -60,7 +60,7 @@ fn bytes_attr(ctx: &Context, mut bytes: Vec<u8>) -> Attr {
 fn serialise(ctx: &Context, value: Attr, out: &mut Vec<u8>) -> Result<(), String> {
     match ctx.attr_kind(value) {
         AttrKind::String(bytes) => out.extend_from_slice(bytes),
-        AttrKind::Dense(dense) => serialise_dense(ctx, dense, out),
+        AttrKind::Dense(dense) => serialise_dense(ctx, dense, out)?,
         &AttrKind::Int(bits, ty) => serialise_number(ctx, bits as u64, ty, out),
         &AttrKind::Float(bits, ty) => serialise_number(ctx, bits, ty, out),
         AttrKind::Composite(length, parts) => {
@@ -84,11 +84,11 @@ fn serialise_number(ctx: &Context, bits: u64, ty: Type, out: &mut Vec<u8>) {
     out.extend(bits.to_le_bytes().into_iter().take(ctx.byte_size(ty).unwrap_or(8)));
 }
 
-/// Elements narrower than a byte are packed, from the low bits up.
-fn serialise_dense(ctx: &Context, dense: &Dense, out: &mut Vec<u8>) {
+/// Elements of 2 to 4 bits are packed, from the low bits up. An `i1` takes a byte.
+fn serialise_dense(ctx: &Context, dense: &Dense, out: &mut Vec<u8>) -> Result<(), String> {
     let width = ctx.shape(dense.ty).and_then(|(_, element)| ctx.bit_width(element));
     match width {
-        Some(width @ 1..=4) => {
+        Some(width @ 2..=4) => {
             let (stride, start) = (width.next_power_of_two() as usize, out.len());
             let elements = dense.elements(ctx);
             out.resize(start + (elements.len() * stride).div_ceil(8), 0);
@@ -97,12 +97,16 @@ fn serialise_dense(ctx: &Context, dense: &Dense, out: &mut Vec<u8>) {
                 out[start + index * stride / 8] |= bits << (index * stride % 8);
             }
         }
+        Some(width) if !width.is_power_of_two() => {
+            return Err(format!("read-only data cannot have elements of {width} bits"));
+        }
         _ if dense.splat => {
             let count = ctx.element_count(dense.ty).unwrap_or(0) as usize;
             out.append(&mut dense.bytes.repeat(count));
         }
         _ => out.extend_from_slice(&dense.bytes),
     }
+    Ok(())
 }
 
 /// `#util.byte_pattern<7> : tensor<4xi8>` and `#util.uninitialized : tensor<4xf32>`.

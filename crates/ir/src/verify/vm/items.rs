@@ -61,7 +61,7 @@ fn function(check: &ItemCheck) -> Rule {
 /// The attribute `key` gives bytes, and the alignments beside it are valid.
 pub(super) fn read_only_data<'c>(check: &impl Attributes<'c>, key: Name) -> Rule {
     check.alignment(key::ALIGNMENT)?;
-    check.alignment(key::DATA_ALIGNMENT)?;
+    check.optional(key::DATA_ALIGNMENT, "an integer", Context::as_int)?;
     let limit = limits::CONSTANT_BYTES >> 20;
     let what = format!("a string, dense elements or a composite of those, of at most {limit} MiB");
     check.required(key, &what, |ctx, attr| {
