@@ -67,7 +67,7 @@ impl Walk<'_> {
         self.open.push(OpenRegion { region, current: entry, cfg });
         let has_no_end = |op| match body.kind(op) {
             ops::emitc::DO => body.regions(op)[0] == region,
-            kind => kind.name() == "scf.forall.in_parallel",
+            kind => kind == ops::scf::IN_PARALLEL,
         };
         for block in order {
             self.block(block, parent, loc);

@@ -32,10 +32,10 @@ impl Number {
 
     /// The type that helpers compute in, for numbers of this one.
     pub(super) fn word(self) -> Self {
-        match (self.is_float(), self.bits) {
-            (true, ..32) => Self { ty: Type::F32, bits: 32 },
-            (false, ..32) => Self { ty: Type::I32, bits: 32 },
-            (false, 33..64) => Self { ty: Type::I64, bits: 64 },
+        match self.bits {
+            ..=32 if self.is_float() => Self { ty: Type::F32, bits: 32 },
+            ..=32 => Self { ty: Type::I32, bits: 32 },
+            _ if self.is_odd() => Self { ty: Type::I64, bits: 64 },
             _ => self,
         }
     }

@@ -1,7 +1,8 @@
 //! The forms of EmitC.
 
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
-use plainc_ir::{Name, Type, key};
+use plainc_ir::ops::{Dialect, scf};
+use plainc_ir::{Name, OpKind, Type, key};
 
 use super::Piece::{self, *};
 use super::{Form, Present, core};
@@ -222,7 +223,7 @@ fn write_expression(writer: &mut Writer, op: &OpView) -> Written {
     Some(())
 }
 
-const BOUNDS: Form =
+pub(super) const BOUNDS: Form =
     &[Text(" = "), Operand(0), Text(" to "), Operand(1), Text(" step "), Operand(2)];
 
 fn read_for(parser: &mut Parser, op: &mut Draft) -> Parse {
@@ -250,28 +251,33 @@ fn write_for(writer: &mut Writer, op: &OpView) -> Written {
     Some(())
 }
 
-fn read_if(parser: &mut Parser, op: &mut Draft) -> Parse {
-    let then = parser.region_ending_in(emitc::YIELD, op, &[])?;
+/// The terminator of `kind`'s regions. `scf` shares the forms of `if` and `switch`.
+fn yield_of(kind: OpKind) -> OpKind {
+    if kind.dialect() == Dialect::Scf { scf::YIELD } else { emitc::YIELD }
+}
+
+pub(super) fn read_if(parser: &mut Parser, op: &mut Draft) -> Parse {
+    let then = parser.region_ending_in(yield_of(op.kind), op, &[])?;
     let otherwise = match parser.eat_word("else") {
-        true => parser.region_ending_in(emitc::YIELD, op, &[])?,
+        true => parser.region_ending_in(yield_of(op.kind), op, &[])?,
         false => parser.body().create_region(),
     };
     op.regions.extend([then, otherwise]);
     Ok(())
 }
 
-fn write_if(writer: &mut Writer, op: &OpView) -> Written {
+pub(super) fn write_if(writer: &mut Writer, op: &OpView) -> Written {
     let [then, otherwise] = *op.regions else { return None };
-    writer.region(then, Entry::Implied, Some(emitc::YIELD));
+    writer.region(then, Entry::Implied, Some(yield_of(op.kind)));
     if writer.entry_args(otherwise).is_some() {
         writer.text(" else");
-        writer.region(otherwise, Entry::Implied, Some(emitc::YIELD));
+        writer.region(otherwise, Entry::Implied, Some(yield_of(op.kind)));
     }
     Some(())
 }
 
 /// Only the default region may leave out its `emitc.yield`.
-fn read_cases(parser: &mut Parser, op: &mut Draft) -> Parse {
+pub(super) fn read_cases(parser: &mut Parser, op: &mut Draft) -> Parse {
     let mut values = Vec::new();
     while parser.eat_word("case") {
         values.push(parser.integer()?);
@@ -279,13 +285,13 @@ fn read_cases(parser: &mut Parser, op: &mut Draft) -> Parse {
         op.regions.push(region);
     }
     parser.expect_word("default")?;
-    let default = parser.region_ending_in(emitc::YIELD, op, &[])?;
+    let default = parser.region_ending_in(yield_of(op.kind), op, &[])?;
     op.regions.insert(0, default);
     op.attrs.set(key::CASES, parser.ctx.dense_array_attr(Type::I64, values));
     Ok(())
 }
 
-fn write_cases(writer: &mut Writer, op: &OpView) -> Written {
+pub(super) fn write_cases(writer: &mut Writer, op: &OpView) -> Written {
     let values = writer.ctx.as_ints(op.attr(key::CASES)?)?;
     let (&default, cases) = op.regions.split_first()?;
     for (value, &region) in values.iter().zip(cases) {
@@ -295,7 +301,7 @@ fn write_cases(writer: &mut Writer, op: &OpView) -> Written {
     }
     writer.new_line();
     writer.text("default");
-    writer.region(default, Entry::Implied, Some(emitc::YIELD));
+    writer.region(default, Entry::Implied, Some(yield_of(op.kind)));
     Some(())
 }
 
