@@ -74,12 +74,8 @@ impl<'a> Guard<'a> {
     /// A pointer to `window` or null, and the number of its elements.
     fn find(&self, at: &mut Cursor, window: &Window) -> (Value, Value) {
         let buffer = window.array.buffer;
-        let mut bytes = ask(at, "pc_buffer_length", &[buffer], Type::SIZE_T);
-        if window.is_written && !self.facts.buffers.get(buffer).is_writable {
-            let is_writable = ask(at, "pc_buffer_writable", &[buffer], Type::I1);
-            let none = at.int(0, Type::SIZE_T);
-            bytes = at.conditional(is_writable, bytes, none);
-        }
+        let must_be_writable = window.is_written && !self.facts.buffers.get(buffer).is_writable;
+        let bytes = reachable_bytes(at, buffer, must_be_writable);
         let lengths: Vec<Value> = window.lengths.iter().map(|it| self.evaluate(at, it)).collect();
         let longer = |a, b| scalar::lower(at, Scalar::Max(Sign::Signed), &[a, b], Type::I64, false);
         let length = lengths.into_iter().reduce(longer).unwrap_or_else(|| at.int(0, Type::I64));
@@ -128,7 +124,18 @@ impl<'a> Guard<'a> {
     }
 }
 
-fn data(at: &mut Cursor, buffer: Value) -> Value {
+/// The length of `buffer`. It is 0 for null, and for one that must be writable and is not.
+pub(super) fn reachable_bytes(at: &mut Cursor, buffer: Value, must_be_writable: bool) -> Value {
+    let bytes = ask(at, "pc_buffer_length", &[buffer], Type::SIZE_T);
+    if !must_be_writable {
+        return bytes;
+    }
+    let is_writable = ask(at, "pc_buffer_writable", &[buffer], Type::I1);
+    let none = at.int(0, Type::SIZE_T);
+    at.conditional(is_writable, bytes, none)
+}
+
+pub(super) fn data(at: &mut Cursor, buffer: Value) -> Value {
     ask(at, "pc_buffer_data", &[buffer], at.ctx.pointer(Type::U8))
 }
 

@@ -9,6 +9,7 @@
 //!   that feed each other are fused.
 //! - [`outline`] replaces each nest with a call. [`schedule`] arranges the loops for vectors,
 //!   [`kernel`] writes them, and [`guard`] tests at run time whatever was not proved.
+//! - [`locals`] speeds up the loads and stores in the loops that are left.
 
 mod buffers;
 mod facts;
@@ -18,6 +19,7 @@ mod guard;
 mod kernel;
 mod layout;
 mod lift;
+mod locals;
 mod nest;
 mod outline;
 mod plan;
@@ -68,5 +70,6 @@ fn optimise_function(
     let plans = plan::plans(Function { ctx, body, facts: &facts, uses: &body.use_counts() });
     let mut kernels = Kernels::new(ctx, ctx.text(name), taken);
     outline::outline(body, &facts, plans, &mut kernels);
+    locals::keep_in_locals(ctx, body);
     Some(kernels.into_items())
 }
