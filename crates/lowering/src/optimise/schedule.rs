@@ -197,7 +197,9 @@ fn pieces(count: &Poly, per_vector: i64, most: i64) -> Option<Vec<Piece>> {
         return None;
     }
     let Some(count) = count.as_constant() else {
-        return Some(vec![lanes(most.min(4 * per_vector.max(2))), Piece::REST]);
+        // Each width divides the one before, so each piece ends at a multiple of its own.
+let widths = [4 * per_vector.max(2), per_vector.max(2)].into_iter().filter(|&it| it <= most && it > 2);
+return Some(widths.map(lanes).chain([Piece::REST]).collect());
     };
     if count < 12.min(2 * most) {
         return Some(vec![lanes(count)]);
