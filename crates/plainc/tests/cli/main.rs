@@ -8,6 +8,7 @@ mod manual;
 mod mlir_translate;
 mod outputs;
 mod run;
+mod types;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
