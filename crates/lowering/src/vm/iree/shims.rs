@@ -150,7 +150,6 @@ fn members(
     let (ctx, Some(record)) = (plan.ctx, record) else { return Vec::new() };
     let data = at.op(plainc_ir::ops::emitc::MEMBER).attr(key::MEMBER, ctx.string_attr("data"));
     let data = data.operands(&[span]).value(ctx.pointer(Type::U8));
-    let data = at.cast_pointer(data, ctx.pointer(Type::VOID));
     let values = at.cast_pointer(data, ctx.pointer(ctx.opaque(record)));
     at.named(values, hint);
     let member = |(index, &ty)| at.member(values, &format!("f{index}"), plan.c_type(ty));
