@@ -1,12 +1,12 @@
 //! Initialisers of arrays and tensors, which can be hundreds of megabytes long.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use plainc_ir::{Context, Dense, Language, Type};
 use rayon::prelude::*;
 
 use crate::literal::{Literals, Site, value_of};
+use crate::needs::Needs;
 use crate::text;
 use crate::types::Class;
 
@@ -49,33 +49,33 @@ impl<'a> List<'a> {
     }
 
     /// The initialiser of an array, in which zeros may be left out, as pieces of text.
-    pub(crate) fn array(&self, indent: usize, headers: &mut BTreeSet<&'static str>) -> Vec<String> {
+    pub(crate) fn array(&self, indent: usize, needs: &mut Needs) -> Vec<String> {
         if self.count > 1 && self.dense.bytes.iter().all(|&byte| byte == 0) {
             let depth = self.rows.len() + 1;
             return vec![format!("{}0{}", "{".repeat(depth), "}".repeat(depth))];
         }
-        self.whole(indent, headers)
+        self.whole(indent, needs)
     }
 
     /// Every element, as pieces of text. Lines after the first start with `indent` spaces.
-    pub(crate) fn whole(&self, indent: usize, headers: &mut BTreeSet<&'static str>) -> Vec<String> {
+    pub(crate) fn whole(&self, indent: usize, needs: &mut Needs) -> Vec<String> {
         if self.count <= INLINE {
             let mut out = "{".to_owned();
-            self.write(&mut out, 0..self.count, None, headers);
+            self.write(&mut out, 0..self.count, None, needs);
             return vec![out + "}"];
         }
         let chunk = |index: usize| {
-            let (mut out, mut headers) = (String::new(), BTreeSet::new());
+            let (mut out, mut needs) = (String::new(), Needs::default());
             let range = index * CHUNK..self.count.min((index + 1) * CHUNK);
-            self.write(&mut out, range, Some(indent + 2), &mut headers);
+            self.write(&mut out, range, Some(indent + 2), &mut needs);
             out.shrink_to_fit();
-            (out, headers)
+            (out, needs)
         };
         let chunks: Vec<_> = (0..self.count.div_ceil(CHUNK)).into_par_iter().map(chunk).collect();
         let mut pieces = vec!["{".to_owned()];
         for (text, needed) in chunks {
             pieces.push(text);
-            headers.extend(needed);
+            needs.extend(&needed);
         }
         pieces.push(format!("\n{:indent$}}}", ""));
         pieces
@@ -87,9 +87,9 @@ impl<'a> List<'a> {
         out: &mut String,
         range: Range<usize>,
         indent: Option<usize>,
-        headers: &mut BTreeSet<&'static str>,
+        needs: &mut Needs,
     ) {
-        let mut literals = Literals { language: self.language, headers };
+        let mut literals = Literals { language: self.language, needs };
         let mut line_start = 0;
         let bounds =
             |index: usize| self.rows.iter().filter(|&&row| index.is_multiple_of(row)).count();

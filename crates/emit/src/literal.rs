@@ -1,16 +1,16 @@
 //! Numbers, with every bit kept. No other code writes a literal or its suffix.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use plainc_ir::{Language, Type};
 
+use crate::needs::{Feature, Needs};
 use crate::types::Int;
 
-/// Writes literals, and records the headers that they need.
+/// Writes literals, and records what they need.
 pub(crate) struct Literals<'a> {
     pub(crate) language: Language,
-    pub(crate) headers: &'a mut BTreeSet<&'static str>,
+    pub(crate) needs: &'a mut Needs,
 }
 
 /// Where a float literal stands.
@@ -26,7 +26,7 @@ const INT: Int = Int { min_bits: 32, max_bits: 32, is_signed: true };
 
 impl Literals<'_> {
     pub(crate) fn bool(&mut self, out: &mut String, value: bool) {
-        self.headers.insert("stdbool.h");
+        self.needs.headers.insert("stdbool.h");
         out.push_str(if value { "true" } else { "false" });
     }
 
@@ -43,7 +43,7 @@ impl Literals<'_> {
         if bits >= 32
             && let Some(name) = limit_name(value, bits, is_signed, is_opencl)
         {
-            self.headers.insert("stdint.h");
+            self.needs.headers.insert("stdint.h");
             return out.push_str(name);
         }
         let (before, after) = match (bits, is_signed) {
@@ -55,7 +55,7 @@ impl Literals<'_> {
             _ => ("", ""),
         };
         if !before.is_empty() {
-            self.headers.insert("stdint.h");
+            self.needs.headers.insert("stdint.h");
         }
         out.push_str(if value < 0 { "-" } else { "" });
         out.push_str(before);
@@ -73,7 +73,7 @@ impl Literals<'_> {
         let is_plain = value.abs() <= i32::MAX.into() && (value >= 0 || int.is_signed);
         if !is_plain && !int.is_fixed() {
             out.push_str(if int.is_signed { "(ptrdiff_t)" } else { "(size_t)" });
-            self.headers.insert("stddef.h");
+            self.needs.headers.insert("stddef.h");
         }
         self.int(out, value, if is_plain { INT } else { int }, false);
     }
@@ -99,20 +99,21 @@ impl Literals<'_> {
         let (payload, is_quiet) = (bits & ((1 << payload_bits) - 1), bits >> payload_bits & 1 == 1);
         let name = if is_double { "double" } else { "float" };
         if payload != 0 && site == Site::Operand && self.language == Language::C {
-            self.headers.insert("stdint.h");
+            self.needs.headers.insert("stdint.h");
             let word = if is_double { "uint64_t" } else { "uint32_t" };
             let _ = write!(out, "(union {{ {word} bits; {name} value; }}){{0x{bits:X}u}}.value");
             return;
         }
         out.push_str(if bits >> (if is_double { 63 } else { 31 }) == 1 { "-" } else { "" });
+        self.needs.headers.insert("math.h");
         if payload == 0 {
-            self.headers.insert("math.h");
             out.push_str(if is_double && site == Site::Operand { "(double)" } else { "" });
             out.push_str(if is_quiet { "NAN" } else { "INFINITY" });
         } else {
             let (kind, suffix) =
                 (if is_quiet { "" } else { "s" }, if is_double { "" } else { "f" });
-            let _ = write!(out, "__builtin_nan{kind}{suffix}(\"0x{payload:X}\")");
+            self.needs.features.insert(Feature::NanPayload);
+            let _ = write!(out, "PLAINC_NAN(__builtin_nan{kind}{suffix}(\"0x{payload:X}\"))");
         }
     }
 }

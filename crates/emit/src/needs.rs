@@ -55,6 +55,8 @@ pub(crate) enum Feature {
     Recursion,
     /// A function of the standard library is declared or defined, perhaps with another type.
     LibraryName,
+    /// The macro for a NaN that has a payload.
+    NanPayload,
     /// The alignment macro.
     Align,
     /// The macro that marks a definition as unused.

@@ -101,12 +101,7 @@ impl Survey<'_, '_> {
                 self.expr(value, at, None);
                 self.expr(place, at, self.stored_in(place));
             }
-            &StmtKind::Verbatim(_, is_read) => {
-                self.fences += 1;
-                stmt.for_exprs(tree, |it| {
-                    self.expr(it, at, self.stored_in(it).filter(|_| !is_read))
-                });
-            }
+            &StmtKind::Verbatim(pieces) => self.verbatim(tree.items(pieces), at),
             StmtKind::Loop(it) => {
                 let head = self.open(at);
                 self.lists[head as usize].is_head = true;
@@ -132,6 +127,20 @@ impl Survey<'_, '_> {
                 stmt.for_exprs(tree, |expr| self.expr(expr, at, None));
                 stmt.for_lists(|inner| self.list(inner, at));
             }
+        }
+    }
+
+    /// Notes the operands among `pieces`. One is read unless the text around it suggests not.
+    fn verbatim(&mut self, pieces: &[Expr], at: Position) {
+        self.fences += 1;
+        let tree = self.tree;
+        let text = |piece| tree.text_of(piece).unwrap_or("").trim_start();
+        let is_code = pieces.first().is_some_and(|&first| !text(first).starts_with(['#', '/']));
+        for around in pieces.windows(3).step_by(2) {
+            let starts_statement =
+                text(around[0]).trim_end().chars().last().is_none_or(|last| ";{})".contains(last));
+            let is_read = is_code && (!starts_statement || text(around[2]).starts_with(['(', ';']));
+            self.expr(around[1], at, self.stored_in(around[1]).filter(|_| !is_read));
         }
     }
 
@@ -264,7 +273,7 @@ impl Rewriter<'_, '_, '_> {
 
     /// Whether `text` may be a pragma that must stay directly before `stmt`.
     fn is_pragma_for(&self, text: Option<&Stmt>, stmt: &Stmt) -> bool {
-        let (Some(StmtKind::Verbatim(pieces, _)), StmtKind::Loop(_)) =
+        let (Some(StmtKind::Verbatim(pieces)), StmtKind::Loop(_)) =
             (text.map(|it| &it.kind), &stmt.kind)
         else {
             return false;

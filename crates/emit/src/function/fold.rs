@@ -217,7 +217,12 @@ impl Folder<'_, '_> {
             && plan.effect == Effect::Write
             && !matches!(plan.callee, Callee::Support { .. });
         let is_named = || body.hint(body.result(op)).is_some_and(locals::is_descriptive);
-        is_foreign || (class != Class::Bool && is_named())
+        let is_overloaded = class == Class::Unknown
+            && matches!(
+                body.kind(op).family(),
+                Family::EmitC(F::Unary(_) | F::Binary(_) | F::Compare)
+            );
+        is_foreign || is_overloaded || (class != Class::Bool && is_named())
     }
 
     /// Tells the inputs of `op` where they would be evaluated.

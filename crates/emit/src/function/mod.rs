@@ -57,10 +57,10 @@ pub(crate) fn print<'a>(
         names.extend(
             params.iter().enumerate().map(|(index, &param)| printer.parameter(param, index)),
         );
-        let headers;
-        (rest, headers) = printer.finish(&params, &stmts);
+        let printed;
+        (rest, printed) = printer.finish(&params, &stmts);
         piece.needs = builder.needs;
-        piece.needs.headers.extend(headers);
+        piece.needs.extend(&printed);
     }
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     signature.write(&mut piece.declaration, types, &names, Form::Prototype, indent);

@@ -79,12 +79,16 @@ impl<'a> Signature<'a> {
                 space,
                 AddressSpace::Global | AddressSpace::Constant | AddressSpace::Local
             );
-            let name = info.spelling.as_ref().map_or("", |spelling| spelling.before.trim_end());
+
             match info.class {
                 Class::Pointer | Class::Array if !is_shared => {
                     Err("a kernel's pointers must point to global, constant or local memory")
                 }
-                _ if matches!(name, "bool" | "half" | "size_t" | "ptrdiff_t" | "event_t") => {
+                _ if matches!(
+                    info.name(),
+                    "bool" | "half" | "size_t" | "ptrdiff_t" | "event_t"
+                ) =>
+                {
                     Err("a kernel's parameter cannot be a bool, a half, a size or an event")
                 }
                 _ => Ok(()),

@@ -123,8 +123,8 @@ pub(super) enum StmtKind {
     /// Stores in a place that is not a plain variable, after applying the operator if there is one.
     Store(Expr, Option<Operator>, Expr),
     Eval(Expr),
-    /// Text and operands in turn, and whether compilers will see the operands read.
-    Verbatim(List, bool),
+    /// Text and operands in turn.
+    Verbatim(List),
     Comment(Text),
     Block(Vec<Stmt>),
     If(Box<If>),
@@ -326,7 +326,7 @@ impl Stmt {
                 expr.iter().copied().for_each(visit)
             }
             StmtKind::Store(place, _, value) => [*place, *value].into_iter().for_each(visit),
-            StmtKind::Verbatim(pieces, _) => tree.items(*pieces).iter().copied().for_each(visit),
+            StmtKind::Verbatim(pieces) => tree.items(*pieces).iter().copied().for_each(visit),
             StmtKind::If(it) => visit(it.condition),
             StmtKind::Loop(it) => {
                 it.condition.into_iter().chain(it.step.map(|step| step.1)).for_each(visit)

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexSet;
 use plainc_ir::Language;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::reserved::{self, Kind};
+use super::reserved;
 use super::symbols::Symbols;
 use crate::needs::Needs;
 use crate::text;
@@ -15,19 +16,19 @@ pub(crate) struct Namer<'a> {
     symbols: &'a Symbols<'a>,
     needs: &'a Needs,
     language: Language,
-    visible: FxHashSet<String>,
-    /// For each stem, the last suffix that a visible name has.
+    visible: IndexSet<Cow<'a, str>, FxBuildHasher>,
+    /// For each stem that has been numbered, the last number that a visible name has.
     suffixes: FxHashMap<String, u32>,
-    /// The visible names, each with its stem and the suffix that the stem had before it.
-    stack: Vec<(String, String, u32)>,
+    /// For each numbered name: its index in `visible`, its stem and the stem's number before it.
+    numbered: Vec<(usize, String, u32)>,
     temporaries: u32,
 }
 
 impl<'a> Namer<'a> {
     /// A namer for a function whose text has the words in `needs`.
     pub(crate) fn new(symbols: &'a Symbols<'a>, needs: &'a Needs, language: Language) -> Self {
-        let (visible, suffixes, stack, temporaries) = Default::default();
-        Self { symbols, needs, language, visible, suffixes, stack, temporaries }
+        let (visible, suffixes, numbered, temporaries) = Default::default();
+        Self { symbols, needs, language, visible, suffixes, numbered, temporaries }
     }
 
     /// Appends a name for a value that has no hint: `v1`, `v2` and so on.
@@ -47,41 +48,46 @@ impl<'a> Namer<'a> {
     /// Appends a name for a loop counter that has no hint.
     pub(crate) fn counter(&mut self, out: &mut String) {
         let free = ["i", "j", "k", "l", "m", "n"].into_iter().find(|name| self.is_free(name));
-        self.named(out, free.unwrap_or("i"));
+        self.named(out, free.unwrap_or("i").into());
     }
 
-    /// Appends `stem`, with a suffix if it needs one. `stem` comes from [`stem`].
-    pub(crate) fn named(&mut self, out: &mut String, stem: &str) {
-        let before = self.suffixes.get(stem).copied().unwrap_or(1);
-        let (mut name, mut suffix) = (stem.to_owned(), before);
-        while !self.is_free(&name) {
-            suffix += 1;
-            name = format!("{stem}_{suffix}");
+    /// Appends `stem`, with a number if it needs one. `stem` comes from [`stem`].
+    pub(crate) fn named(&mut self, out: &mut String, stem: Cow<'a, str>) {
+        if self.is_allowed(&stem) && self.visible.insert(stem.clone()) {
+            return out.push_str(&stem);
         }
+        let before = self.suffixes.get(&*stem).copied().unwrap_or(1);
+        let mut candidates = (before + 1..).map(|suffix| (suffix, format!("{stem}_{suffix}")));
+        let (suffix, name) = candidates.find(|it| self.is_free(&it.1)).unwrap_or_default();
         out.push_str(&name);
-        self.suffixes.insert(stem.to_owned(), suffix);
-        self.visible.insert(name.clone());
-        self.stack.push((name, stem.to_owned(), before));
+        self.suffixes.insert(stem.to_string(), suffix);
+        self.numbered.push((self.visible.len(), stem.into_owned(), before));
+        self.visible.insert(name.into());
+    }
+
+    /// Makes room for `count` more names.
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.visible.reserve(count);
     }
 
     /// A mark to give to [`Namer::leave`] where the scope that starts here ends.
     pub(crate) fn enter(&self) -> usize {
-        self.stack.len()
+        self.visible.len()
     }
 
     pub(crate) fn leave(&mut self, mark: usize) {
-        for (name, stem, suffix) in self.stack.drain(mark..).rev() {
-            self.visible.remove(&name);
+        self.visible.truncate(mark);
+        while let Some((_, stem, suffix)) = self.numbered.pop_if(|it| it.0 >= mark) {
             self.suffixes.insert(stem, suffix);
         }
     }
 
     fn is_free(&self, name: &str) -> bool {
-        !self.visible.contains(name)
-            && !self.is_in_text(name)
-            && !reserved::is_keyword(name, self.language)
-            && !reserved::is_keyword(name, Language::Cpp)
-            && reserved::library(name).is_none_or(|it| it.kind == Kind::Function)
+        !self.visible.contains(name) && self.is_allowed(name)
+    }
+
+    fn is_allowed(&self, name: &str) -> bool {
+        !self.is_in_text(name) && !reserved::is_never_local(name, self.language)
     }
 
     fn is_in_text(&self, name: &str) -> bool {
@@ -91,7 +97,8 @@ impl<'a> Namer<'a> {
 
 /// What is worth keeping of `hint`: nothing, if a compiler made it up from the op or a number.
 pub(crate) fn stem(hint: &str) -> Option<Cow<'_, str>> {
-    let is_clean = text::is_identifier(hint) && !hint.starts_with('_') && !hint.contains("__");
+    let is_doubled = hint.as_bytes().windows(2).any(|pair| pair == b"__");
+    let is_clean = text::is_identifier(hint) && !hint.starts_with('_') && !is_doubled;
     let name: Cow<str> = match is_clean && hint.len() <= super::LONGEST {
         true => hint.into(),
         false => super::clean(hint).into(),
@@ -102,44 +109,36 @@ pub(crate) fn stem(hint: &str) -> Option<Cow<'_, str>> {
         word.starts_with('c') && word[1..].starts_with(|it: char| it.is_ascii_digit());
     if word.is_empty()
         || is_constant
-        || AUTOMATIC.contains(&word)
+        || is_automatic(word)
         || (is_numbered && matches!(word, "arg" | "bb" | "c" | "v"))
     {
         return None;
     }
-    Some(NUMBERED.iter().find(|&&known| known == word).map_or(name.clone(), |&known| known.into()))
+    Some(if is_numbered_by_mlir(word) { word.to_owned().into() } else { name })
 }
 
 /// Whether `hint` says enough to keep a variable that could be folded away.
 pub(crate) fn is_descriptive(hint: &str) -> bool {
     let word = without_number(hint);
-    word.len() >= 5 && !NUMBERED.contains(&word) && stem(hint).is_some()
+    word.len() >= 5 && !is_numbered_by_mlir(word) && stem(hint).is_some()
 }
 
 fn without_number(name: &str) -> &str {
-    name.trim_end_matches(|last: char| last.is_ascii_digit() || last == '_')
+    &name[..name.bytes().rposition(|it| !it.is_ascii_digit() && it != b'_').map_or(0, |at| at + 1)]
 }
 
-/// The names that MLIR and IREE give to the results of constants and comparisons.
-const AUTOMATIC: [&str; 31] = [
-    "cst", "zero", "null", "true", "false", "eq", "ne", "nz", "slt", "slte", "sgt", "sgte", "ult",
-    "ulte", "ugt", "ugte", "oeq", "one", "olt", "olte", "ogt", "ogte", "ueq", "une", "req", "rne",
-    "rnz", "isnan", "near", "cast", "dim",
-];
+/// Whether MLIR or IREE gives this name to the results of constants, comparisons or casts.
+fn is_automatic(word: &str) -> bool {
+    let relation = word.strip_prefix(['s', 'u', 'o', 'r']).unwrap_or(word);
+    matches!(word, "cst" | "zero" | "null" | "true" | "false" | "isnan" | "near" | "cast" | "dim")
+        || matches!(relation, "eq" | "ne" | "nz" | "lt" | "lte" | "gt" | "gte")
+}
 
-/// The names that they give to many values at once, and then number through the whole function.
-const NUMBERED: [&str; 10] = [
-    "ref",
-    "buffer",
-    "list",
-    "view",
-    "alloc",
-    "alloca",
-    "subview",
-    "reinterpret_cast",
-    "collapse_shape",
-    "expand_shape",
-];
+/// Whether they give this name to many values at once, and number those through the function.
+fn is_numbered_by_mlir(word: &str) -> bool {
+    matches!(word, "ref" | "buffer" | "list" | "view" | "alloc" | "alloca" | "subview")
+        || matches!(word, "reinterpret_cast" | "collapse_shape" | "expand_shape")
+}
 
 #[cfg(test)]
 mod tests {

@@ -39,6 +39,15 @@ pub(crate) fn is_keyword(name: &str, language: Language) -> bool {
         }
 }
 
+/// Whether a variable may not be called `name` in `language`, or in a header that C++ includes.
+pub(crate) fn is_never_local(name: &str, language: Language) -> bool {
+    static NAMES: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+        let library = LIBRARY.iter().filter(|entry| entry.1.kind != Kind::Function);
+        KEYWORDS[..2].iter().flatten().copied().chain(library.map(|entry| &**entry.0)).collect()
+    });
+    NAMES.contains(name) || (matches!(language, Language::OpenCl(_)) && is_keyword(name, language))
+}
+
 /// Whether `name` is a function that OpenCL C declares beyond those of `math.h`.
 pub(crate) fn is_opencl_builtin(name: &str) -> bool {
     let ty = name.strip_prefix("convert_").or(name.strip_prefix("as_"));
@@ -87,7 +96,7 @@ const C_KEYWORDS: &str = "auto break case char const continue default do double 
     _Thread_local alignas alignof asm bool constexpr false nullptr static_assert thread_local true
     typeof typeof_unqual defined i386 linux unix __asm__ __attribute__ __bf16 __extension__
     __func__ __inline __inline__ __int128 __restrict __restrict__ __thread __typeof__ __FILE__
-    __LINE__ __GNUC__ __STDC__ __cplusplus PLAINC_ALIGN PLAINC_UNUSED";
+    __LINE__ __GNUC__ __STDC__ __cplusplus PLAINC_ALIGN PLAINC_NAN PLAINC_UNUSED";
 
 const CPP_KEYWORDS: &str = "and and_eq bitand bitor catch char8_t char16_t char32_t class co_await
     co_return co_yield compl concept const_cast consteval constinit decltype delete dynamic_cast

@@ -116,6 +116,13 @@ pub(crate) struct Info {
     pub(crate) needs: Needs,
 }
 
+impl Info {
+    /// What comes before a name that is declared with the type, such as `int32_t`.
+    pub(crate) fn name(&self) -> &str {
+        self.spelling.as_ref().map_or("", |spelling| spelling.before.trim_end())
+    }
+}
+
 /// The types that one thread has met.
 pub(crate) struct Types<'c> {
     ctx: &'c Context,

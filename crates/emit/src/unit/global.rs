@@ -114,8 +114,7 @@ fn initialiser(
         let ty = types.get(ty);
         types[ty].class
     };
-    let (mut out, mut literals) =
-        (String::new(), Literals { language, headers: &mut needs.headers });
+    let (mut out, mut literals) = (String::new(), Literals { language, needs });
     match (ctx.attr_kind(value), class_of(ty)) {
         (&AttrKind::Int(value, _), Class::Bool) => literals.bool(&mut out, value != 0),
         (&AttrKind::Int(value, _), Class::Int(int)) => {
@@ -132,8 +131,8 @@ fn initialiser(
             let shape = ctx.shape(ty).filter(|_| class == Class::Array).map(|shape| shape.0);
             let list = data::List::new(ctx, dense, element, shape.unwrap_or_default(), language);
             return Ok(match shape {
-                Some(_) => list.array(indent, &mut needs.headers),
-                None => list.whole(indent, &mut needs.headers),
+                Some(_) => list.array(indent, needs),
+                None => list.whole(indent, needs),
             });
         }
         (AttrKind::Unit, _) => {}

@@ -43,6 +43,14 @@ const UNUSED: &str = "#if defined(__GNUC__) || defined(__clang__)
 #endif
 ";
 
+const NAN_PAYLOAD: &str = "/* Standard C cannot write the payload of a NaN in a constant. */
+#if defined(__GNUC__) || defined(__clang__) || defined(_MSC_VER)
+#define PLAINC_NAN(exact) exact
+#else
+#define PLAINC_NAN(exact) NAN
+#endif
+";
+
 const EXTENSION: &str = "#if !defined(__GNUC__) && !defined(__clang__) && !defined(__extension__)
 #define __extension__
 #endif
@@ -68,6 +76,7 @@ pub(super) fn features(out: &mut String, features: &BTreeSet<Feature>, language:
             Feature::Half => "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n",
             Feature::Double => "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
             Feature::Align => ALIGN,
+            Feature::NanPayload => NAN_PAYLOAD,
             Feature::Unused => UNUSED,
             _ if is_opencl => continue,
             Feature::Recursion => RECURSION,

@@ -95,8 +95,7 @@ impl Builder<'_, '_> {
         let ctx = self.ctx;
         let pointee = ctx.pointee(self.types[self.tree[pointer].ty].ty).unwrap_or(Type::I8);
         let plain = self.types.plain(pointee);
-        let name = self.types[plain].spelling.as_ref().map_or("", |spelling| &spelling.before);
-        if !matches!(name, "void " | "const void ") {
+        if !matches!(self.types[plain].name(), "void" | "const void") {
             return self.pointer(pointer);
         }
         let bytes =

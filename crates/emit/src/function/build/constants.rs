@@ -152,9 +152,9 @@ impl<'a> Builder<'a, '_> {
         {
             return self.int(value, ty);
         }
-        let name = info.spelling.as_ref().map_or("", |spelling| spelling.before.trim_end());
+
         let is_exact =
-            !info.class.is_scalar() || opaque::has_type(text, name, &self.shared.symbols);
+            !info.class.is_scalar() || opaque::has_type(text, info.name(), &self.shared.symbols);
         let is_string = text.ends_with('"');
         self.needs.scan_value(text);
         if self.language != Language::Cpp && text::has_scope_operator(text) {
@@ -175,8 +175,8 @@ impl<'a> Builder<'a, '_> {
         let shape = ctx.shape(info.ty).filter(|_| info.class == Class::Array).map(|shape| shape.0);
         let list = data::List::new(ctx, dense, class, shape.unwrap_or_default(), self.language);
         let braces = match shape {
-            Some(_) => list.array(2, &mut self.needs.headers).concat(),
-            None => list.whole(2, &mut self.needs.headers).concat(),
+            Some(_) => list.array(2, &mut self.needs).concat(),
+            None => list.whole(2, &mut self.needs).concat(),
         };
         let name = info.spelling.as_ref().ok().filter(|_| info.class == Class::Vector);
         let text = match (name.map(|name| name.declare("")), self.language) {

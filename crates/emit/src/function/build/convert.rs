@@ -13,7 +13,11 @@ impl Builder<'_, '_> {
     /// `expr` as an operand, for which its C type must be its own or what that is promoted to.
     pub(super) fn exact(&mut self, expr: Expr) -> Expr {
         let node = self.tree[expr];
-        if node.fit == Fit::Exact { expr } else { self.cast(expr, node.ty) }
+        if node.fit == Fit::Exact || self.types[node.ty].name() == "auto" {
+            expr
+        } else {
+            self.cast(expr, node.ty)
+        }
     }
 
     /// `expr` with its very type, which overloads, templates and `sizeof` can see.

@@ -375,7 +375,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             Ok(line) => {
                 let line = self.tree.text(line, super::operator::Precedence::Postfix, Ty::VOID);
                 let pieces = self.tree.list(&[line]);
-                self.push(StmtKind::Verbatim(pieces, false));
+                self.push(StmtKind::Verbatim(pieces));
             }
             Err(reason) => _ = self.refuse(reason),
         }
@@ -393,8 +393,8 @@ impl<'a, 'b> Builder<'a, 'b> {
             pieces.push(self.tree.text(text, super::operator::Precedence::Postfix, Ty::VOID));
             pieces.extend(operands.get(index).map(|&operand| self.pasted(operand)));
         }
-        let is_read = !format.trim_start().starts_with(['#', '/']) && !format.starts_with("{}");
+
         let pieces = self.tree.list(&pieces);
-        self.push(StmtKind::Verbatim(pieces, is_read));
+        self.push(StmtKind::Verbatim(pieces));
     }
 }

@@ -305,7 +305,10 @@ impl Nester<'_, '_, '_> {
         let (mut cases, mut falls) = (Vec::new(), false);
         for (index, (values, edge)) in arms.into_iter().enumerate() {
             falls |= breaks(self) != before;
-            if index + 1 == count && !falls && self.layout.weight(&edge) > SMALL {
+            // A long default goes on after the switch. clang wants it inside if that is on a constant.
+            let is_long =
+                self.layout.weight(&edge) > SMALL && !self.builder.tree.is_number(selector);
+            if index + 1 == count && !falls && is_long {
                 out.push(StmtKind::Switch(selector, cases).at(op));
                 return Next::Edge(edge, op);
             }

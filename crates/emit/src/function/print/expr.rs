@@ -1,6 +1,5 @@
 //! Prints expressions. No other code writes a parenthesis for grouping.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
@@ -10,6 +9,7 @@ use crate::function::operator::{Operator, Precedence};
 use crate::function::tree::{Expr, Kind, List, Tree};
 use crate::literal::{Literals, Site, value_of};
 use crate::names::symbols::Symbols;
+use crate::needs::Needs;
 use crate::types::{Class, Spelling, Ty, Types};
 use crate::wrap::Breaks;
 
@@ -23,7 +23,7 @@ pub(super) struct Writer<'p> {
     /// The names of all variables, end to end.
     pub(super) names: String,
     pub(super) name_ranges: Vec<Range<u32>>,
-    pub(super) headers: BTreeSet<&'static str>,
+    pub(super) needs: Needs,
     /// Which types' headers are recorded.
     is_printed: Vec<bool>,
     level: u32,
@@ -36,7 +36,7 @@ impl<'p> Writer<'p> {
         symbols: &'p Symbols<'p>,
         language: Language,
     ) -> Self {
-        let (out, breaks, names, name_ranges, headers, is_printed, level) = Default::default();
+        let (out, breaks, names, name_ranges, needs, is_printed, level) = Default::default();
         Self {
             tree,
             types,
@@ -46,7 +46,7 @@ impl<'p> Writer<'p> {
             breaks,
             names,
             name_ranges,
-            headers,
+            needs,
             is_printed,
             level,
         }
@@ -73,7 +73,7 @@ impl<'p> Writer<'p> {
             self.is_printed.resize(ty.index() + 1, false);
         }
         if !std::mem::replace(&mut self.is_printed[ty.index()], true) {
-            self.headers.extend(&self.types[ty].needs.headers);
+            self.needs.headers.extend(&self.types[ty].needs.headers);
         }
         self.types[ty].spelling.as_ref().unwrap_or(&NONE)
     }
@@ -232,7 +232,7 @@ impl<'p> Writer<'p> {
         if info.class == Class::Float(16) || info.class.int().is_some_and(|int| !int.is_fixed()) {
             self.cast(node.ty);
         }
-        let mut literals = Literals { language: self.language, headers: &mut self.headers };
+        let mut literals = Literals { language: self.language, needs: &mut self.needs };
         match (node.kind, info.class) {
             (Kind::Int(bits), Class::Bool) => literals.bool(&mut self.out, bits != 0),
             (Kind::Int(bits), Class::Int(int)) => {

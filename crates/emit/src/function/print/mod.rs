@@ -2,7 +2,6 @@
 
 mod expr;
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
@@ -14,6 +13,7 @@ use super::operator::{Operator, Precedence};
 use super::tree::{Case, Expr, If, Kind, Label, List, Loop, Stmt, StmtKind, Tree, Var};
 use crate::lines::Lines;
 use crate::names::locals::{self, Namer};
+use crate::needs::Needs;
 use crate::text;
 use crate::types::Class;
 use crate::unit::Shared;
@@ -27,7 +27,7 @@ pub(super) fn closed_expression(shared: &Shared, builder: &mut Builder, expr: Ex
     let mut writer =
         Writer::new(&builder.tree, builder.types, &shared.symbols, shared.options.language);
     writer.expr(expr);
-    builder.needs.headers.extend(writer.headers);
+    builder.needs.extend(&writer.needs);
     writer.out
 }
 
@@ -69,23 +69,20 @@ impl<'p> Printer<'p> {
         let start = self.writer.names.len();
         let stem = self.writer.tree.vars[var].hint.and_then(locals::stem);
         self.namer
-            .named(&mut self.writer.names, &stem.unwrap_or_else(|| format!("arg{index}").into()));
+            .named(&mut self.writer.names, stem.unwrap_or_else(|| format!("arg{index}").into()));
         self.writer.name_ranges[var.index()] = start as u32..self.writer.names.len() as u32;
         self.writer.names[start..].to_owned()
     }
 
-    /// The text of the body after its opening brace, and the headers that it needs.
-    pub(super) fn finish(
-        mut self,
-        params: &[Var],
-        stmts: &[Stmt],
-    ) -> (String, BTreeSet<&'static str>) {
+    /// The text of the body after its opening brace, and what printing it showed it to need.
+    pub(super) fn finish(mut self, params: &[Var], stmts: &[Stmt]) -> (String, Needs) {
+        self.namer.reserve(stmts.len());
         self.indent += INDENT;
         params.iter().for_each(|&param| self.mark_if_unused(param));
         self.indent -= INDENT;
         self.block(stmts);
         self.line("}");
-        (self.writer.out, self.writer.headers)
+        (self.writer.out, self.writer.needs)
     }
 
     fn begin(&mut self) {
@@ -156,7 +153,7 @@ impl<'p> Printer<'p> {
             );
         }
         self.begin_at(stmt.op);
-        if let StmtKind::Verbatim(pieces, _) = stmt.kind {
+        if let StmtKind::Verbatim(pieces) = stmt.kind {
             return self.verbatim(pieces);
         }
         self.clause(&stmt.kind);
@@ -199,7 +196,7 @@ impl<'p> Printer<'p> {
         let (variable, writer) = (&self.writer.tree.vars[var], &mut self.writer);
         let start = writer.names.len() as u32;
         match variable.hint.and_then(locals::stem) {
-            Some(stem) => self.namer.named(&mut writer.names, &stem),
+            Some(stem) => self.namer.named(&mut writer.names, stem),
             None if variable.is_counter => self.namer.counter(&mut writer.names),
             None => self.namer.temporary(&mut writer.names),
         }
@@ -388,7 +385,11 @@ impl<'p> Printer<'p> {
 }
 
 /// A name for each label in `stmts`.
-fn name_labels(builder: &Builder, stmts: &[Stmt], mut namer: Namer) -> FxHashMap<Label, String> {
+fn name_labels<'p>(
+    builder: &'p Builder,
+    stmts: &[Stmt],
+    mut namer: Namer<'p>,
+) -> FxHashMap<Label, String> {
     let mut labels = FxHashMap::default();
     let Some(cfg) = &builder.plan.cfg else { return labels };
     let mut visit = |stmt: &Stmt| {
@@ -397,7 +398,7 @@ fn name_labels(builder: &Builder, stmts: &[Stmt], mut namer: Namer) -> FxHashMap
                 cfg.blocks().get(label).and_then(|&block| builder.plan.body.block_hint(block));
             namer.named(
                 labels.entry(label).or_default(),
-                &hint.and_then(locals::stem).unwrap_or("next".into()),
+                hint.and_then(locals::stem).unwrap_or("next".into()),
             );
         }
     };
