@@ -15,12 +15,14 @@ pub(crate) struct Breaks {
     start: usize,
     /// Each one's offset, and how deep in its expression it is.
     spaces: Vec<(usize, u32)>,
+    /// The column that the rest of a broken line starts in, if it is not the usual one.
+    column: Option<usize>,
 }
 
 impl Breaks {
     /// Starts a line at the end of `out`.
     pub(crate) fn start(&mut self, out: &str) {
-        self.start = out.len();
+        (self.start, self.column) = (out.len(), None);
         self.spaces.clear();
     }
 
@@ -28,6 +30,11 @@ impl Breaks {
     pub(crate) fn space(&mut self, out: &mut String, level: u32) {
         self.spaces.push((out.len(), level));
         out.push(' ');
+    }
+
+    /// Lines up the rest of a broken line with the end of `out`, if that leaves room enough.
+    pub(crate) fn align(&mut self, out: &str) {
+        self.column = Some(out.len() - self.start).filter(|column| column + ROOM <= WIDTH + HANG);
     }
 
     /// The line so far.
@@ -54,7 +61,8 @@ impl Breaks {
                 let best = (0..fitting).rev().min_by_key(cost).unwrap_or(0);
                 let at = rest[best].0 - self.start;
                 out.extend([&line[from..at], "\n"]);
-                (from, column, rest) = (at + 1, indent + HANG, &rest[best + 1..]);
+                (from, column, rest) =
+                    (at + 1, self.column.unwrap_or(indent + HANG), &rest[best + 1..]);
                 text::spaces(out, column);
             }
             out.push_str(&line[from..]);

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::build::Builder;
 use super::operator::Operator;
 use super::tree::{Expr, Kind, Label, Role, Stmt, StmtKind, Tree, Var};
+use crate::text;
 use crate::types::{Class, Types};
 
 /// A statement: the list that it is in, numbered in the order that lists open, and its index there.
@@ -34,11 +35,19 @@ struct Home {
     position: Position,
     /// Whether the statement there is to become the declaration.
     is_merged: bool,
-    /// For a variable with no initial value that is not yet mentioned again, how many labels and
-    /// verbatim texts came before it.
+    /// For a variable whose initial value could be left out, if it is not yet mentioned again: how
+    /// many labels, jumps and verbatim texts came before it.
     awaits: Option<u32>,
+    /// The statement that gives it an initial value which is never read.
+    superseded: Option<Position>,
     /// Whether it may be read before it is assigned, for all that compilers can tell.
     may_be_unset: bool,
+}
+
+impl Home {
+    fn new(position: Position, is_merged: bool) -> Self {
+        Self { position, is_merged, awaits: None, superseded: None, may_be_unset: false }
+    }
 }
 
 struct Survey<'s, 'a> {
@@ -95,7 +104,7 @@ impl Survey<'_, '_> {
             &StmtKind::Declare(var, _) => {
                 let awaits = Some(self.fences);
                 self.homes[var.index()] =
-                    Some(Home { position: at, is_merged: true, awaits, may_be_unset: true });
+                    Some(Home { awaits, may_be_unset: true, ..Home::new(at, true) });
             }
             &StmtKind::Store(place, _, value) => {
                 self.expr(value, at, None);
@@ -112,6 +121,7 @@ impl Survey<'_, '_> {
                 self.lists[head as usize].is_open = false;
             }
             &StmtKind::Goto(label) => {
+                self.fences += 1;
                 if let Ok(list) = *self.jumps.entry(label).or_insert(Err(at)) {
                     self.lists[list as usize].is_jumped_back_into = true;
                 }
@@ -146,15 +156,26 @@ impl Survey<'_, '_> {
 
     fn assignment(&mut self, var: Var, value: Expr, at: Position) {
         self.expr(value, at, Some(var));
-        let is_first = self.homes[var.index()]
-            .is_none_or(|home| home.awaits == Some(self.fences) && home.position.0 == at.0);
-        match is_first {
-            true => {
-                self.homes[var.index()] =
-                    Some(Home { position: at, is_merged: true, awaits: None, may_be_unset: false })
+        let tree = self.tree;
+        let home = match self.homes[var.index()] {
+            None => {
+                let is_constant =
+                    tree.is_number(value) || tree.text_of(value).is_some_and(text::is_upper_case);
+                let is_plain = is_constant
+                    && !tree[value].has_effects
+                    && tree.vars[var].role != Role::Parameter;
+                Home { awaits: is_plain.then_some(self.fences), ..Home::new(at, true) }
             }
-            false => self.mention(var, at),
-        }
+            Some(home)
+                if home.awaits == Some(self.fences)
+                    && home.position.0 == at.0
+                    && !self.types[tree.vars[var].ty].qualifiers.is_volatile =>
+            {
+                Home { superseded: Some(home.position), ..Home::new(at, true) }
+            }
+            Some(_) => return self.mention(var, at),
+        };
+        self.homes[var.index()] = Some(home);
     }
 
     /// Notes the variables in `expr`. Mentions of `assigned` do not count as reading it.
@@ -166,15 +187,13 @@ impl Survey<'_, '_> {
     }
 
     fn mention(&mut self, var: Var, at: Position) {
-        let home = self.homes[var.index()].unwrap_or(Home {
-            position: at,
-            is_merged: false,
-            awaits: None,
-            may_be_unset: false,
-        });
+        let home = self.homes[var.index()].unwrap_or(Home::new(at, false));
         let position = self.nearest_open(home.position);
         let is_merged = home.is_merged && position == home.position;
-        self.homes[var.index()] = Some(Home { position, is_merged, awaits: None, ..home });
+        // A `break` or `continue` may have carried the first value out to here.
+        let superseded = home.superseded.filter(|_| position == home.position);
+        self.homes[var.index()] =
+            Some(Home { position, is_merged, awaits: None, superseded, ..home });
     }
 
     /// The variable that `place` is, or is part of.
@@ -260,7 +279,11 @@ impl Rewriter<'_, '_, '_> {
                 self.homes[var.index()]
                     .is_some_and(|it| it.is_merged && it.position == (list, index))
             };
+            let is_superseded = |var: Var| {
+                self.homes[var.index()].is_some_and(|it| it.superseded == Some((list, index)))
+            };
             stmt.kind = match stmt.kind {
+                StmtKind::Set(var, _) if is_superseded(var) => continue,
                 StmtKind::Set(var, value) if is_home(var) => StmtKind::Declare(var, Some(value)),
                 StmtKind::Set(var, value) => self.assignment(var, value, stmt.op),
                 StmtKind::Declare(var, _) if is_home(var) => self.bare(var),
@@ -280,7 +303,7 @@ impl Rewriter<'_, '_, '_> {
         };
         let tree = &self.builder.tree;
         let text = tree.items(*pieces).first().and_then(|&first| tree.text_of(first)).unwrap_or("");
-        text.contains("pragma") || text.starts_with("_Pragma") || crate::text::is_identifier(text)
+        text.contains("pragma") || text.starts_with("_Pragma") || text::is_identifier(text)
     }
 
     /// The declaration of `var` with no value of its own. One that may be unset starts as zero.

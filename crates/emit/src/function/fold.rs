@@ -147,7 +147,8 @@ impl Folder<'_, '_> {
         assigned: Option<Value>,
         is_place: bool,
     ) {
-        let is_atom = matches!(self.plan.body.kind(op), emitc::CONSTANT | emitc::LITERAL);
+        let is_atom =
+            matches!(self.plan.body.kind(op), emitc::CONSTANT | emitc::LITERAL | emitc::VARIABLE);
         if effect > Effect::Local || (effect == Effect::Pure && !is_atom && !is_place) {
             self.next_op = position;
         }

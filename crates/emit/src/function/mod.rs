@@ -57,10 +57,7 @@ pub(crate) fn print<'a>(
         names.extend(
             params.iter().enumerate().map(|(index, &param)| printer.parameter(param, index)),
         );
-        let printed;
-        (rest, printed) = printer.finish(&params, &stmts);
-        piece.needs = builder.needs;
-        piece.needs.extend(&printed);
+        (rest, piece.needs) = printer.finish(&params, &stmts);
     }
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     signature.write(&mut piece.declaration, types, &names, Form::Prototype, indent);
@@ -96,7 +93,7 @@ fn statements(
             stmts
         }
     };
-    if builder.needs.symbols.contains(&id) && recursion::may_never_end(&builder.tree, &stmts, id) {
+    if builder.is_recursive && recursion::may_never_end(&builder.tree, &stmts, id) {
         builder.needs.features.insert(Feature::Recursion);
     }
     if plan.cfg.is_some() && builder.result != Ty::VOID {

@@ -43,7 +43,7 @@ pub(super) struct ValuePlan {
     pub(super) carries: Effect,
     /// Whether it is a variable whose every access is an op that says so.
     pub(super) is_private: bool,
-    /// Whether it is a variable that a pointer may point to.
+    /// Whether it is a variable that a pointer may be kept to. Support code keeps none.
     pub(super) escapes: bool,
     /// Whether it must have a variable of its own.
     pub(super) is_kept: bool,
@@ -169,7 +169,8 @@ impl<'a> Plan<'a> {
         for index in 0..self.steps.len() {
             let op = self.steps[index];
             let plan = &mut self.ops[op.index()];
-            if plan.effect >= Effect::Write && !plan.is_lazy && !plan.is_live {
+            let is_root = plan.effect >= Effect::Write || body.kind(op) == emitc::VARIABLE;
+            if is_root && !plan.is_lazy && !plan.is_live {
                 plan.is_live = true;
                 pending.extend(body.operands(op));
             }
@@ -294,10 +295,8 @@ impl Reader<'_, '_> {
         let fail = |message: String| Box::new(Diagnostic::error(body.loc(op), message));
         for result in body.results(op) {
             let ty = self.types.get(body.ty(result));
-            let info = &self.types[ty];
-            info.spelling.as_ref().map_err(|reason| fail(reason.clone()))?;
-            let plan = &mut self.plan.values[result.index()];
-            (plan.ty, plan.is_kept) = (ty, info.qualifiers.is_restrict && !info.is_place);
+            self.types[ty].spelling.as_ref().map_err(|reason| fail(reason.clone()))?;
+            self.plan.values[result.index()].ty = ty;
         }
         let own = self.effect(op).map_err(fail)?;
         let carried = body.operands(op).iter().map(|&operand| self.plan.value(operand).carries);
@@ -385,7 +384,7 @@ impl Reader<'_, '_> {
             }
             F::Variable => {
                 plan.is_private = !info.qualifiers.is_volatile;
-                Effect::Write
+                effect
             }
             _ => {
                 let is_braced = text.is_none_or(|text| text.starts_with('{'));
@@ -454,8 +453,10 @@ impl Reader<'_, '_> {
                 (Family::EmitC(F::Assign(_) | F::PreStep(_) | F::PostStep(_)), _) => is_first,
                 _ => false,
             };
+            let is_lent = matches!(self.plan.ops[op.index()].callee, Callee::Support { .. })
+                && body.results(op).all(|it| self.shared.ctx.pointee(body.ty(it)).is_none());
             let variable = &mut self.plan.values[root.index()];
-            variable.escapes |= !is_access;
+            variable.escapes |= !is_access && !is_lent;
             variable.is_private &= is_access && !is_lazy;
         }
     }

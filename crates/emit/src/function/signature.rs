@@ -112,6 +112,7 @@ impl<'a> Signature<'a> {
         self.specifiers(form).for_each(|specifier| out.extend([specifier, " "]));
         let result = types[self.result].spelling.clone().unwrap_or_default();
         out.extend([&result.before, &symbol.name, "("]);
+        breaks.align(out);
         for (index, &param) in self.params.iter().enumerate() {
             if index > 0 {
                 out.push(',');

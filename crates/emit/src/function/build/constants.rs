@@ -161,9 +161,11 @@ impl<'a> Builder<'a, '_> {
             self.refuse(crate::needs_cpp("a name with '::'"));
         }
         let binds = if text::is_primary(text) { Precedence::Postfix } else { Precedence::Whole };
+        let has_effects = opaque::effect(text, &self.shared.symbols) >= Effect::Write;
         let expr = self.tree.text(text, binds, ty);
         self.tree.amend(expr, |node| {
             node.fit = if is_exact { Fit::Exact } else { Fit::Convertible };
+            node.has_effects = has_effects;
             node.is_address = is_string || text.starts_with('&');
         })
     }

@@ -4,13 +4,28 @@ use std::cmp::Ordering;
 
 use super::Builder;
 use crate::function::operator::Operator;
-use crate::function::tree::{Expr, Kind};
+use crate::function::tree::{Expr, Fit, Kind};
+use crate::names::reserved;
 use crate::types::{Class, Ty};
 
 impl Builder<'_, '_> {
     /// A comparison. It is a `bool` unless its operands are vectors or opaque, when it is a `ty`.
     pub(super) fn compare(&mut self, operator: Operator, left: Expr, right: Expr, ty: Ty) -> Expr {
         let classes = [self.class(left), self.class(right)];
+        if self.tree.is_number(left)
+            && !self.tree.is_number(right)
+            && classes[1].is_number()
+            && operator != Operator::ThreeWay
+        {
+            return self.compare(operator.mirrored(), right, left, ty);
+        } else if operator == Operator::Ne
+            && self.int_value(right) == Some(0)
+            && self.is_predicate(left)
+        {
+            return self
+                .tree
+                .amend(left, |node| (node.ty, node.fit) = (Ty::BOOL, Fit::Convertible));
+        }
         let (left, right) = match classes {
             _ if operator == Operator::ThreeWay => (self.exact(left), self.exact(right)),
             [a, b] if a.int().is_some() && b.int().is_some() => self.comparable(left, right),
@@ -39,6 +54,15 @@ impl Builder<'_, '_> {
         let (left, right) =
             common.map_or((left, right), |common| self.relax_pair(left, right, common));
         self.tree.add(Kind::Binary(operator, left, right), Ty::BOOL)
+    }
+
+    /// Whether `expr` calls a function such as `isnan`, whose `int` is read as a truth value.
+    fn is_predicate(&self, expr: Expr) -> bool {
+        let Kind::Call(callee, _) = self.tree[expr].kind else { return false };
+        let name = self.tree.text_of(callee).unwrap_or("");
+        (name.starts_with("is") || name == "signbit")
+            && self.tree[expr].fit == Fit::Exact
+            && reserved::library(name).is_some()
     }
 
     /// Two integers, with any change of sign that comparing them makes written out.
@@ -149,6 +173,11 @@ impl Builder<'_, '_> {
         let condition = self.test(condition);
         if let Some(value) = self.int_value(condition) {
             return if value != 0 { yes } else { no };
+        }
+        if let Kind::Prefix(Operator::Not, operand) = self.tree[condition].kind
+            && self.class(operand) == Class::Bool
+        {
+            return self.conditional(operand, no, yes, ty);
         }
         if ty == Ty::BOOL
             && let (Some(1), Some(0)) = (self.int_value(yes), self.int_value(no))

@@ -19,7 +19,7 @@ use plainc_ir::{
 use super::operator::Operator;
 use super::plan::Plan;
 use super::tree::{Expr, Kind, Role, Stmt, StmtKind, Tree, Var, Variable};
-use crate::names::symbols::{Entry, Scope};
+use crate::names::symbols::{Entry, Scope, SymbolId};
 use crate::needs::Needs;
 use crate::types::{Class, Ty, Types};
 use crate::unit::Shared;
@@ -45,6 +45,9 @@ pub(super) struct Builder<'a, 'b> {
     pub(super) node: u32,
     /// What the function returns.
     pub(super) result: Ty,
+    /// Whether the function mentions itself.
+    pub(super) is_recursive: bool,
+    own: Option<SymbolId>,
     is_kernel: bool,
     /// How many ops with regions are around the op being built.
     depth: u32,
@@ -79,6 +82,8 @@ impl<'a, 'b> Builder<'a, 'b> {
             node: 0,
             result,
             is_kernel: entry.item.has(key::PLAINC_KERNEL),
+            is_recursive: false,
+            own: entry.symbol,
             depth: 0,
             exprs: vec![None; plan.values.len()],
             is_noted: Vec::new(),
@@ -257,7 +262,9 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     /// A new variable for `value`.
     fn declare(&mut self, value: Value, role: Role) -> Var {
-        let ty = self.types[self.plan.values[value.index()].ty].stored;
+        let info = &self.types[self.plan.values[value.index()].ty];
+        // A `restrict` on a temporary would promise something of all the rest of its block.
+        let ty = if role == Role::Value { info.plain } else { info.stored };
         let var = self.new_var(ty, role, self.body.hint(value));
         if role == Role::Value && self.body.defining_op(value).is_none() {
             self.make_assignable(var);

@@ -21,7 +21,7 @@ impl Builder<'_, '_> {
                 self.ctx.text(name)
             ));
         };
-        self.needs.symbols.insert(id);
+        self.is_recursive |= Some(id) == self.own;
         let expr = self.tree.add(Kind::Symbol(id), ty);
         let is_const = self.shared.symbols.list[id].item.has(key::CONST_SPECIFIER);
         self.qualified(expr, ty, is_const)

@@ -38,7 +38,9 @@ pub(super) fn shape(
         it.body.pop();
         (it.condition, it.tests_last) = (Some(condition), true);
     }
-    let Some(condition) = it.condition else { return };
+    let Some(condition) = it.condition.or_else(|| it.body.iter().find_map(exit_test)) else {
+        return;
+    };
     let tree = &builder.tree;
     let counts =
         |var, value| tree.mentions(condition, var) && is_step(tree, var, value, &is_inside);

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use plainc_ir::Language;
+use rustc_hash::FxHashSet;
 
 use crate::function::operator::{Operator, Precedence};
 use crate::function::tree::{Expr, Kind, List, Tree};
 use crate::literal::{Literals, Site, value_of};
 use crate::names::symbols::Symbols;
 use crate::needs::Needs;
+use crate::text;
 use crate::types::{Class, Spelling, Ty, Types};
 use crate::wrap::Breaks;
 
@@ -26,6 +28,7 @@ pub(super) struct Writer<'p> {
     pub(super) needs: Needs,
     /// Which types' headers are recorded.
     is_printed: Vec<bool>,
+    is_text_printed: Vec<bool>,
     level: u32,
 }
 
@@ -48,8 +51,30 @@ impl<'p> Writer<'p> {
             name_ranges,
             needs,
             is_printed,
+            is_text_printed: vec![false; tree.texts.len()],
             level,
         }
+    }
+
+    /// The symbols and support functions that were named only in text which was simplified away.
+    pub(super) fn unprinted_names(&self) -> FxHashSet<&'p str> {
+        let words = |is_printed: bool| {
+            let texts = self
+                .tree
+                .texts
+                .values()
+                .zip(&self.is_text_printed)
+                .filter(move |it| *it.1 == is_printed);
+            texts.flat_map(|it| text::words(it.0)).map(|word| word.text)
+        };
+        let is_name = |word: &&str| {
+            self.symbols.named(word).is_some() || self.symbols.text.has_prototype(word)
+        };
+        let mut names: FxHashSet<&str> = words(false).filter(is_name).collect();
+        if !names.is_empty() {
+            words(true).for_each(|word| _ = names.remove(word));
+        }
+        names
     }
 
     pub(super) fn text(&mut self, text: &str) {
@@ -85,8 +110,14 @@ impl<'p> Writer<'p> {
         match node.kind {
             Kind::Int(_) | Kind::Float(_) => self.number(expr, false),
             Kind::Var(var) => self.name(var.index()),
-            Kind::Symbol(id) => self.text(&self.symbols.list[id].name),
-            Kind::Text(text, _) => self.text(&tree.texts[text]),
+            Kind::Symbol(id) => {
+                self.needs.symbols.insert(id);
+                self.text(&self.symbols.list[id].name);
+            }
+            Kind::Text(text, _) => {
+                self.is_text_printed[text.index()] = true;
+                self.text(&tree.texts[text]);
+            }
             Kind::Prefix(operator, operand) => self.prefix(operator, operand),
             Kind::Postfix(operator, operand) => {
                 self.operand(operand, Precedence::Postfix);

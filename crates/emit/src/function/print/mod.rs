@@ -35,6 +35,8 @@ pub(super) struct Printer<'p> {
     writer: Writer<'p>,
     namer: Namer<'p>,
     body: &'p Body,
+    /// What building the function showed it to need.
+    needs: &'p Needs,
     labels: FxHashMap<Label, String>,
     lines: Option<Lines<'p>>,
     indent: usize,
@@ -58,6 +60,7 @@ impl<'p> Printer<'p> {
             writer,
             namer: namer(),
             body: builder.plan.body,
+            needs: &builder.needs,
             labels,
             lines: Lines::new(shared),
             indent,
@@ -67,14 +70,16 @@ impl<'p> Printer<'p> {
     /// Names the parameter `var`, which is the one at `index`.
     pub(super) fn parameter(&mut self, var: Var, index: usize) -> String {
         let start = self.writer.names.len();
-        let stem = self.writer.tree.vars[var].hint.and_then(locals::stem);
+        let hint = self.writer.tree.vars[var].hint;
+        let numbered = hint.filter(|hint| hint.starts_with("arg") && text::is_identifier(hint));
+        let stem = hint.and_then(locals::stem).or(numbered.map(Into::into));
         self.namer
             .named(&mut self.writer.names, stem.unwrap_or_else(|| format!("arg{index}").into()));
         self.writer.name_ranges[var.index()] = start as u32..self.writer.names.len() as u32;
         self.writer.names[start..].to_owned()
     }
 
-    /// The text of the body after its opening brace, and what printing it showed it to need.
+    /// The text of the body after its opening brace, and what it needs.
     pub(super) fn finish(mut self, params: &[Var], stmts: &[Stmt]) -> (String, Needs) {
         self.namer.reserve(stmts.len());
         self.indent += INDENT;
@@ -82,7 +87,10 @@ impl<'p> Printer<'p> {
         self.indent -= INDENT;
         self.block(stmts);
         self.line("}");
-        (self.writer.out, self.writer.needs)
+        let (mut needs, unprinted) = (self.needs.clone(), self.writer.unprinted_names());
+        needs.words.retain(|word, _| !unprinted.contains(&**word));
+        needs.extend(&self.writer.needs);
+        (self.writer.out, needs)
     }
 
     fn begin(&mut self) {
@@ -236,10 +244,15 @@ impl<'p> Printer<'p> {
     ) -> Option<(Operator, Expr)> {
         let (tree, types) = (self.writer.tree, self.writer.types);
         let Kind::Binary(operator, left, right) = tree[value].kind else { return None };
-        let class = types[tree[left].ty].class;
-        let is_plain = class.is_scalar() || class == Class::Vector;
-        (operator.can_assign() && is_plain && !tree[left].has_effects && is_target(tree, left))
-            .then_some((operator, right))
+        let is_fit = |target: Expr, other: Expr| {
+            let class = types[tree[target].ty].class;
+            let is_builtin = class.is_scalar() || class == Class::Vector;
+            (is_builtin && !tree[target].has_effects && is_target(tree, target))
+                .then_some((operator, other))
+        };
+        let may_swap = operator.commutes() && types[tree[left].ty].class.is_number();
+        let found = is_fit(left, right).or_else(|| is_fit(right, left).filter(|_| may_swap));
+        found.filter(|_| operator.can_assign())
     }
 
     /// Prints what follows the target of an assignment of `value`.
