@@ -9,6 +9,7 @@ use crate::tools;
 
 /// Writes each block with a `title="NAME"` to that file, beside a copy of `fixtures/models`. Then
 /// runs the `$` lines of each `console` block, whose other lines must be what those print.
+/// In such a line, `...` is any text.
 pub fn check(page: &str, variables: &[(&str, &str)]) -> Result<()> {
     let (text, dir) = (tools::read(&tools::root().join(page))?, tempfile::tempdir()?);
     for model in tools::files(&tools::root().join("fixtures/models"), ".mlir")? {
@@ -28,8 +29,14 @@ pub fn check(page: &str, variables: &[(&str, &str)]) -> Result<()> {
             shell.current_dir(&dir).env("PATH", &path).envs(variables.iter().copied());
             let output =
                 shell.arg("-ec").arg(format!("exec 2>&1\n{}", script.join("\n"))).succeed()?;
-            let expected = body.lines().filter(|line| !line.starts_with("$ "));
-            ensure!(output.lines().eq(expected), "{}\nprinted:\n{output}", script.join("\n"));
+            let expected: Vec<&str> = body.lines().filter(|it| !it.starts_with("$ ")).collect();
+            let fits = |(line, pattern): (&str, &&str)| match pattern.split_once("...") {
+                Some((start, end)) => line.starts_with(start) && line.ends_with(end),
+                None => line == *pattern,
+            };
+            let agrees =
+                output.lines().count() == expected.len() && output.lines().zip(&expected).all(fits);
+            ensure!(agrees, "{}\nprinted:\n{output}", script.join("\n"));
             sessions += 1;
         }
     }
