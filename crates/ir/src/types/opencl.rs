@@ -153,9 +153,7 @@ impl CSpelling for Image {
         let spelling = format!("__{} {}_t", self.access.name(), self.shape.name());
         let since = if self.access == Access::ReadWrite { V2_0 } else { V1_2 };
         require(language, since, format_args!("'{spelling}'"))?;
-        let enable = |name| format!("#pragma OPENCL EXTENSION {name} : enable").into();
-        let definition = self.extension(language).map(enable);
-        Ok(CForm::Named { spelling: spelling.into(), header: None, definition })
+        Ok(with_extensions(spelling, self.extension(language).as_slice()))
     }
 }
 
@@ -206,6 +204,32 @@ impl CSpelling for Pipe {
         let packet = number_name(ctx, self.packet).unwrap_or_default();
         Ok(CForm::named(format!("__{} pipe {packet}", self.access.name())))
     }
+}
+
+/// `atomic_int` and its kin, which OpenCL C has in place of `_Atomic`.
+pub(super) fn atomic_form(ctx: &Context, value: Type, language: Language) -> Result<CForm, String> {
+    const WIDE: &[&str] = &["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
+    require(language, V2_0, "an atomic type")?;
+    let (name, extensions): (&str, &[&str]) = match value {
+        Type::I32 | Type::SI32 => ("int", &[]),
+        Type::U32 => ("uint", &[]),
+        Type::F32 => ("float", &[]),
+        Type::F16 => ("half", &["cl_khr_fp16"]),
+        Type::I64 | Type::SI64 => ("long", WIDE),
+        Type::U64 => ("ulong", WIDE),
+        Type::F64 => ("double", &["cl_khr_fp64", WIDE[0], WIDE[1]]),
+        Type::INDEX | Type::SIZE_T => ("size_t", WIDE),
+        Type::SSIZE_T | Type::PTRDIFF_T => ("ptrdiff_t", WIDE),
+        _ => return Err(format!("OpenCL C has no atomic '{}'", ctx.show(value))),
+    };
+    Ok(with_extensions(format!("atomic_{name}"), extensions))
+}
+
+/// A type that can be used once `extensions` are enabled.
+fn with_extensions(spelling: String, extensions: &[&str]) -> CForm {
+    let enable = |name| format!("#pragma OPENCL EXTENSION {name} : enable\n");
+    let definition = (!extensions.is_empty()).then(|| extensions.iter().map(enable).collect());
+    CForm::Named { spelling: spelling.into(), header: None, definition }
 }
 
 /// How many lanes a vector may have in OpenCL C.

@@ -10,10 +10,9 @@ pub use qualifiers::{AddressSpace, Qualified, Qualifiers};
 pub use structs::{Field, Struct};
 pub use undefined::Undefined;
 
-use super::builtin::Integer;
 use super::emitc::{Array, LValue, wrapper_text_form};
 use super::{AbstractType, CForm, CSpelling, Param, Part, TextForm, TypeDef, opencl};
-use crate::{Context, Language, OpenClVersion, Type, TypeError};
+use crate::{Context, Language, Type, TypeError};
 
 /// `!c.void`.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -89,15 +88,7 @@ impl CSpelling for Atomic {
                 let (types, numbers) = (vec![ty], vec![]);
                 Ok(CForm::Template { name: "std::atomic", header: Some("atomic"), types, numbers })
             }
-            Language::OpenCl(_) => {
-                opencl::require(language, OpenClVersion::V2_0, "an atomic type")?;
-                let is_narrow = ctx.get::<Integer>(ty).is_some_and(|integer| integer.width < 32);
-                let is_float = matches!(ty, Type::F16 | Type::F32 | Type::F64);
-                match is_float || ctx.is_integer(ty) && !is_narrow {
-                    true => Ok(CForm::Atomic(ty)),
-                    false => Err(format!("OpenCL C has no atomic '{}'", ctx.show(ty))),
-                }
-            }
+            Language::OpenCl(_) => opencl::atomic_form(ctx, ty, language),
         }
     }
 }
