@@ -54,6 +54,7 @@ pub struct Values(Range<u32>);
 impl Iterator for Values {
     type Item = Value;
 
+    #[inline]
     fn next(&mut self) -> Option<Value> {
         self.0.next().map(Value)
     }
@@ -90,6 +91,7 @@ pub struct OpSpec {
 
 impl OpSpec {
     /// An op with nothing in it yet.
+    #[inline]
     pub fn new(kind: OpKind, loc: Loc) -> Self {
         let (operands, results, attrs, edges, regions) = Default::default();
         Self { kind, loc, operands, results, attrs, edges, regions }
@@ -109,6 +111,7 @@ impl Slice {
         Self { start: (pool.len() - items.len()) as u32, len: items.len() as u32 }
     }
 
+    #[inline]
     fn range(self) -> Range<usize> {
         self.start as usize..self.start as usize + self.len as usize
     }
@@ -193,46 +196,55 @@ impl Body {
     }
 
     /// The function's entry block, whose arguments are its parameters.
+    #[inline]
     pub fn entry(&self) -> Block {
         self.regions[Self::ROOT][0]
     }
 
     /// The blocks of `region`, its entry first.
+    #[inline]
     pub fn blocks(&self, region: Region) -> &[Block] {
         &self.regions[region]
     }
 
     /// The ops of `block`, in order.
+    #[inline]
     pub fn ops(&self, block: Block) -> &[Op] {
         &self.blocks[block].ops
     }
 
     /// The arguments of `block`.
+    #[inline]
     pub fn args(&self, block: Block) -> &[Value] {
         &self.blocks[block].args
     }
 
     /// The last op of `block`, if it is a terminator.
+    #[inline]
     pub fn terminator(&self, block: Block) -> Option<Op> {
         self.ops(block).last().copied().filter(|&op| self.kind(op).is_terminator())
     }
 
     /// The edges that leave `block`.
+    #[inline]
     pub fn successors(&self, block: Block) -> &[Edge] {
         self.ops(block).last().map_or(&[], |&op| self.edges(op))
     }
 
     /// Which op this is.
+    #[inline]
     pub fn kind(&self, op: Op) -> OpKind {
         self.ops[op].kind
     }
 
     /// Where `op` came from.
+    #[inline]
     pub fn loc(&self, op: Op) -> Loc {
         self.ops[op].loc
     }
 
     /// The operands of `op`, without the arguments of its edges.
+    #[inline]
     pub fn operands(&self, op: Op) -> &[Value] {
         &self.operands[self.ops[op].operands.range()]
     }
@@ -243,53 +255,63 @@ impl Body {
     }
 
     /// The results of `op`.
+    #[inline]
     pub fn results(&self, op: Op) -> Values {
         let Slice { start, len } = self.ops[op].results;
         Values(start..start + len)
     }
 
     /// The first result of `op`, which must have one.
+    #[inline]
     pub fn result(&self, op: Op) -> Value {
         debug_assert!(self.ops[op].results.len > 0, "{} has no result", self.kind(op));
         Value(self.ops[op].results.start)
     }
 
     /// All the attributes of `op`.
+    #[inline]
     pub fn attrs(&self, op: Op) -> &[(Name, Attr)] {
         &self.attrs[self.ops[op].attrs.range()]
     }
 
     /// The attribute of `op` called `key`.
+    #[inline]
     pub fn attr(&self, op: Op, key: Name) -> Option<Attr> {
         self.attrs(op).iter().find(|entry| entry.0 == key).map(|entry| entry.1)
     }
 
     /// The successors of `op`.
+    #[inline]
     pub fn edges(&self, op: Op) -> &[Edge] {
         &self.controls[self.ops[op].control as usize].edges
     }
 
     /// The regions of `op`.
+    #[inline]
     pub fn regions(&self, op: Op) -> &[Region] {
         &self.controls[self.ops[op].control as usize].regions
     }
 
     /// The type of `value`.
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }
 
     /// What defines `value`.
+    #[inline]
     pub fn def(&self, value: Value) -> Def {
         self.values[value].def
     }
 
     /// The op that `value` is a result of, if it is one.
+    #[inline]
     pub fn defining_op(&self, value: Value) -> Option<Op> {
         if let Def::Result(op) = self.def(value) { Some(op) } else { None }
     }
 
     /// The name that the author gave `value`. It can be any text.
+    #[inline]
     pub fn hint(&self, value: Value) -> Option<&str> {
         self.hint_at(self.value_hints[value])
     }
@@ -299,6 +321,7 @@ impl Body {
         self.hint_at(self.blocks[block].hint)
     }
 
+    #[inline]
     fn hint_at(&self, slice: Slice) -> Option<&str> {
         (slice.len > 0).then(|| &self.hint_text[slice.range()])
     }
@@ -422,11 +445,13 @@ impl Body {
     }
 
     /// The list of `block`'s ops. To rewrite a block, take this list and append to the empty one.
+    #[inline]
     pub fn ops_mut(&mut self, block: Block) -> &mut Vec<Op> {
         &mut self.blocks[block].ops
     }
 
     /// The operands of `op`.
+    #[inline]
     pub fn operands_mut(&mut self, op: Op) -> &mut [Value] {
         &mut self.operands[self.ops[op].operands.range()]
     }

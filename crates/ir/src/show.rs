@@ -308,7 +308,7 @@ impl<'c> Printer<'c> {
         let (shape, element) = self.ctx.shape(dense.ty).unwrap_or((&[], Type::NONE));
         let mut elements = dense.elements(self.ctx);
         self.text("dense<");
-        if dense.splat || shape.is_empty() {
+        if dense.splat || elements.len() == 1 {
             elements.take(1).for_each(|bits| self.number(bits, element));
         } else if elements.len() as u64 > LISTED_ELEMENTS && element != Type::I1 {
             self.display(format_args!("\"0x{}\"", const_hex::encode_upper(&dense.bytes)));

@@ -121,6 +121,11 @@ impl<'s> Scanner<'s> {
         self.byte(self.at)
     }
 
+    /// Whether `{` is next, and does not open the trailer.
+    pub(crate) fn is_at_brace(&self) -> bool {
+        self.peek() == b'{' && self.byte(self.at + 1) != b'-'
+    }
+
     pub(crate) fn is_at_end(&self) -> bool {
         self.at == self.text.len()
     }
@@ -171,7 +176,7 @@ impl<'s> Scanner<'s> {
     /// Reads `punctuation`, if it is next.
     #[inline]
     pub(crate) fn eat(&mut self, punctuation: &str) -> bool {
-        let found = self.text.as_bytes()[self.at..].starts_with(punctuation.as_bytes());
+        let found = (self.at..).zip(punctuation.bytes()).all(|(at, byte)| self.byte(at) == byte);
         if found {
             self.seek(self.at + punctuation.len());
         }

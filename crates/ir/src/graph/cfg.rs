@@ -61,6 +61,7 @@ impl Cfg {
     }
 
     /// The block of `node`.
+    #[inline]
     pub fn block(&self, node: Node) -> Block {
         self.blocks[node.index()]
     }
@@ -71,11 +72,13 @@ impl Cfg {
     }
 
     /// The target of each edge that leaves `node`, in the order of its terminator's edges.
+    #[inline]
     pub fn successors(&self, node: Node) -> &[Node] {
         &self.successors[node.index()]
     }
 
     /// The source of each edge that enters `node`, in ascending order and with repeats.
+    #[inline]
     pub fn predecessors(&self, node: Node) -> &[Node] {
         &self.predecessors[node.index()]
     }
@@ -91,6 +94,7 @@ impl Cfg {
     }
 
     /// Whether every path to `node` goes through `dominator`. A node dominates itself.
+    #[inline]
     pub fn dominates(&self, dominator: Node, node: Node) -> bool {
         self.subtrees[dominator.index()].contains(&self.subtrees[node.index()].start)
     }

@@ -113,6 +113,7 @@ impl Dialect {
         (0..self.table().len() as u16).map(move |row| OpKind { dialect: self, row })
     }
 
+    #[inline]
     fn table(self) -> &'static [OpInfo] {
         match self {
             Self::Builtin => builtin::TABLE,
@@ -138,12 +139,15 @@ impl OpKind {
 
     /// The op with this full name.
     pub fn named(name: &str) -> Option<Self> {
-        static BY_NAME: LazyLock<FxHashMap<&str, OpKind>> =
-            LazyLock::new(|| OpKind::all().map(|kind| (kind.name(), kind)).collect());
+        static BY_NAME: LazyLock<FxHashMap<&str, OpKind>> = LazyLock::new(|| {
+            let other_spellings = [("util.optimization_barrier", vm::OPTIMIZATION_BARRIER)];
+            OpKind::all().map(|kind| (kind.name(), kind)).chain(other_spellings).collect()
+        });
         BY_NAME.get(name).copied()
     }
 
     /// The op's dialect.
+    #[inline]
     pub fn dialect(self) -> Dialect {
         self.dialect
     }
@@ -154,16 +158,19 @@ impl OpKind {
     }
 
     /// The op's family.
+    #[inline]
     pub fn family(self) -> Family {
         self.info().family
     }
 
     /// What running the op does.
+    #[inline]
     pub fn effect(self) -> Effect {
         self.info().effect
     }
 
     /// Whether the op ends its block.
+    #[inline]
     pub fn is_terminator(self) -> bool {
         self.effect() == Effect::Jump
     }
@@ -178,6 +185,7 @@ impl OpKind {
         matches!(self, builtin::MODULE | vm::MODULE | emitc::FILE | emitc::CLASS)
     }
 
+    #[inline]
     fn info(self) -> &'static OpInfo {
         &self.dialect.table()[self.row as usize]
     }

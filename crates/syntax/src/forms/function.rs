@@ -47,7 +47,7 @@ fn read<'s>(parser: &mut Parser<'s>, op: &mut Draft) -> Parse {
         }
     }
     parser.pieces(&[Properties(&[]), AttributesAfterKeyword], op)?;
-    if parser.peek() == b'{' && !parser.text()[parser.offset()..].starts_with("{-#") {
+    if parser.is_at_brace() {
         op.content = parser.function_body(op.kind, &named)?;
         if matches!(op.content, plainc_ir::Content::None) {
             return op.error("expected non-empty function body");

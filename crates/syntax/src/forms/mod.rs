@@ -94,7 +94,6 @@ pub(crate) enum Piece {
 pub(crate) enum Present {
     Operand(usize),
     Attr(Name),
-    Result,
 }
 
 /// A piece with its own reader and writer.

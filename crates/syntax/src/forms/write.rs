@@ -85,6 +85,5 @@ fn has(op: &OpView, part: Present) -> bool {
         Present::Operand(index) => index < op.operands.len(),
         Present::Attr(plainc_ir::key::SYM_NAME) => op.item.is_some_and(|item| item.name.is_some()),
         Present::Attr(key) => op.attr(key).is_some(),
-        Present::Result => !op.results.is_empty(),
     }
 }

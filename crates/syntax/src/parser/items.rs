@@ -10,6 +10,7 @@ impl Parser<'_> {
     pub(super) fn file(&mut self) -> Parse<Vec<Item>> {
         let mut items = Vec::new();
         while !self.is_at_end() {
+            self.read_ahead(&mut items);
             if !self.alias_definition()? && !self.trailer()? {
                 self.item(&mut items)?;
             }
@@ -25,14 +26,18 @@ impl Parser<'_> {
         }
         let outer = std::mem::replace(&mut self.parent, scope);
         let mut items = Vec::new();
-        while !self.eat("}") {
-            self.nested(Nesting::Region, |this| this.item(&mut items))?;
-        }
+        self.nested(Nesting::Region, |this| {
+            while !this.eat("}") {
+                this.read_ahead(&mut items);
+                this.item(&mut items)?;
+            }
+            Ok(())
+        })?;
         self.parent = outer;
         Ok(Content::Items(items))
     }
 
-    fn item(&mut self, items: &mut Vec<Item>) -> Parse {
+    pub(super) fn item(&mut self, items: &mut Vec<Item>) -> Parse {
         let has_results = !self.result_names()?.is_empty();
         let (mut draft, is_generic) = self.op_name()?;
         let (kind, loc) = (draft.kind, draft.loc);

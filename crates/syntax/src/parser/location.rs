@@ -1,6 +1,6 @@
 //! `loc(...)`. Of a compound location, the first file position in it is kept.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use plainc_ir::{Attr, AttrKind, Loc, Origin, Position};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,10 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Nesting, Parser};
 use crate::scanner::Parse;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Locations<'s> {
-    /// Location aliases are mostly defined after their uses, at the end of the file.
-    aliases: FxHashMap<&'s str, Origin>,
+    /// Location aliases are mostly defined after their uses, at the end of the file. All the
+    /// threads that read a file share them.
+    aliases: Arc<Mutex<FxHashMap<&'s str, Origin>>>,
     files: FxHashSet<Arc<str>>,
 }
 
@@ -47,8 +48,9 @@ impl<'s> Parser<'s> {
         self.ctx.attr(AttrKind::Foreign(text.into()))
     }
 
-    fn alias_origin(&mut self, name: &'s str) -> Origin {
-        *self.locations.aliases.entry(name).or_insert_with(|| self.ctx.reserve_origin())
+    fn alias_origin(&self, name: &'s str) -> Origin {
+        let mut aliases = self.locations.aliases.lock().unwrap_or_else(PoisonError::into_inner);
+        *aliases.entry(name).or_insert_with(|| self.ctx.reserve_origin())
     }
 
     fn location(&mut self) -> Parse<Option<Origin>> {

@@ -7,6 +7,7 @@ mod function;
 mod items;
 mod location;
 mod op;
+mod parallel;
 mod types;
 
 use std::ops::{Deref, DerefMut};
@@ -76,8 +77,8 @@ pub(crate) struct Parser<'s> {
     errors: Vec<Diagnostic>,
     /// The unknown op that stopped the parser.
     unsupported_op: Option<String>,
-    type_aliases: FxHashMap<&'s str, Type>,
-    attr_aliases: FxHashMap<&'s str, Attr>,
+    type_aliases: Arc<FxHashMap<&'s str, Type>>,
+    attr_aliases: Arc<FxHashMap<&'s str, Attr>>,
     /// Types with parameters, by their text: a module spells the same few over and over.
     known_types: FxHashMap<&'s str, Type>,
     locations: location::Locations<'s>,
@@ -87,6 +88,9 @@ pub(crate) struct Parser<'s> {
     function: function::Function<'s>,
     /// How many regions are open, and how many types, attributes and locations.
     depths: [usize; 2],
+    may_read_ahead: bool,
+    /// Whether this parser is reading ahead, so that its work may be thrown away.
+    is_guessing: bool,
 }
 
 /// What can nest. Each has its own count, so that a type is as valid in one place as in another.
@@ -117,14 +121,16 @@ impl<'s> Parser<'s> {
             scanner: Scanner::new(text),
             errors: Vec::new(),
             unsupported_op: None,
-            type_aliases: FxHashMap::default(),
-            attr_aliases: FxHashMap::default(),
+            type_aliases: Arc::default(),
+            attr_aliases: Arc::default(),
             known_types: FxHashMap::default(),
             locations: location::Locations::default(),
             resources: dense::Resources::default(),
             parent: ops::builtin::MODULE,
             function: function::Function::default(),
             depths: [0; 2],
+            may_read_ahead: true,
+            is_guessing: false,
         }
     }
 
@@ -178,13 +184,13 @@ impl<'s> Parser<'s> {
         self.scanner = ahead;
         let is_new = if sigil == b'!' {
             let ty = self.ty()?;
-            self.type_aliases.insert(name, ty).is_none()
+            Arc::make_mut(&mut self.type_aliases).insert(name, ty).is_none()
         } else {
             let attr = match self.peek_word() {
                 "loc" => self.location_alias(name)?,
                 _ => self.attr()?,
             };
-            self.attr_aliases.insert(name, attr).is_none()
+            Arc::make_mut(&mut self.attr_aliases).insert(name, attr).is_none()
         };
         if is_new { Ok(true) } else { error_at(loc, format!("redefinition of alias '{name}'")) }
     }

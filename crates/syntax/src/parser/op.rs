@@ -134,7 +134,7 @@ impl Parser<'_> {
 
     /// Reads `{a = 1}`, if it is next.
     pub(crate) fn attributes(&mut self, attrs: &mut Attrs) -> Parse {
-        if self.eat("{") { self.entries_until("}", attrs) } else { Ok(()) }
+        if self.is_at_brace() && self.eat("{") { self.entries_until("}", attrs) } else { Ok(()) }
     }
 
     /// Any number of operands, with commas between. A comma that no operand follows is left.

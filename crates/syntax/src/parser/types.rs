@@ -191,6 +191,10 @@ impl Parser<'_> {
         if is_wrapped {
             self.expect(">")?;
         }
+        if self.is_guessing && params.iter().any(|param| matches!(param, Param::List(_))) {
+            // It may define a named type, which can be done once and so must be done in order.
+            return self.expected("a type that changes nothing");
+        }
         self.checked_type(start, self.ctx.read_type(dialect, name, &params)).map(Param::Type)
     }
 
