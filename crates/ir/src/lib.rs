@@ -8,6 +8,7 @@
 mod affine;
 mod attr;
 mod body;
+pub mod build;
 mod context;
 mod conversion;
 mod cursor;

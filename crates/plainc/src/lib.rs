@@ -17,6 +17,8 @@
 //! # Ok::<(), plainc::Diagnostics>(())
 //! ```
 //!
+//! To make a module from Rust instead, see [`build`] and [`translate_module`].
+//!
 //! The stages are [`syntax::parse`], [`ir::verify`], [`lowering::lower`] and [`emit::emit`], and can
 //! be called one by one.
 
@@ -30,6 +32,12 @@ pub use plainc_lowering as lowering;
 pub use plainc_syntax as syntax;
 
 pub use ir::{Context, Diagnostic, Diagnostics, Language, Module, OpenClVersion, Source, Type};
+pub use ir::build;
 pub use lowering::Abi;
 pub use options::Options;
 pub use translation::{Translation, check, translate, translate_module, translate_source};
+
+/// Runs the code in the library guide as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct LibraryGuide;

@@ -1,0 +1,269 @@
+//! The functions, globals and structs of a module.
+
+use std::hash::{BuildHasher, RandomState};
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::{Attempt, Func, FunctionBuilder, Global, Handle, Mistake, Stamp};
+use crate::ops::{emitc, func};
+use crate::types::c::Field;
+use crate::types::emitc::Array;
+use crate::{
+    Attr, Context, Diagnostic, Diagnostics, Item, Loc, Module, OpKind, Position, Type, Visibility,
+    key,
+};
+
+/// Where a function or global is defined, and who can use it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    /// Defined here and declared in the header. A name that is valid C is kept exactly.
+    Public,
+    /// Defined here and `static`. It can have any name.
+    Private,
+    /// Defined in another file.
+    External,
+}
+
+/// The first value of a global.
+#[derive(Clone, Copy, Debug)]
+pub enum Init<'a> {
+    /// All zeros. It is also the choice for an external global.
+    Zero,
+    /// One integer, or one for each element of an array in row-major order.
+    Ints(&'a [i64]),
+    /// One float, or one for each element of an array in row-major order.
+    Floats(&'a [f64]),
+}
+
+/// A module under construction. See [the module's documentation](super).
+#[derive(Debug)]
+pub struct ModuleBuilder<'c> {
+    pub(super) ctx: &'c Context,
+    pub(super) stamp: Stamp,
+    pub(super) items: Vec<Item>,
+    pub(super) loc: Loc,
+    /// How many long strings have become globals.
+    pub(super) strings: usize,
+    /// The functions that must be defined, by their place in `items`.
+    own_functions: Vec<usize>,
+    last_function_stamp: Stamp,
+    last_file: Arc<str>,
+    errors: Vec<Diagnostic>,
+}
+
+impl<'c> ModuleBuilder<'c> {
+    /// An empty module, whose types come from `ctx`.
+    pub fn new(ctx: &'c Context) -> Self {
+        let stamp = RandomState::new().hash_one(());
+        Self {
+            ctx,
+            stamp,
+            items: Vec::new(),
+            loc: Loc::UNKNOWN,
+            strings: 0,
+            own_functions: Vec::new(),
+            last_function_stamp: stamp,
+            last_file: "".into(),
+            errors: Vec::new(),
+        }
+    }
+
+    /// The context that types come from.
+    pub fn context(&self) -> &'c Context {
+        self.ctx
+    }
+
+    /// Says where in the user's source all that is built from now on comes from. The position
+    /// appears in diagnostics and in `#line` directives.
+    pub fn at(&mut self, file: &str, line: u32, column: u32) {
+        if *self.last_file != *file {
+            self.last_file = file.into();
+        }
+        self.loc = self.ctx.origin(Position { file: self.last_file.clone(), line, column }).into();
+    }
+
+    /// Records an error of the caller's own at the current position, to be reported with the rest.
+    pub fn error(&mut self, message: impl Into<String>) {
+        self.errors.push(Diagnostic::error(self.loc, message));
+    }
+
+    /// Declares a function, which can be called from then on. Unless it is external, it needs
+    /// [`ModuleBuilder::define`]. Several results are returned as a struct.
+    #[track_caller]
+    pub fn function(
+        &mut self,
+        name: &str,
+        linkage: Linkage,
+        params: &[Type],
+        results: &[Type],
+    ) -> Func {
+        let ty = self.ctx.function(params, results);
+        let item = self
+            .checked(ty)
+            .and_then(|ty| self.symbol(func::FUNC, name, linkage).map(|it| (it, ty)));
+        let index = self.record(item).map(|(item, ty)| {
+            self.push(item.with_attr(key::FUNCTION_TYPE, self.ctx.type_attr(ty)))
+        });
+        self.own_functions.extend(index.filter(|_| linkage != Linkage::External));
+        Func(Handle::new(index, self.stamp))
+    }
+
+    /// Declares an external function that takes further arguments after `params`.
+    #[track_caller]
+    pub fn variadic_function(&mut self, name: &str, params: &[Type], results: &[Type]) -> Func {
+        let function = self.function(name, Linkage::External, params, results);
+        if let Ok(index) = self.function_index(function) {
+            self.items[index].attrs.set(key::PLAINC_VARIADIC, self.ctx.unit_attr());
+        }
+        function
+    }
+
+    /// Gives `function` the code that `build` writes. One without results may run off its end.
+    #[track_caller]
+    pub fn define(&mut self, function: Func, build: impl FnOnce(&mut FunctionBuilder<'_, 'c>)) {
+        let index = self.function_index(function).and_then(|index| {
+            let (item, name) = (&self.items[index], self.items[index].symbol(self.ctx));
+            match (self.own_functions.binary_search(&index), item.body()) {
+                (Err(_), _) => Err(format!("function '{name}' is external").into()),
+                (_, Some(_)) => Err(format!("function '{name}' is already defined").into()),
+                _ => Ok(index),
+            }
+        });
+        let Some(index) = self.record(index) else { return };
+        self.last_function_stamp = self.last_function_stamp.wrapping_add(1);
+        let (stamp, outer_loc) = (self.last_function_stamp, self.loc);
+        let mut builder = FunctionBuilder::new(self, index, stamp);
+        build(&mut builder);
+        let body = builder.finish();
+        self.items[index].content = body.into();
+        self.loc = outer_loc;
+    }
+
+    /// Adds a global. It is read-only if `ty` is [const](Context::const_of).
+    #[track_caller]
+    pub fn global(&mut self, name: &str, linkage: Linkage, ty: Type, init: Init) -> Global {
+        let item = self.global_item(name, linkage, ty, init);
+        let index = self.record(item).map(|item| self.push(item));
+        Global(Handle::new(index, self.stamp))
+    }
+
+    /// Defines `struct name`, and gives its type. A field can point to this or a later struct
+    /// through [`Context::named_struct`].
+    #[track_caller]
+    pub fn structure(&mut self, name: &str, fields: &[(&str, Type)]) -> Type {
+        let ty = self.ctx.named_struct(name);
+        let fields = fields.iter().map(|&(name, ty)| Field { name: name.into(), ty }).collect();
+        self.record(self.ctx.define_struct(ty, fields).map_err(|error| error.to_string().into()));
+        ty
+    }
+
+    /// Adds `#include "path"`. The standard headers that the C needs are added without this.
+    pub fn include(&mut self, path: &str) {
+        self.push(
+            Item::new(emitc::INCLUDE, self.loc).with_attr(key::INCLUDE, self.ctx.string_attr(path)),
+        );
+    }
+
+    /// The module, or every mistake that was made in building it. Translating the module checks
+    /// the rest, such as that each value is defined on every path to its uses.
+    pub fn finish(mut self) -> Result<Module, Diagnostics> {
+        for item in self.own_functions.iter().map(|&index| &self.items[index]) {
+            if item.body().is_none() {
+                let message = format!("function '{}' is never defined", item.symbol(self.ctx));
+                self.errors.push(Diagnostic::error(item.loc, message));
+            }
+        }
+        match self.errors.is_empty() {
+            true => Ok(Module::new(self.ctx, self.items)),
+            false => Err(Diagnostics::new(self.ctx, None, self.errors)),
+        }
+    }
+
+    /// The value of `attempt`, after recording its mistake if it has one.
+    #[track_caller]
+    pub(super) fn record<T>(&mut self, attempt: Attempt<T>) -> Option<T> {
+        match attempt {
+            Ok(value) => return Some(value),
+            Err(Mistake::New(message)) => {
+                let note = format!("the builder was called from {}", Location::caller());
+                self.errors.push(Diagnostic::error(self.loc, message).note(note));
+            }
+            Err(Mistake::Earlier) if self.errors.is_empty() => {
+                self.error("a handle comes from a failed call of another builder");
+            }
+            Err(Mistake::Earlier) => {}
+        }
+        None
+    }
+
+    pub(super) fn checked(&self, ty: Type) -> Attempt<Type> {
+        self.ctx.check_type(ty).map(|()| ty).map_err(|error| error.to_string().into())
+    }
+
+    pub(super) fn function_index(&self, function: Func) -> Attempt<usize> {
+        function.0.open(self.stamp, "the function belongs to another module")
+    }
+
+    fn push(&mut self, item: Item) -> usize {
+        self.items.push(item);
+        self.items.len() - 1
+    }
+
+    fn symbol(&self, kind: OpKind, name: &str, linkage: Linkage) -> Attempt<Item> {
+        if name.is_empty() {
+            return Err("a function or global needs a name".into());
+        }
+        let is_public = linkage == Linkage::Public || kind == emitc::GLOBAL;
+        let visibility = if is_public { Visibility::Public } else { Visibility::Private };
+        Ok(Item::new(kind, self.loc).named(self.ctx.name(name), visibility))
+    }
+
+    fn global_item(&self, name: &str, linkage: Linkage, ty: Type, init: Init) -> Attempt<Item> {
+        let (ctx, ty) = (self.ctx, self.checked(ty)?);
+        let mut item = self.symbol(emitc::GLOBAL, name, linkage)?;
+        item.attrs.set(key::TYPE, ctx.type_attr(ty));
+        match linkage {
+            Linkage::Public => {}
+            Linkage::Private => item.attrs.set(key::STATIC_SPECIFIER, ctx.unit_attr()),
+            Linkage::External => item.attrs.set(key::EXTERN_SPECIFIER, ctx.unit_attr()),
+        }
+        match initial_value(ctx, ty, init)? {
+            Some(_) if linkage == Linkage::External => {
+                Err("an external global has no value here".into())
+            }
+            Some(value) => Ok(item.with_attr(key::INITIAL_VALUE, value)),
+            None => Ok(item),
+        }
+    }
+}
+
+fn initial_value(ctx: &Context, ty: Type, init: Init) -> Attempt<Option<Attr>> {
+    let array = ctx.get::<Array>(ty);
+    let element = match ctx.unqualified(array.map_or(ty, |array| array.element)) {
+        Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T => Type::INDEX,
+        element => element,
+    };
+    let bits: Vec<u64> = match init {
+        Init::Zero => return Ok(None),
+        Init::Ints(values) if ctx.is_integer(element) => {
+            values.iter().map(|&value| ctx.wrap_int(value, element) as u64).collect()
+        }
+        Init::Floats(values) if element.float_value(0).is_some() => {
+            values.iter().map(|&value| element.float_bits(value)).collect()
+        }
+        _ => return Err(format!("those numbers cannot initialise a '{}'", ctx.show(ty)).into()),
+    };
+    let count = array.and_then(|_| ctx.element_count(ty)).unwrap_or(1);
+    if bits.len() as u64 != count {
+        return Err(format!("'{}' takes {count} numbers, not {}", ctx.show(ty), bits.len()).into());
+    }
+    Ok(Some(match (array, init) {
+        (Some(array), _) => {
+            let size = ctx.byte_size(element).unwrap_or(0);
+            let bytes = bits.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size));
+            ctx.dense_attr(ctx.tensor(array.shape.clone(), element), bytes.collect::<Vec<_>>())
+        }
+        (None, Init::Ints(_)) => ctx.int_attr(bits[0] as i64, element),
+        (None, _) => ctx.attr(crate::AttrKind::Float(bits[0], element)),
+    }))
+}
