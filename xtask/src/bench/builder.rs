@@ -1,11 +1,45 @@
-//! The builder benchmark.
+//! The builder route, from the first op to the finished C file, beside `mlir-translate` reading
+//! the same module as text.
 
+use std::fs;
 use std::path::Path;
+use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
-use super::Goal;
+use super::{Goal, inputs};
+use crate::process::Run;
+use crate::table::Table;
+use crate::tools;
+
+const EXAMPLE: &str = "many_functions";
+const RUNS: u32 = 5;
 
 pub fn run(_corpus: &Path) -> Result<Vec<Goal>> {
-    bail!("not written yet")
+    let mut build = tools::cargo();
+    ensure!(
+        build
+            .args(["build", "--release", "-p", "plainc", "--example", EXAMPLE])
+            .status()?
+            .success()
+    );
+    let dir = tempfile::tempdir()?;
+    let (text, output) = (dir.path().join("module.mlir"), dir.path().join("out.c"));
+    fs::write(&text, inputs::emitc::functions(2500))?;
+
+    let example = tools::target_dir()?.join("release/examples").join(EXAMPLE);
+    let ours = Command::new(example).arg(&output).measure(RUNS)?;
+    let calls = || anyhow::Ok(tools::read(&output)?.matches("= mix(").count());
+    let our_calls = calls()?;
+    let mut peer = tools::peer("mlir-translate-22")?;
+    let theirs = peer.arg("--mlir-to-cpp").arg(&text).arg("-o").arg(&output).measure(RUNS)?;
+    ensure!(our_calls == calls()?, "the example no longer builds the module that the peer reads");
+
+    let mut table = Table::new(&["route", "ms", "MB"]);
+    for (route, cost) in [("plainc's builder", ours), ("mlir-translate", theirs)] {
+        table.row([route.to_owned(), cost.milliseconds(), cost.megabytes()]);
+    }
+    println!("{table}");
+    let speed = theirs.time.div_duration_f64(ours.time);
+    Ok(vec![Goal::at_least("speed over mlir-translate, 2,500 functions", speed, 10.0)])
 }
