@@ -3,7 +3,7 @@
 use plainc_ir::OpenClVersion::{V1_2, V2_0};
 use plainc_ir::types::c::{AddressSpace, Field, Qualifiers, Undefined};
 use plainc_ir::types::opencl::{Access, Builtin, ImageShape};
-use plainc_ir::types::{CForm, TextForm};
+use plainc_ir::types::{CForm, Role, TextForm};
 use plainc_ir::{Context, Language, Type};
 
 fn fields(fields: &[(&str, Type)]) -> Vec<Field> {
@@ -108,4 +108,31 @@ fn what_has_no_layout_is_an_incomplete_struct() {
     let pointer = ctx.pointer(ctx.const_of(ctx.undefined()));
     let pointee = ctx.const_of(ctx.named_struct("plainc_undefined"));
     assert_eq!(ctx.c_form(pointer, Language::C), Ok(CForm::Pointer(pointee)));
+}
+
+#[test]
+fn a_type_has_only_the_roles_that_opencl_allows() {
+    use Role::*;
+    let ctx = Context::new();
+    let in_space = |ty, space| ctx.qualified(ty, Qualifiers::in_space(space));
+    let shared = |ty| ctx.pointer(in_space(ty, AddressSpace::Global));
+    let flags = ctx.named_struct("flags");
+    ctx.define_struct(flags, fields(&[("set", ctx.array([2], Type::I1))])).unwrap();
+    let all = [Parameter, KernelParameter, Result, Local, Copied, Global, Field, Pointee];
+    let image = ctx.opencl_image(ImageShape::Plane, Access::ReadOnly);
+    for (ty, refused) in [
+        (shared(flags), &[][..]),
+        (flags, &[KernelParameter]),
+        (ctx.pointer(Type::I8), &[KernelParameter]),
+        (shared(shared(Type::I8)), &[KernelParameter]),
+        (ctx.atomic(Type::I32), &[Copied]),
+        (image, &[Result, Local, Copied, Global, Field, Pointee]),
+        (ctx.opencl_builtin(Builtin::Event), &[KernelParameter, Global, Field]),
+        (in_space(Type::I8, AddressSpace::Local), &[Parameter, KernelParameter, Global, Field]),
+        (ctx.array([4], in_space(Type::I8, AddressSpace::Local)), &[Global, Field]),
+        (Type::VOID, &[Parameter, KernelParameter, Local, Copied, Global, Field]),
+    ] {
+        let is_refused = |&role: &Role| ctx.check_role(ty, role, Language::OpenCl(V1_2)).is_err();
+        assert_eq!(all.into_iter().filter(is_refused).collect::<Vec<_>>(), refused, "{ty:?}");
+    }
 }

@@ -1,7 +1,7 @@
 //! The types of MLIR's EmitC dialect.
 
 use super::builtin::{Float, Function, Integer, Tensor, Tuple};
-use super::{AbstractType, CForm, CSpelling, Param, Part, TextForm, TypeDef};
+use super::{AbstractType, CForm, CSpelling, Param, Part, Role, TextForm, TypeDef};
 use crate::{Context, Language, Type, TypeError};
 
 /// `!emitc.opaque<"text">`: a C type known only by its spelling.
@@ -65,7 +65,8 @@ impl TypeDef for Pointer {
 }
 
 impl CSpelling for Pointer {
-    fn c_form(&self, ctx: &Context, _: Language) -> Result<CForm, String> {
+    fn c_form(&self, ctx: &Context, language: Language) -> Result<CForm, String> {
+        ctx.check_role(self.0, Role::Pointee, language)?;
         Ok(CForm::Pointer(ctx.spelled_pointee(self.0)))
     }
 }
@@ -168,7 +169,8 @@ impl TextForm for Array {
 }
 
 impl CSpelling for Array {
-    fn c_form(&self, _: &Context, _: Language) -> Result<CForm, String> {
+    fn c_form(&self, ctx: &Context, language: Language) -> Result<CForm, String> {
+        ctx.check_role(self.element, Role::Pointee, language)?;
         Ok(CForm::Array(self.element, self.shape.iter().map(|&size| Some(size as u64)).collect()))
     }
 }

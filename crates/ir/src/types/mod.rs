@@ -10,11 +10,13 @@ pub mod emitc;
 mod interfaces;
 pub mod opencl;
 mod registry;
+mod roles;
 pub mod vm;
 
 pub use interfaces::{CForm, CSpelling, Param, TextForm};
 pub use registry::{AbstractType, Mutable, Part, TypeDef, TypeError};
 pub(crate) use registry::{Registry, TypeEntry};
+pub use roles::Role;
 
 use crate::Context;
 use builtin::{Float, Integer, Signedness::*};

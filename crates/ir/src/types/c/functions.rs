@@ -3,7 +3,7 @@
 use super::UnsizedArray;
 use crate::types::emitc::{Array, LValue, wrapper_text_form};
 use crate::types::opencl::require;
-use crate::types::{CForm, CSpelling, Param, Part, TextForm, TypeDef};
+use crate::types::{CForm, CSpelling, Param, Part, Role, TextForm, TypeDef};
 use crate::{Context, Language, OpenClVersion, Type, TypeError};
 
 /// `!c.function<result, [params]>`, with `...` last among the parameters if it is variadic and
@@ -65,8 +65,13 @@ impl TextForm for CFunction {
 }
 
 impl CSpelling for CFunction {
-    fn c_form(&self, _: &Context, language: Language) -> Result<CForm, String> {
+    fn c_form(&self, ctx: &Context, language: Language) -> Result<CForm, String> {
         let Self { result, params, variadic } = self.clone();
+        if let Language::OpenCl(_) = language {
+            ctx.check_role(result, Role::Result, language)?;
+            let check = |&param: &Type| ctx.check_role(param, Role::Parameter, language);
+            params.iter().flatten().try_for_each(check)?;
+        }
         match (&params, language) {
             (None, Language::Cpp | Language::OpenCl(_)) => {
                 Err("only C has functions without a prototype".into())

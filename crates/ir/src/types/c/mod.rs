@@ -11,7 +11,7 @@ pub use structs::{Field, Struct};
 pub use undefined::Undefined;
 
 use super::emitc::{Array, LValue, wrapper_text_form};
-use super::{AbstractType, CForm, CSpelling, Param, Part, TextForm, TypeDef, opencl};
+use super::{AbstractType, CForm, CSpelling, Param, Part, Role, TextForm, TypeDef, opencl};
 use crate::{Context, Language, Type, TypeError};
 
 /// `!c.void`.
@@ -50,7 +50,8 @@ impl TypeDef for UnsizedArray {
 }
 
 impl CSpelling for UnsizedArray {
-    fn c_form(&self, _: &Context, _: Language) -> Result<CForm, String> {
+    fn c_form(&self, ctx: &Context, language: Language) -> Result<CForm, String> {
+        ctx.check_role(self.0, Role::Pointee, language)?;
         Ok(CForm::Array(self.0, vec![None]))
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Undefined, UnsizedArray, is_identifier};
 use crate::types::emitc::Array;
-use crate::types::{CForm, CSpelling, Mutable, Param, TextForm, TypeDef};
+use crate::types::{CForm, CSpelling, Mutable, Param, Role, TextForm, TypeDef};
 use crate::{Context, Language, Type, TypeError};
 
 /// A member of a struct.
@@ -95,10 +95,13 @@ impl TextForm for Struct {
 }
 
 impl CSpelling for Struct {
-    fn c_form(&self, ctx: &Context, _: Language) -> Result<CForm, String> {
+    fn c_form(&self, ctx: &Context, language: Language) -> Result<CForm, String> {
         // Without the type of every field there is no layout, and C sees an incomplete struct.
         let is_known = |field: &Field| !ctx.is::<Undefined>(field.ty);
         let fields = self.fields.get().filter(|fields| fields.iter().all(is_known));
+        for field in fields.into_iter().flatten() {
+            ctx.check_role(field.ty, Role::Field, language)?;
+        }
         let mut names = fields.into_iter().flatten().map(|field| &field.name).chain([&self.name]);
         match names.find(|name| !is_identifier(name)) {
             Some(name) => Err(format!("{name:?} is not a C name, as a tag or a field must be")),
