@@ -26,6 +26,8 @@ pub(super) struct Facts<'f> {
     pub(super) buffers: Buffers,
     integers: SecondaryMap<Value, Integer>,
     formulas: Vec<Poly>,
+    /// Values that equal an earlier one, and the earliest.
+    copies: FxHashMap<Value, Value>,
     /// For a value that is the lesser of two, formulas for those.
     ceilings: FxHashMap<Value, [Poly; 2]>,
 }
@@ -53,11 +55,19 @@ impl<'f> Facts<'f> {
             Integer { range: Range::ANY, formula: None, counts: None.into(), is_narrow: false };
         let mut integers = SecondaryMap::with_default(unknown);
         integers.resize(body.value_count());
-        let (buffers, formulas, ceilings) = Default::default();
-        let facts = Self { flow, buffers, integers, formulas, ceilings };
+        let (buffers, formulas, copies, ceilings) = Default::default();
+        let facts = Self { flow, buffers, integers, formulas, copies, ceilings };
         let mut prover = Prover { ctx, body, globals, function, facts, mark: ctx.unit_attr() };
         flow.cfg.nodes().for_each(|node| prover.block(node));
         prover.facts
+    }
+
+    /// Has ops use the earliest of equal values, so that conversions and choices that do nothing
+    /// go unused.
+    pub(super) fn simplify(&self, body: &mut Body) {
+        if !self.copies.is_empty() {
+            body.replace_uses(|value| self.copies.get(&value).copied().unwrap_or(value));
+        }
     }
 
     /// The range of `value` where `at` uses it.
@@ -176,6 +186,17 @@ impl Prover<'_, '_> {
         facts.formulas.extend(formula);
     }
 
+    /// Records that `value`, which `at` defines, equals `same` if their types do.
+    fn copy(&mut self, value: Value, same: Value, at: Node) {
+        // What a header defines must be seen to be used, if its loop is to be taken away.
+        if self.body.ty(value) == self.body.ty(same)
+            && self.facts.flow.loops.headed_by(at).is_none()
+        {
+            let earliest = self.facts.copies.get(&same).copied().unwrap_or(same);
+            self.facts.copies.insert(value, earliest);
+        }
+    }
+
     /// The range of an argument of a block that a few earlier ones lead to.
     fn incoming(&self, node: Node, index: usize) -> Option<Range> {
         let cfg = &self.facts.flow.cfg;
@@ -248,7 +269,11 @@ impl Prover<'_, '_> {
         {
             self.facts.ceilings.insert(self.body.result(op), [a, b]);
         }
-        self.learn(self.body.result(op), outcome.range, formula.flatten());
+        let (result, formula) = (self.body.result(op), formula.flatten());
+        if let Some(same) = formula.as_ref().and_then(Poly::as_value) {
+            self.copy(result, same, at);
+        }
+        self.learn(result, outcome.range, formula);
         outcome.plain
     }
 
@@ -295,6 +320,7 @@ impl Prover<'_, '_> {
         };
         let formula = chosen.and_then(|it| self.facts.formula(it, at)).map(Cow::into_owned);
         let range = chosen.map_or_else(|| range(yes).union(range(no)), range);
+        chosen.into_iter().for_each(|same| self.copy(self.body.result(op), same, at));
         self.learn(self.body.result(op), range, formula);
     }
 

@@ -49,7 +49,7 @@ impl EdgeAt {
         &body.successors(self.0)[self.1]
     }
 
-    pub(super) fn get_mut(self, body: &mut Body) -> &mut Edge {
+    fn get_mut(self, body: &mut Body) -> &mut Edge {
         let branch = body.ops(self.0)[body.ops(self.0).len() - 1];
         &mut body.edges_mut(branch)[self.1]
     }

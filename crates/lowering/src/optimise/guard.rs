@@ -4,7 +4,7 @@ use plainc_ir::ops::emitc;
 use plainc_ir::{Cursor, Relation, Scalar, Sign, Type, Value, key};
 
 use super::facts::Facts;
-use super::kernel::{Argument, pointer_type};
+use super::kernel::pointer_type;
 use super::layout::{Layout, Window};
 use super::nest::Condition;
 use super::poly::Poly;
@@ -47,19 +47,9 @@ impl<'a> Guard<'a> {
         tests.into_iter().reduce(|all, test| at.binary(emitc::LOGICAL_AND, all, test))
     }
 
-    /// What to pass for `argument`, once the test has passed.
-    pub(super) fn argument(&self, at: &mut Cursor, argument: &Argument) -> Value {
-        match *argument {
-            Argument::Input(value) => value,
-            Argument::Amount(ref amount) => {
-                let amount = self.evaluate(at, amount);
-                at.cast(amount, Type::I32)
-            }
-            Argument::Window(index) => match self.found[index] {
-                Some((pointer, _)) => pointer,
-                None => self.point(at, &self.layout.windows[index]),
-            },
-        }
+    /// A pointer to a window, once the test has passed.
+    pub(super) fn window(&self, at: &mut Cursor, index: usize) -> Value {
+        self.found[index].map_or_else(|| self.point(at, &self.layout.windows[index]), |it| it.0)
     }
 
     fn condition(&self, at: &mut Cursor, Condition(poly, range): &Condition) -> Value {
@@ -99,12 +89,12 @@ impl<'a> Guard<'a> {
     }
 
     /// `poly` as an `i64`. Unless no step of it can overflow, it is worked out without a sign.
-    fn evaluate(&self, at: &mut Cursor, poly: &Poly) -> Value {
+    pub(super) fn evaluate(&self, at: &mut Cursor, poly: &Poly) -> Value {
         if let Some(constant) = poly.as_constant() {
             return at.int(constant, Type::I64);
         }
         let fits = |poly| Poly::range(poly, |it| self.facts.factor_range(it)).is_some();
-        let is_alone = poly.values().next().is_some_and(|it| *poly == it.into());
+        let is_alone = poly.as_value().is_some();
         let ty = if is_alone || fits(poly) && fits(&-poly) { Type::I64 } else { Type::U64 };
         let mut sum = None;
         let terms = poly.terms.iter().map(|term| (term.factors().collect(), term.coefficient));

@@ -1,9 +1,9 @@
 //! Writes a nest as an EmitC function over typed pointers, with no check in it.
 
 use cranelift_entity::SecondaryMap;
-use plainc_ir::ops::{emitc, func};
+use plainc_ir::ops::emitc;
 use plainc_ir::types::c::Qualifiers;
-use plainc_ir::{Body, Context, Cursor, OpKind, Relation, Sign, Type, Value, key};
+use plainc_ir::{Body, Context, Cursor, Relation, Sign, Type, Value, key};
 use smallvec::{SmallVec, smallvec};
 
 use super::layout::{Layout, Window};
@@ -20,7 +20,8 @@ const SOURCES: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
 pub(super) struct Kernel {
     pub(super) body: Body,
     pub(super) arguments: Vec<Argument>,
-    pub(super) results: Vec<Type>,
+    /// The type of the nest's first result, which it returns.
+    pub(super) result: Option<Type>,
 }
 
 #[derive(PartialEq)]
@@ -31,23 +32,8 @@ pub(super) enum Argument {
     Amount(Poly),
     /// A value of the caller's.
     Input(Value),
-}
-
-/// The ops that define, call and leave a kernel.
-pub(super) struct Linkage {
-    pub(super) function: OpKind,
-    pub(super) call: OpKind,
-    leave: OpKind,
-}
-
-impl Linkage {
-    /// Only `emitc.func` has specifiers, and only `func.func` can have several results.
-    pub(super) fn for_results(count: usize) -> Self {
-        match count {
-            0 | 1 => Self { function: emitc::FUNC, call: emitc::CALL, leave: emitc::RETURN },
-            _ => Self { function: func::FUNC, call: func::CALL, leave: func::RETURN },
-        }
-    }
+    /// Where to put one of the nest's further results.
+    Result(usize),
 }
 
 /// The type of a pointer to the elements of `window`.
@@ -66,7 +52,7 @@ fn element_type(ctx: &Context, array: Array) -> Type {
 }
 
 /// `value` as a `ty`, where C converts it by itself and nothing is lost.
-pub(super) fn convert(at: &mut Cursor, value: Value, ty: Type) -> Value {
+fn convert(at: &mut Cursor, value: Value, ty: Type) -> Value {
     if at.ty(value) == ty {
         return value;
     }
@@ -101,9 +87,15 @@ pub(super) fn write(
     writer.declare_windows(&mut at);
     writer.level(&mut at, 0);
     let results: Vec<Value> = nest.results.iter().map(|&id| writer.number(&mut at, id)).collect();
-    at.op(Linkage::for_results(results.len()).leave).operands(&results).build();
-    let results = results.iter().map(|&it| body.ty(it)).collect();
-    Kernel { body, arguments: writer.arguments, results }
+    for (index, &result) in results.iter().enumerate().skip(1) {
+        let ty = ctx.pointer(at.ty(result));
+        let pointer = writer.parameter(&mut at, Argument::Result(index), ty, "result");
+        let place = at.dereference(pointer);
+        at.assign(place, result);
+    }
+    let returned = results.first().copied();
+    at.op(emitc::RETURN).operands(returned.as_slice()).build();
+    Kernel { result: returned.map(|it| body.ty(it)), body, arguments: writer.arguments }
 }
 
 /// Where each step runs: as far out as it can, unless its order matters.
@@ -150,10 +142,12 @@ impl Writer<'_> {
     /// Writes all that is inside `depth` loops.
     fn level(&mut self, at: &mut Cursor, depth: usize) {
         let nest = self.nest;
-        self.steps_at(at, Place::before(depth));
         if depth == nest.outer {
             self.accumulators =
                 nest.accumulators.iter().map(|it| self.variable(at, it.ty)).collect();
+        }
+        self.steps_at(at, Place::before(depth));
+        if depth == nest.outer {
             self.accumulate(at, &Vec::from_iter(nest.accumulators.iter().map(|it| it.first)));
         }
         if depth < nest.depth() {
@@ -326,11 +320,15 @@ impl Writer<'_> {
 
     fn load(&mut self, at: &mut Cursor, id: Id, access: &Access) -> Value {
         let place = self.element(at, id, access);
-        let mut value = at.load(place);
-        if access.sign == Sign::Unsigned {
-            value = at.cast(value, if access.array.size == 1 { Type::U8 } else { Type::U16 });
-        }
-        convert(at, value, access.array.ty())
+        let value = at.load(place);
+        let narrow = match (access.array.size, access.sign) {
+            (1, Sign::Signed) => value,
+            (1, Sign::Unsigned) => at.cast(value, Type::U8),
+            (2, Sign::Signed) => convert(at, value, Type::I16),
+            (2, Sign::Unsigned) => at.cast(value, Type::U16),
+            _ => return convert(at, value, access.array.ty()),
+        };
+        at.cast(narrow, Type::I32)
     }
 
     fn store(&mut self, at: &mut Cursor, id: Id, access: &Access, value: Id) {

@@ -4,17 +4,13 @@
 //! again for each access. The locals become further operands of the loads and stores: the data,
 //! and then, for one that is checked, the number of elements that it may reach.
 
-use plainc_ir::graph::Node;
 use plainc_ir::ops::emitc;
 use plainc_ir::ops::vm::VmFamily;
-use plainc_ir::{Body, Context, Cursor, Type, Value, key};
+use plainc_ir::{Block, Body, Context, Cursor, Op, Type, Value, key};
 use rustc_hash::FxHashMap;
 
-use super::flow::{Flow, family};
+use super::flow::family;
 use super::guard::{data, reachable_bytes};
-
-/// Locals are defined before at most this many loops, which keeps deep nests linear.
-const MAX_HOIST: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Local {
@@ -22,45 +18,37 @@ enum Local {
     Count { size: u8, is_written: bool },
 }
 
-pub(super) fn keep_in_locals(ctx: &Context, body: &mut Body) {
-    let flow = Flow::tidied(ctx, body);
-    let mut known: FxHashMap<(Node, Value, Local), Value> = FxHashMap::default();
-    for node in flow.cfg.nodes().filter(|&node| flow.loops.innermost(node).is_some()) {
-        for op in body.ops(flow.cfg.block(node)).to_vec() {
-            let (size, is_written) = match family(body, op) {
-                Some(VmFamily::BufferLoad(element)) => (element.bytes, false),
-                Some(VmFamily::BufferStore(element)) => (element.bytes, true),
-                _ => continue,
-            };
-            let mut operands = body.operands(op).to_vec();
-            let buffer = operands[0];
-            let Some(before) = before_loops(&flow, node, buffer) else { continue };
-            let is_checked = body.attr(op, key::PLAINC_NO_WRAP).is_none();
-            let count = is_checked.then_some(Local::Count { size, is_written });
-            for local in [Local::Data].into_iter().chain(count) {
-                let value = known.entry((before, buffer, local)).or_insert_with(|| {
-                    let mut at =
-                        Cursor { ctx, block: flow.cfg.block(before), loc: body.loc(op), body };
-                    define(&mut at, buffer, local)
-                });
-                operands.push(*value);
-            }
-            body.set_operands(op, &operands);
+/// Gives locals to the loads and stores in `blocks`. They are set as soon as their buffer is.
+pub(super) fn keep_in_locals(ctx: &Context, body: &mut Body, blocks: &[Block]) {
+    let mut known: FxHashMap<(Value, Local), Value> = FxHashMap::default();
+    let mut definitions: FxHashMap<Value, Vec<Op>> = FxHashMap::default();
+    let scratch = body.create_block();
+    let mut at = Cursor::new(ctx, body, scratch);
+    for op in Vec::from_iter(blocks.iter().flat_map(|&block| at.body.ops(block)).copied()) {
+        let (size, is_written) = match family(at.body, op) {
+            Some(VmFamily::BufferLoad(element)) => (element.bytes, false),
+            Some(VmFamily::BufferStore(element)) => (element.bytes, true),
+            _ => continue,
+        };
+        let mut operands = at.body.operands(op).to_vec();
+        let (buffer, is_checked) = (operands[0], at.body.attr(op, key::PLAINC_NO_WRAP).is_none());
+        at.loc = at.body.loc(at.body.defining_op(buffer).unwrap_or(op));
+        for local in
+            [Local::Data].into_iter().chain(is_checked.then_some(Local::Count { size, is_written }))
+        {
+            operands.push(
+                *known.entry((buffer, local)).or_insert_with(|| define(&mut at, buffer, local)),
+            );
         }
+        definitions.entry(buffer).or_default().append(at.body.ops_mut(at.block));
+        at.body.set_operands(op, &operands);
+    }
+    if !definitions.is_empty() {
+        body.blocks(Body::ROOT).to_vec().into_iter().for_each(|it| insert(body, it, &definitions));
     }
 }
 
-/// The node that leads into the outermost loop around `node` in which `buffer` does not change.
-fn before_loops(flow: &Flow, node: Node, buffer: Value) -> Option<Node> {
-    let around = std::iter::successors(flow.loops.innermost(node), |&it| flow.loops.parent(it));
-    let headers = around.take(MAX_HOIST).map(|of| flow.loops.header(of));
-    flow.cfg
-        .immediate_dominator(headers.take_while(|&it| flow.is_defined_before(buffer, it)).last()?)
-}
-
-/// Works out `local` before the terminator of the cursor's block.
 fn define(at: &mut Cursor, buffer: Value, local: Local) -> Value {
-    let terminator = at.body.ops_mut(at.block).pop();
     let (value, what) = match local {
         Local::Data => (data(at, buffer), "data"),
         Local::Count { size, is_written } => {
@@ -72,7 +60,16 @@ fn define(at: &mut Cursor, buffer: Value, local: Local) -> Value {
             (at.cast(count, Type::U64), "count")
         }
     };
-    at.body.ops_mut(at.block).extend(terminator);
     let name = at.body.hint(buffer).map_or(what.into(), |buffer| format!("{buffer}_{what}"));
     at.named(value, &name)
+}
+
+/// Puts into `block`, after each value that it defines, the ops that are listed for that value.
+fn insert(body: &mut Body, block: Block, definitions: &FxHashMap<Value, Vec<Op>>) {
+    let after = |value| definitions.get(&value).into_iter().flatten().copied();
+    let own = body
+        .ops(block)
+        .iter()
+        .flat_map(|&op| [op].into_iter().chain(body.results(op).flat_map(after)));
+    *body.ops_mut(block) = body.args(block).iter().copied().flat_map(after).chain(own).collect();
 }

@@ -8,14 +8,17 @@
 //!   divides its memory into windows, and [`promote`] finds which loops are independent. Nests
 //!   that feed each other are fused.
 //! - [`outline`] replaces each nest with a call. [`schedule`] arranges the loops for vectors,
-//!   [`kernel`] writes them, and [`guard`] tests at run time whatever was not proved.
+//!   [`kernel`] writes them, and [`guard`] tests at run time whatever was not proved. If that
+//!   fails, the [`fallback`] runs. Both are among the function's [`helpers`].
 //! - [`locals`] speeds up the loads and stores in the loops that are left.
 
 mod buffers;
 mod facts;
+mod fallback;
 mod flow;
 mod globals;
 mod guard;
+mod helpers;
 mod kernel;
 mod layout;
 mod lift;
@@ -36,8 +39,8 @@ use rustc_hash::FxHashSet;
 use facts::Facts;
 use flow::Flow;
 use globals::Globals;
+use helpers::Helpers;
 use lift::Function;
-use outline::Kernels;
 
 /// The C helpers that kernels and their guards use, for a [`Library`](crate::support::Library).
 pub(crate) const SUPPORT: &str = include_str!("support.c");
@@ -67,9 +70,11 @@ fn optimise_function(
     let flow = Flow::tidied(ctx, body);
     let facts = Facts::prove(ctx, body, &flow, globals, name);
     flow.loops.loops().next()?;
+    facts.simplify(body);
     let plans = plan::plans(Function { ctx, body, facts: &facts, uses: &body.use_counts() });
-    let mut kernels = Kernels::new(ctx, ctx.text(name), taken);
-    outline::outline(body, &facts, plans, &mut kernels);
-    locals::keep_in_locals(ctx, body);
-    Some(kernels.into_items())
+    let mut helpers = Helpers::new(ctx, ctx.text(name), taken);
+    outline::outline(body, &facts, plans, &mut helpers);
+    let in_loops = flow.cfg.nodes().filter(|&node| flow.loops.innermost(node).is_some());
+    locals::keep_in_locals(ctx, body, &Vec::from_iter(in_loops.map(|node| flow.cfg.block(node))));
+    Some(helpers.items)
 }

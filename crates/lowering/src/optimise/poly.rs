@@ -81,6 +81,11 @@ impl Poly {
         self.terms.is_empty().then_some(self.constant)
     }
 
+    /// The value that is all there is to it, if there is one.
+    pub(super) fn as_value(&self) -> Option<Value> {
+        self.values().next().filter(|&value| *self == value.into())
+    }
+
     pub(super) fn is(&self, constant: i64) -> bool {
         self.as_constant() == Some(constant)
     }

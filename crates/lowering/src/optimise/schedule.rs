@@ -198,8 +198,10 @@ fn pieces(count: &Poly, per_vector: i64, most: i64) -> Option<Vec<Piece>> {
     }
     let Some(count) = count.as_constant() else {
         // Each width divides the one before, so each piece ends at a multiple of its own.
-let widths = [4 * per_vector.max(2), per_vector.max(2)].into_iter().filter(|&it| it <= most && it > 2);
-return Some(widths.map(lanes).chain([Piece::REST]).collect());
+        let widths = [4 * per_vector.max(2), per_vector.max(2)]
+            .into_iter()
+            .filter(|&it| it <= most && it > 2);
+        return Some(widths.map(lanes).chain([Piece::REST]).collect());
     };
     if count < 12.min(2 * most) {
         return Some(vec![lanes(count)]);
