@@ -28,7 +28,7 @@ pub(super) struct Site {
     pub(super) root: Loop,
     pub(super) entry: EdgeAt,
     pub(super) exit: EdgeAt,
-    /// Its first header comes first.
+    /// Each comes after those that dominate it.
     pub(super) blocks: Vec<Block>,
     /// The arguments of that header which are used afterwards, one for each of the nest's results.
     pub(super) results: Vec<Value>,
@@ -58,7 +58,8 @@ pub(super) fn lift(function: Function, root: Loop) -> Option<(Nest, Site)> {
     let levels = levels(function, root)?;
     let (body, cfg) = (function.body, &function.facts.flow.cfg);
     let counted @ &Counted { entry, exit, .. } = levels[0].counted;
-    let nodes = levels.iter().flat_map(|level| level.before.iter().chain(&level.after));
+    let inwards = levels.iter().flat_map(|level| &level.before);
+let nodes = inwards.chain(levels.iter().rev().flat_map(|level| &level.after));
     let blocks: Vec<Block> = nodes.map(|&node| cfg.block(node)).collect();
     let results = escaping(function, counted, &blocks)?;
     let nest = Nest { loc: body.loc(body.terminator(blocks[0])?), ..Nest::default() };
