@@ -52,6 +52,6 @@ impl Operation<'_> {
 }
 
 /// A call of a C function that only computes its result.
-fn pure_call(at: &mut Cursor, callee: &str, args: &[Value], result: Type) -> Value {
+pub(crate) fn pure_call(at: &mut Cursor, callee: &str, args: &[Value], result: Type) -> Value {
     at.call_opaque(callee, args).flag(key::PLAINC_PURE).value(result)
 }

@@ -15,13 +15,16 @@ pub(crate) struct Number {
 }
 
 impl Number {
+    pub(crate) const BOOL: Self = Self { ty: Type::I1, bits: 1 };
+    pub(crate) const INDEX: Self = Self { ty: Type::INDEX, bits: 64 };
+
     pub(crate) fn of(ctx: &Context, ty: Type) -> Self {
         let bits = ctx.bit_width(ty).unwrap_or(64);
         let is_odd = !ty.is_common() && ctx.is_integer(ty);
         Self { ty: if is_odd { integer_type(bits, Sign::Signed) } else { ty }, bits }
     }
 
-    pub(super) fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         matches!(self.ty, Type::F16 | Type::BF16 | Type::F32 | Type::F64)
     }
 
@@ -41,7 +44,7 @@ impl Number {
     }
 
     /// How the names of helpers for this type end.
-    pub(super) fn suffix(self, sign: Sign) -> String {
+    pub(crate) fn suffix(self, sign: Sign) -> String {
         match (self.ty, sign) {
             (Type::INDEX, Sign::Signed) => "index".into(),
             (Type::INDEX, Sign::Unsigned) => "size".into(),

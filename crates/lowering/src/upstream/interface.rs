@@ -1,6 +1,9 @@
 //! How C code calls the functions of a module.
 
-use plainc_ir::{Name, Type};
+use plainc_ir::types::builtin::Function;
+use plainc_ir::{Context, Item, Name, Type};
+
+use super::types::passing;
 
 /// How to call a public function from C.
 #[derive(Clone, Debug)]
@@ -43,4 +46,34 @@ pub enum Passing {
     Strided,
     /// An unranked memref, as a strided struct that also has a `rank`.
     Unranked,
+}
+
+impl FunctionInterface {
+    pub(super) fn has_descriptor(&self) -> bool {
+        let is_plain = |slot: &Slot| matches!(slot.passing, Passing::Value | Passing::Elements);
+        !self.params.iter().chain(&self.results).all(is_plain)
+    }
+}
+
+/// The interface of the lowered `function`, whose type was `source`.
+pub(super) fn describe(
+    ctx: &Context,
+    function: &Item,
+    source: &Function,
+    owned_results: &[bool],
+) -> Option<FunctionInterface> {
+    let slots = |sources: &[Type], lowered: &[Type], owned: &[bool]| {
+        let slot = |(index, (&source, &lowered))| {
+            let is_owned = owned.get(index) == Some(&true);
+            Slot { source, lowered, passing: passing(ctx, source), is_owned }
+        };
+        sources.iter().zip(lowered).enumerate().map(slot).collect()
+    };
+    let lowered = function.signature(ctx)?;
+    Some(FunctionInterface {
+        name: function.symbol(ctx).into(),
+        symbol: function.name?,
+        params: slots(&source.inputs, &lowered.inputs, &[]),
+        results: slots(&source.results, &lowered.results, owned_results),
+    })
 }

@@ -1,17 +1,157 @@
 //! Lowers `arith`, `math`, `scf`, `memref` and their neighbours.
+//!
+//! Each function is rewritten by itself, in one pass. Structured control flow becomes a plain
+//! graph, whose loops the emitter recovers. A memref becomes a pointer and separate numbers, with
+//! all that is static folded away, and is put together again only at a function's boundary.
 
+mod affine;
+mod arith;
+mod casts;
+mod control;
+mod descriptor;
+mod function;
+mod global;
 mod interface;
+mod loops;
+mod memory;
+mod prefix;
+mod range;
+mod storage;
+mod survey;
+mod types;
+mod views;
 
 pub use interface::{FunctionInterface, Passing, Slot};
-use plainc_ir::{Context, Diagnostic, Item};
+use plainc_ir::ops::{builtin, emitc, func, memref, vm};
+use plainc_ir::{Context, Diagnostic, Item, Visibility, key};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
-use crate::Options;
+use crate::support::{Library, names_used, support_item};
+use crate::{Options, scalar};
+use survey::Survey;
+use types::Types;
+
+/// A result, or why the op at hand cannot be lowered.
+type Outcome<T = ()> = Result<T, String>;
+
+/// What the lowering of every function reads.
+struct Shared<'a> {
+    ctx: &'a Context,
+    options: &'a Options,
+    types: Types<'a>,
+    survey: Survey,
+}
+
+/// What came of lowering one item.
+#[derive(Default)]
+struct Report {
+    interface: Option<FunctionInterface>,
+    support: FxHashSet<String>,
+    error: Option<Diagnostic>,
+}
 
 pub(crate) fn lower(
-    _ctx: &Context,
-    _root: &mut Item,
-    _options: &Options,
-    _found: &mut Vec<Diagnostic>,
+    ctx: &Context,
+    root: &mut Item,
+    options: &Options,
+    found: &mut Vec<Diagnostic>,
 ) -> Vec<FunctionInterface> {
-    Vec::new()
+    let prefix = options.prefix.as_deref().filter(|prefix| !prefix.is_empty());
+    let types = Types { ctx, prefix };
+    let mut items = Vec::new();
+    collect(root, 0, &mut 0, &mut items);
+    let survey = Survey::new(types, &items);
+    let shared = Shared { ctx, options, types, survey };
+    let reports: Vec<Report> =
+        items.into_par_iter().enumerate().map(|(index, item)| shared.item(index, item)).collect();
+
+    let mut functions = Vec::new();
+    let mut support = FxHashSet::default();
+    for report in reports {
+        functions.extend(report.interface);
+        support.extend(report.support);
+        found.extend(report.error);
+    }
+    let preamble = shared.preamble(&support, &functions);
+    root.items_mut().into_iter().for_each(|items| drop(items.splice(..0, preamble.clone())));
+    if let Some(prefix) = prefix {
+        prefix::apply(ctx, root, prefix, &mut functions, found);
+    }
+    functions
+}
+
+/// A function or a memref global.
+struct Member<'m> {
+    item: &'m mut Item,
+    /// The number of the module whose symbols it sees.
+    module: usize,
+    /// Whether C can call it by name, as it cannot a method.
+    is_free: bool,
+}
+
+/// Finds the members of `scope` at any depth, but for those of VM modules. `scope` is in the module
+/// numbered `module`, and `last` is the greatest number so far.
+fn collect<'m>(scope: &'m mut Item, module: usize, last: &mut usize, found: &mut Vec<Member<'m>>) {
+    let is_free = scope.kind != emitc::CLASS;
+    for item in scope.items_mut().into_iter().flatten() {
+        match item.kind {
+            func::FUNC | emitc::FUNC | memref::GLOBAL => {
+                found.push(Member { item, module, is_free })
+            }
+            vm::MODULE => {}
+            builtin::MODULE => {
+                *last += 1;
+                collect(item, *last, last, found);
+            }
+            _ => collect(item, module, last, found),
+        }
+    }
+}
+
+impl Shared<'_> {
+    /// Lowers the item at `index` among those that were surveyed.
+    fn item(&self, index: usize, Member { item, module, is_free }: Member) -> Report {
+        let mut report = Report::default();
+        if item.kind == memref::GLOBAL {
+            let outcome = global::lower(self, item);
+            report.error = outcome.err().map(|message| Diagnostic::error(item.loc, message));
+            return report;
+        }
+        let source = item.signature(self.ctx);
+        let mut owned = Vec::new();
+        if self.survey.has_work[index] {
+            match function::lower(self, item, module) {
+                Ok(results) => owned = results,
+                Err(error) => return Report { error: Some(error), ..report },
+            }
+            report.support = names_used(self.ctx, std::slice::from_ref(item));
+        }
+        if is_free && item.visibility == Visibility::Public && item.body().is_some() {
+            report.interface =
+                source.and_then(|it| interface::describe(self.ctx, item, it, &owned));
+        }
+        report
+    }
+
+    /// The support code that defines `names`, and the header's account of descriptors.
+    fn preamble(&self, names: &FxHashSet<String>, functions: &[FunctionInterface]) -> Vec<Item> {
+        let mut items = Vec::new();
+        if functions.iter().any(FunctionInterface::has_descriptor) {
+            let comment = support_item(self.ctx, include_str!("support/descriptors.h").trim_end());
+            items.push(comment.with_attr(key::PLAINC_HEADER, self.ctx.unit_attr()));
+        }
+        if !names.is_empty() {
+            let stop = match self.options.no_malloc {
+                true => include_str!("support/trap.c"),
+                false => include_str!("support/abort.c"),
+            };
+            let (memory, rounding) =
+                (include_str!("support/memory.c"), include_str!("support/rounding.c"));
+            let library = Library::new(&[scalar::SUPPORT, rounding, stop, memory]);
+            let parts = library.parts_for(names.iter().map(String::as_str));
+            items.extend(parts.iter().map(|part| support_item(self.ctx, part.text)));
+        }
+        items
+    }
 }

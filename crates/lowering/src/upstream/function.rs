@@ -1,0 +1,338 @@
+//! The walk over one function, and what each of its values has become.
+
+use std::rc::Rc;
+
+use plainc_ir::graph::Cfg;
+use plainc_ir::ops::{Dialect, UpstreamFamily, builtin, cf, emitc, func, memref, scf};
+use plainc_ir::types::builtin::MemRef;
+use plainc_ir::{
+    Block, Body, Context, Cursor, Diagnostic, Family, Item, Op, Region, Type, Value, key,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::descriptor::{Descriptor, Origin};
+use super::range::Range;
+use super::storage::Frame;
+use super::types::Types;
+use super::{Outcome, Shared};
+
+/// What a value of the input has become.
+#[derive(Clone)]
+pub(super) enum Binding {
+    /// One value, with bounds if it is an integer and any are known.
+    Single(Value, Option<Range>),
+    MemRef(Rc<Descriptor>),
+}
+
+/// The state of lowering one function. The ops of the input keep their operands and types until
+/// they are reached, and a value with no binding stands for itself.
+pub(super) struct Lowering<'a> {
+    pub(super) ctx: &'a Context,
+    pub(super) shared: &'a Shared<'a>,
+    pub(super) types: Types<'a>,
+    pub(super) at: Cursor<'a>,
+    /// The number of the function's module.
+    pub(super) module: usize,
+    pub(super) frame: Frame,
+    bindings: FxHashMap<Value, Binding>,
+    /// The EmitC ops whose regions of one block cannot hold what is inside them once lowered.
+    flattened: FxHashSet<Op>,
+    /// Whether each result is a new buffer at every return so far.
+    owned: Vec<bool>,
+}
+
+/// Lowers a function, and says which of its results are new buffers.
+pub(super) fn lower(
+    shared: &Shared,
+    item: &mut Item,
+    module: usize,
+) -> Result<Vec<bool>, Diagnostic> {
+    let (ctx, loc) = (shared.ctx, item.loc);
+    let Some(source) = item.signature(ctx) else { return Ok(Vec::new()) };
+    let ty = shared.types.value(ctx.intern(source.clone()));
+    let ty = ty.map_err(|message| Diagnostic::error(loc, message))?;
+    item.attrs.set(key::FUNCTION_TYPE, ctx.type_attr(ty));
+    let Some(body) = item.body_mut() else { return Ok(Vec::new()) };
+    let mut flattened = FxHashSet::default();
+    find_flattened(body, Body::ROOT, &mut flattened);
+    let (entry, frame) = (body.entry(), Frame::new(body));
+    let mut lowering = Lowering {
+        ctx,
+        shared,
+        types: shared.types,
+        at: Cursor { loc, ..Cursor::new(ctx, body, entry) },
+        module,
+        frame,
+        bindings: FxHashMap::default(),
+        flattened,
+        owned: vec![true; source.results.len()],
+    };
+    match lowering.graph(Body::ROOT, None) {
+        Ok(()) => lowering.close_frame(),
+        Err(message) => return Err(Diagnostic::error(lowering.at.loc, message)),
+    }
+    Ok(lowering.owned)
+}
+
+/// Says whether lowering `region` makes new blocks, and notes the ops around those that do.
+fn find_flattened(body: &Body, region: Region, flattened: &mut FxHashSet<Op>) -> bool {
+    let mut branches = false;
+    for &op in body.blocks(region).iter().flat_map(|&block| body.ops(block)) {
+        for &inner in body.regions(op) {
+            if find_flattened(body, inner, flattened) {
+                flattened.insert(op);
+                branches = true;
+            }
+        }
+        branches |= body.kind(op).dialect() == Dialect::Scf || body.kind(op) == memref::COPY;
+    }
+    branches
+}
+
+/// Values.
+impl Lowering<'_> {
+    pub(super) fn binding(&self, value: Value) -> Binding {
+        self.bindings.get(&value).cloned().unwrap_or(Binding::Single(value, None))
+    }
+
+    pub(super) fn bind(&mut self, value: Value, binding: Binding) {
+        let named = match &binding {
+            Binding::Single(new, _) => *new,
+            Binding::MemRef(descriptor) => descriptor.base,
+        };
+        self.at.body.inherit_hint(named, value);
+        self.bindings.insert(value, binding);
+    }
+
+    pub(super) fn bind_single(&mut self, value: Value, new: Value) {
+        self.bind(value, Binding::Single(new, None));
+    }
+
+    /// What `value`, which is not a memref, has become.
+    pub(super) fn single(&self, value: Value) -> Value {
+        match self.binding(value) {
+            Binding::Single(new, _) => new,
+            Binding::MemRef(descriptor) => descriptor.base,
+        }
+    }
+
+    pub(super) fn memref(&self, value: Value) -> Outcome<Rc<Descriptor>> {
+        match self.binding(value) {
+            Binding::MemRef(descriptor) => Ok(descriptor),
+            Binding::Single(..) => Err("an EmitC op cannot give a memref".into()),
+        }
+    }
+
+    pub(super) fn is_memref(&self, value: Value) -> bool {
+        let ty = self.at.ty(value);
+        !ty.is_common() && self.ctx.is::<MemRef>(ty)
+    }
+
+    pub(super) fn operands(&self, op: Op) -> Vec<Value> {
+        self.at.body.operands(op).to_vec()
+    }
+
+    pub(super) fn results(&self, op: Op) -> Vec<Value> {
+        self.at.body.results(op).collect()
+    }
+
+    /// What an edge passes for `values`: a memref goes as its parts.
+    pub(super) fn spread(&mut self, values: &[Value]) -> Outcome<Vec<Value>> {
+        let mut spread = Vec::new();
+        for &value in values {
+            match self.binding(value) {
+                Binding::Single(new, _) => spread.push(new),
+                Binding::MemRef(it) => spread.extend(it.parts(&self.form_of(value)?, &mut self.at)),
+            }
+        }
+        Ok(spread)
+    }
+
+    /// Binds `values` to what `next` gives for each type that [`Lowering::spread`] would pass.
+    pub(super) fn gather(
+        &mut self,
+        values: &[Value],
+        mut next: impl FnMut(&mut Cursor, Type) -> Value,
+    ) -> Outcome {
+        for &value in values {
+            if self.is_memref(value) {
+                let form = self.form_of(value)?;
+                let descriptor = Descriptor::from_parts(&form, &mut self.at, &mut next);
+                self.bind_memref(value, descriptor)?;
+            } else {
+                let ty = self.types.value(self.at.ty(value))?;
+                let new = next(&mut self.at, ty);
+                self.bind_single(value, new);
+            }
+        }
+        Ok(())
+    }
+
+    /// Binds `values` to new arguments of the current block.
+    pub(super) fn receive(&mut self, values: &[Value]) -> Outcome {
+        self.gather(values, |at, ty| at.body.add_arg(at.block, ty))
+    }
+
+    /// `value` as one C value, for a result or an element of a memref.
+    pub(super) fn whole(&mut self, value: Value) -> Outcome<Value> {
+        let Binding::MemRef(descriptor) = self.binding(value) else {
+            return Ok(self.single(value));
+        };
+        let form = self.form_of(value)?;
+        Ok(descriptor.pack(self.types.whole(&form)?, &mut self.at))
+    }
+
+    /// The reverse of [`Lowering::whole`], which also takes a parameter.
+    pub(super) fn bind_whole(&mut self, value: Value, whole: Value) -> Outcome {
+        self.at.body.inherit_hint(whole, value);
+        if !self.is_memref(value) {
+            self.bind_single(value, whole);
+            return Ok(());
+        }
+        let descriptor = Descriptor::unpack(whole, &self.form_of(value)?, &mut self.at);
+        self.bind_memref(value, descriptor)
+    }
+
+    fn argument(&mut self, value: Value) -> Outcome<Value> {
+        let Binding::MemRef(descriptor) = self.binding(value) else {
+            return Ok(self.single(value));
+        };
+        let form = self.form_of(value)?;
+        match form.array {
+            Some(array) if array == self.at.ty(descriptor.base) => Ok(descriptor.base),
+            Some(_) => Ok(descriptor.base_as(form.pointer(self.ctx), &mut self.at)),
+            None => self.whole(value),
+        }
+    }
+}
+
+/// Blocks and ops.
+impl Lowering<'_> {
+    /// Adds `block` to the function, and goes on in it.
+    pub(super) fn enter(&mut self, block: Block) {
+        self.at.body.blocks_mut(Body::ROOT).push(block);
+        self.at.block = block;
+    }
+
+    /// Lowers the reachable blocks of `region`, dominators first. A yield branches to `exit`.
+    pub(super) fn graph(&mut self, region: Region, exit: Option<Block>) -> Outcome {
+        let cfg = Cfg::new(self.at.body, region);
+        let carries_memrefs = self.has_loop_with_memrefs(&cfg);
+        self.at.body.blocks_mut(region).clear();
+        for (index, &block) in cfg.blocks().iter().enumerate() {
+            let ops = std::mem::take(self.at.body.ops_mut(block));
+            let args = self.at.body.args(block).to_vec();
+            self.at.body.set_args(block, &[]);
+            self.enter(block);
+            if index == 0 { self.parameters(&args) } else { self.receive(&args) }?;
+            let outer = self.frame.is_carried;
+            self.frame.is_carried |= carries_memrefs && index > 0;
+            for op in ops {
+                match exit.filter(|_| self.at.body.kind(op) == scf::YIELD) {
+                    Some(exit) => self.branch(exit, &self.operands(op))?,
+                    None => self.op(op)?,
+                }
+            }
+            self.frame.is_carried = outer;
+        }
+        Ok(())
+    }
+
+    fn has_loop_with_memrefs(&self, cfg: &Cfg) -> bool {
+        let mut args = cfg.blocks().iter().skip(1).flat_map(|&block| self.at.body.args(block));
+        args.any(|&arg| self.is_memref(arg))
+            && cfg.nodes().any(|node| cfg.successors(node).iter().any(|&next| next <= node))
+    }
+
+    fn parameters(&mut self, params: &[Value]) -> Outcome {
+        for &param in params {
+            let ty = self.types.parameter(self.at.ty(param))?;
+            let whole = self.at.body.add_arg(self.at.block, ty);
+            self.bind_whole(param, whole)?;
+        }
+        Ok(())
+    }
+
+    /// Lowers the only block of `region` here, and gives the operands of its terminator.
+    pub(super) fn inline(&mut self, region: Region) -> Outcome<Vec<Value>> {
+        let Some(&block) = self.at.body.blocks(region).first() else { return Ok(Vec::new()) };
+        let end = self.at.body.terminator(block);
+        for index in 0..self.at.body.ops(block).len() - usize::from(end.is_some()) {
+            self.op(self.at.body.ops(block)[index])?;
+        }
+        Ok(end.map_or(Vec::new(), |end| self.operands(end)))
+    }
+
+    pub(super) fn branch(&mut self, target: Block, values: &[Value]) -> Outcome {
+        let args = self.spread(values)?;
+        self.at.branch(target, &args);
+        Ok(())
+    }
+
+    fn op(&mut self, op: Op) -> Outcome {
+        let kind = self.at.body.kind(op);
+        self.at.loc = self.at.body.loc(op);
+        match kind.family() {
+            Family::Upstream(UpstreamFamily::Arith(family)) => self.arith(op, family),
+            Family::Upstream(UpstreamFamily::Control(family)) => self.control(op, family),
+            Family::Upstream(UpstreamFamily::Memory(family)) => self.memory(op, family),
+            Family::Upstream(UpstreamFamily::Affine(combine)) => self.affine(op, combine),
+            _ if kind == builtin::UNREALIZED_CONVERSION_CAST => self.unrealized_cast(op),
+            _ if kind == cf::ASSERT => self.assert(op),
+            _ if self.flattened.contains(&op) => self.flatten(op),
+            _ => self.keep(op).and_then(|()| self.regions_in_place(op)),
+        }
+    }
+
+    /// An op that is at the EmitC level already, but for its operands and results.
+    fn keep(&mut self, op: Op) -> Outcome {
+        let mut spec = self.at.body.spec(op);
+        let returns = matches!(spec.kind, func::RETURN | emitc::RETURN);
+        if returns {
+            self.note_return(&spec.operands);
+        }
+        for operand in &mut spec.operands {
+            *operand = if returns { self.whole(*operand) } else { self.argument(*operand) }?;
+        }
+        for edge in &mut spec.edges {
+            edge.args = self.spread(&edge.args)?.into();
+        }
+        if !spec.results.iter().any(|&ty| self.types.changes(ty)) {
+            self.at.body.operands_mut(op).copy_from_slice(&spec.operands);
+            self.at.body.edges_mut(op).clone_from_slice(&spec.edges);
+            self.at.keep(op);
+            return Ok(());
+        }
+        for ty in &mut spec.results {
+            *ty = self.types.value(*ty)?;
+        }
+        let new = self.at.append(&spec);
+        let mut results = self.at.body.results(op).zip(self.at.body.results(new));
+        results.try_for_each(|(result, whole)| self.bind_whole(result, whole))
+    }
+
+    fn regions_in_place(&mut self, op: Op) -> Outcome {
+        let outer = self.at.block;
+        for index in 0..self.at.body.regions(op).len() {
+            let region = self.at.body.regions(op)[index];
+            let Some(&block) = self.at.body.blocks(region).first() else { continue };
+            self.at.block = block;
+            for inner in std::mem::take(self.at.body.ops_mut(block)) {
+                self.op(inner)?;
+            }
+        }
+        self.at.block = outer;
+        Ok(())
+    }
+
+    fn note_return(&mut self, results: &[Value]) {
+        self.frame.exits.push(self.at.block);
+        let mut seen = FxHashSet::default();
+        for (index, &result) in results.iter().enumerate() {
+            self.owned[index] &= match self.memref(result).map(|descriptor| descriptor.origin) {
+                Ok(Origin::Heap(buffer)) => seen.insert(buffer),
+                _ => false,
+            };
+        }
+    }
+}

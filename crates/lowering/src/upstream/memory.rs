@@ -1,0 +1,186 @@
+//! Reading, writing and measuring memrefs.
+
+use plainc_ir::ops::{MemoryFamily as F, emitc, memref};
+use plainc_ir::{Cursor, Op, Relation, Scalar, Sign, Type, Value, key};
+
+use super::Outcome;
+use super::descriptor::{Descriptor, Index, Origin};
+use super::function::Lowering;
+use super::range::Range;
+use crate::scalar::{self, Number};
+
+impl Lowering<'_> {
+    pub(super) fn memory(&mut self, op: Op, family: F) -> Outcome {
+        let operands = self.operands(op);
+        match family {
+            F::Allocate if self.at.body.kind(op) == memref::ALLOC => self.alloc(op),
+            F::Allocate => self.alloca(op),
+            F::GetGlobal => self.get_global(op),
+            F::Dealloc => self.dealloc(&*self.memref(operands[0])?),
+            F::Load => {
+                let (source, indices) = (self.memref(operands[0])?, self.indices(&operands[1..]));
+                let element = self.load(&source, &indices);
+                self.bind_whole(self.at.body.result(op), element)
+            }
+            F::Store => {
+                let (target, indices) = (self.memref(operands[1])?, self.indices(&operands[2..]));
+                let element = self.whole(operands[0])?;
+                self.store(&target, &indices, element);
+                Ok(())
+            }
+            F::Copy => self.copy(&*self.memref(operands[0])?, &*self.memref(operands[1])?),
+            F::Dim | F::Rank | F::Address | F::Metadata => self.measure(op, family),
+            _ => {
+                let view = self.view(op, family)?;
+                self.bind_memref(self.at.body.result(op), view)
+            }
+        }
+    }
+
+    fn indices(&self, values: &[Value]) -> Vec<Index> {
+        values.iter().map(|&value| self.index(value)).collect()
+    }
+
+    /// The type to copy an element of `memref` as, if its bytes may also be used as another type.
+    fn punned_type(&self, memref: &Descriptor) -> Option<Type> {
+        let is_typed = matches!(memref.origin, Origin::Heap(_) | Origin::Declared);
+        match memref.element {
+            element if is_typed || !self.shared.survey.viewed.contains(&element) => None,
+            Type::F16 | Type::BF16 | Type::SI16 | Type::U16 => Some(Type::I16),
+            Type::SI32 | Type::U32 => Some(Type::I32),
+            Type::SI64 | Type::U64 => Some(Type::I64),
+            Type::I8 | Type::SI8 | Type::U8 => None,
+            element => Some(element),
+        }
+    }
+
+    fn load(&mut self, source: &Descriptor, indices: &[Index]) -> Value {
+        let place = source.place(indices, &mut self.at);
+        let Some(ty) = self.punned_type(source) else { return self.at.load(place) };
+        let callee = format!("pc_peek_{}", Number::of(self.ctx, ty).suffix(Sign::Signed));
+        let address = self.at.address_of(place);
+        let bits = self.at.call_opaque(&callee, &[address]).flag(key::PLAINC_READS).value(ty);
+        self.same_bits(bits, source.element)
+    }
+
+    fn store(&mut self, target: &Descriptor, indices: &[Index], element: Value) {
+        // C refuses a store to a constant global even where it is never run.
+        let held = self.ctx.shape(self.at.ty(target.base)).map(|(_, held)| held);
+        let place = match held.filter(|&held| held != target.element) {
+            Some(_) => Descriptor { base: target.data(&mut self.at), ..target.clone() }
+                .place(indices, &mut self.at),
+            None => target.place(indices, &mut self.at),
+        };
+        if let Some(ty) = self.punned_type(target) {
+            let callee = format!("pc_poke_{}", Number::of(self.ctx, ty).suffix(Sign::Signed));
+            let args = [self.at.address_of(place), self.same_bits(element, ty)];
+            self.at.call_opaque(&callee, &args).build();
+        } else {
+            self.at.assign(place, element);
+        }
+    }
+
+    fn same_bits(&mut self, value: Value, ty: Type) -> Value {
+        match self.ctx.is_integer(ty) && self.ctx.is_integer(self.at.ty(value)) {
+            true => self.at.cast(value, ty),
+            false => scalar::lower(&mut self.at, Scalar::Bitcast, &[value], ty, false),
+        }
+    }
+
+    /// `sizeof(ty)`.
+    pub(super) fn size_of(&mut self, ty: Type) -> Value {
+        let args = self.ctx.array_attr([self.ctx.type_attr(ty)]);
+        let call = self.at.call_opaque("sizeof", &[]).attr(key::ARGS, args);
+        call.flag(key::PLAINC_PURE).value(Type::INDEX)
+    }
+
+    fn copy(&mut self, source: &Descriptor, target: &Descriptor) -> Outcome {
+        let pick = |(&a, &b)| if matches!(a, Index::Static(_)) { a } else { b };
+        let sizes: Vec<Index> = source.sizes.iter().zip(&target.sizes).map(pick).collect();
+        if source.is_contiguous() && target.is_contiguous() {
+            let count = Index::product(&sizes, &mut self.at);
+            let bytes = count.times(Index::Dynamic(self.size_of(source.element)), &mut self.at);
+            let args = [self.start(target), self.start(source), bytes.value(&mut self.at)];
+            self.at.call_opaque("pc_copy", &args).build();
+            return Ok(());
+        }
+        let (mut loops, mut indices) = (Vec::new(), vec![Index::Static(0); sizes.len()]);
+        for (index, size) in indices.iter_mut().zip(sizes).filter(|it| it.1 != Index::Static(1)) {
+            let bounds = [Index::Static(0), size, Index::Static(1)];
+            let bounds = bounds.map(|bound| self.known_index(bound, Some(Range::SIZE)));
+            let counted = self.open_loop(bounds, Sign::Signed, &[], &[])?;
+            *index = Index::Dynamic(counted.counter.value);
+            loops.push(counted);
+        }
+        let element = self.load(source, &indices);
+        self.store(target, &indices, element);
+        loops.into_iter().rev().try_for_each(|counted| self.close_loop(counted, &[]))
+    }
+
+    /// A pointer to the first element of `memref`.
+    fn start(&mut self, memref: &Descriptor) -> Value {
+        let at = &mut self.at;
+        match memref.offset {
+            Index::Static(0) if at.ctx.shape(at.ty(memref.base)).is_none() => memref.base,
+            Index::Static(0) => memref.data(at),
+            offset => advanced(memref.base, offset, at),
+        }
+    }
+
+    fn measure(&mut self, op: Op, family: F) -> Outcome {
+        let (operands, results) = (self.operands(op), self.results(op));
+        let memref = self.memref(operands[0])?;
+        let size = |index| (index, Some(Range::SIZE));
+        let numbers = match family {
+            F::Dim => vec![size(self.dimension(&memref, operands[1]))],
+            F::Rank => vec![size(memref.rank)],
+            F::Address => {
+                let pointer = memref.any_pointer(&mut self.at);
+                vec![(Index::Dynamic(self.at.cast(pointer, Type::INDEX)), None)]
+            }
+            _ => {
+                self.bind_memref(results[0], memref.with(Index::Static(0), Vec::new(), None))?;
+                let sizes = memref.sizes.iter().copied().map(size);
+                let strides = memref.strides(&mut self.at).into_iter().map(|it| (it, None));
+                [(memref.offset, None)].into_iter().chain(sizes).chain(strides).collect()
+            }
+        };
+        for (&result, (index, range)) in
+            results[results.len() - numbers.len()..].iter().zip(numbers)
+        {
+            let known = self.known_index(index, range);
+            self.bind(result, known.into());
+        }
+        Ok(())
+    }
+
+    /// The size of dimension `number`, or 0 if there is none.
+    fn dimension(&mut self, memref: &Descriptor, number: Value) -> Index {
+        let mut size = Index::Static(0);
+        let number = match self.index(number) {
+            Index::Static(number) => return *memref.sizes.get(number as usize).unwrap_or(&size),
+            Index::Dynamic(number) => number,
+        };
+        for (candidate, &its_size) in memref.sizes.iter().enumerate().rev() {
+            let at = &mut self.at;
+            let candidate = at.int(candidate as i64, Type::INDEX);
+            let is_wanted = at.compare(Relation::Eq, number, candidate);
+            let (yes, no) = (its_size.value(at), size.value(at));
+            size = Index::Dynamic(at.conditional(is_wanted, yes, no));
+        }
+        size
+    }
+}
+
+/// `pointer + count`.
+pub(super) fn advanced(pointer: Value, count: Index, at: &mut Cursor) -> Value {
+    let count = match count {
+        Index::Static(0) => return pointer,
+        Index::Static(small @ 1..=0x7FFF_FFFF) => at.int(small, Type::SIZE_T),
+        _ => {
+            let count = count.value(at);
+            at.cast(count, Type::SIZE_T)
+        }
+    };
+    at.binary(emitc::ADD, pointer, count)
+}

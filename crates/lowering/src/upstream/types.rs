@@ -1,0 +1,168 @@
+//! The C types of numbers, memrefs and functions.
+
+use plainc_ir::ops::Layout;
+use plainc_ir::types::DYNAMIC;
+use plainc_ir::types::builtin::{Float, Function, Integer, MemRef, Signedness};
+use plainc_ir::types::c::Field;
+use plainc_ir::{Context, Type};
+
+use super::{Outcome, Passing};
+use crate::scalar::Number;
+
+/// The most dimensions that an unranked memref can have.
+pub(super) const MAX_RANK: usize = 8;
+
+/// The most elements that a C array type is given, so that it is valid on a 32-bit target too.
+const MAX_ARRAY: u64 = (1 << 28) - 1;
+
+/// Converts types.
+#[derive(Clone, Copy)]
+pub(super) struct Types<'a> {
+    pub(super) ctx: &'a Context,
+    /// What the tags of structs start with.
+    pub(super) prefix: Option<&'a str>,
+}
+
+/// All that lowering needs of a memref type.
+pub(super) struct Form {
+    /// The C type of an element.
+    pub(super) element: Type,
+    /// An unranked memref has [`MAX_RANK`] dimensions here, the last of which have size 1.
+    pub(super) layout: Layout,
+    pub(super) passing: Passing,
+    /// The C array with the same shape and layout, if there is one.
+    pub(super) array: Option<Type>,
+}
+
+impl Form {
+    /// A pointer to the first row of the array, or else to an element.
+    pub(super) fn pointer(&self, ctx: &Context) -> Type {
+        self.array.and_then(|array| ctx.decayed(array)).unwrap_or(ctx.pointer(self.element))
+    }
+}
+
+/// How a value of type `ty` crosses a function's boundary.
+pub(super) fn passing(ctx: &Context, ty: Type) -> Passing {
+    match ctx.is::<MemRef>(ty).then(|| Layout::of(ctx, ty)) {
+        None => Passing::Value,
+        Some(None) => Passing::Unranked,
+        Some(Some(layout)) if !layout.is_identity => Passing::Strided,
+        Some(Some(layout)) if layout.sizes.contains(&DYNAMIC) => Passing::Sized,
+        Some(Some(_)) => Passing::Elements,
+    }
+}
+
+impl Types<'_> {
+    /// Whether values of `ty` have another type once lowered.
+    pub(super) fn changes(self, ty: Type) -> bool {
+        let ctx = self.ctx;
+        match ctx.get::<Function>(ty) {
+            _ if ty.is_common() => false,
+            Some(it) => it.inputs.iter().chain(&it.results).any(|&part| self.changes(part)),
+            None => ctx.is::<MemRef>(ty) || ctx.get(ty).is_some_and(is_odd_width),
+        }
+    }
+
+    /// The type of a result or a stored value of type `ty`.
+    pub(super) fn value(self, ty: Type) -> Outcome<Type> {
+        let ctx = self.ctx;
+        if !self.changes(ty) {
+            if ctx.is::<Float>(ty) && !ty.is_common() { Err(self.unsupported(ty)) } else { Ok(ty) }
+        } else if let Some(Function { inputs, results }) = ctx.get(ty) {
+            let inputs: Outcome<Vec<_>> = inputs.iter().map(|&it| self.parameter(it)).collect();
+            let results: Outcome<Vec<_>> = results.iter().map(|&it| self.value(it)).collect();
+            Ok(ctx.function(inputs?, results?))
+        } else if ctx.is::<MemRef>(ty) {
+            self.whole(&self.form(ty)?)
+        } else {
+            Ok(self.number(ty)?.ty)
+        }
+    }
+
+    /// The type of a parameter of type `ty`.
+    pub(super) fn parameter(self, ty: Type) -> Outcome<Type> {
+        let array = if self.ctx.is::<MemRef>(ty) { self.form(ty)?.array } else { None };
+        array.map_or_else(|| self.value(ty), Ok)
+    }
+
+    /// `ty`, which an op wants to compute with.
+    pub(super) fn number(self, ty: Type) -> Outcome<Number> {
+        let fits = self.ctx.get::<Integer>(ty).is_some_and(|it| (1..64).contains(&it.width));
+        if fits || ty.is_common() {
+            Ok(Number::of(self.ctx, ty))
+        } else if self.ctx.bit_width(ty).is_some() {
+            Err(self.unsupported(ty))
+        } else {
+            Err(format!(
+                "cannot compute on '{}', only on single numbers; for tensors, run 'mlir-opt \
+                 --convert-elementwise-to-linalg --one-shot-bufferize --convert-linalg-to-loops'",
+                self.ctx.show(ty)
+            ))
+        }
+    }
+
+    fn unsupported(self, ty: Type) -> String {
+        format!("C has no type for '{}'", self.ctx.show(ty))
+    }
+
+    pub(super) fn form(self, ty: Type) -> Outcome<Form> {
+        let ctx = self.ctx;
+        let memref = ctx.get::<MemRef>(ty).ok_or_else(|| self.unsupported(ty))?;
+        let element = self.value(memref.element)?;
+        if !ctx.is_emitc_type(element) || ctx.shape(element).is_some() {
+            return Err(format!("C has no type for the elements of '{}'", ctx.show(ty)));
+        }
+        let dynamic = || vec![DYNAMIC; MAX_RANK];
+        let layout = match memref.shape {
+            None => {
+                Layout { sizes: dynamic(), strides: dynamic(), offset: DYNAMIC, is_identity: false }
+            }
+            Some(_) => Layout::of(ctx, ty).ok_or_else(|| {
+                let ty = ctx.show(ty);
+                format!("the layout of '{ty}' has no strides; run 'mlir-opt --normalize-memrefs'")
+            })?,
+        };
+        let passing = passing(ctx, ty);
+        let is_array = passing == Passing::Elements
+            && !layout.sizes.is_empty()
+            && ctx.element_count(ty).is_some_and(|count| (1..=MAX_ARRAY).contains(&count));
+        let array = is_array.then(|| ctx.array(layout.sizes.clone(), element));
+        Ok(Form { element, layout, passing, array })
+    }
+
+    /// The type of a memref as one C value: a pointer to its elements, or a descriptor struct.
+    pub(super) fn whole(self, form: &Form) -> Outcome<Type> {
+        let (ctx, rank) = (self.ctx, form.layout.sizes.len());
+        let kind = match form.passing {
+            Passing::Value | Passing::Elements => return Ok(ctx.pointer(form.element)),
+            Passing::Sized => format!("memref_{rank}d"),
+            Passing::Strided => format!("strided_{rank}d"),
+            Passing::Unranked => "unranked".into(),
+        };
+        let prefix = self.prefix.map_or(String::new(), |prefix| format!("{prefix}_"));
+        let tag = format!("{prefix}{kind}_{}", ctx.show(form.element));
+        let has_strides = form.passing != Passing::Sized;
+        let fields = [
+            ("data", ctx.pointer(form.element), true),
+            ("rank", Type::INDEX, form.passing == Passing::Unranked),
+            ("offset", Type::PTRDIFF_T, has_strides),
+            ("sizes", ctx.array([rank as i64], Type::INDEX), rank > 0),
+            ("strides", ctx.array([rank as i64], Type::PTRDIFF_T), has_strides && rank > 0),
+        ];
+        let fields = fields.into_iter().filter(|field| field.2);
+        let fields = fields.map(|(name, ty, _)| Field { name: name.into(), ty }).collect();
+        let ty = ctx.named_struct(&identifier(&tag));
+        ctx.define_struct(ty, fields).map_err(|error| error.to_string())?;
+        Ok(ty)
+    }
+}
+
+fn is_odd_width(integer: &Integer) -> bool {
+    integer.signedness == Signedness::Signless && !matches!(integer.width, 1 | 8 | 16 | 32 | 64)
+}
+
+/// The letters and digits of `text`, with an underscore between words.
+fn identifier(text: &str) -> String {
+    let words = text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    words.collect::<Vec<_>>().join("_")
+}
