@@ -22,6 +22,7 @@ mod prepare;
 mod rodata;
 mod standalone;
 
+pub(crate) use c::string_literal;
 use plainc_ir::ops::vm;
 use plainc_ir::{Context, Diagnostic, Item, Language, Severity, key};
 use rayon::prelude::*;
