@@ -302,7 +302,8 @@ impl Context {
         match self.attr_kind(attr) {
             AttrKind::DenseArray(ty, values) => self.is_integer(*ty).then(|| values.to_vec()),
             AttrKind::Array(elements) => elements.iter().map(|&each| self.as_int(each)).collect(),
-            AttrKind::Dense(dense) => {
+            // No such list is long and all one value, and a splat can be enormous.
+            AttrKind::Dense(dense) if !dense.splat || dense.byte_length(self) <= 1 << 20 => {
                 let (_, element) = self.shape(dense.ty).filter(|shape| self.is_integer(shape.1))?;
                 Some(dense.elements(self).map(|bits| self.wrap_int(bits as i64, element)).collect())
             }

@@ -19,8 +19,9 @@ pub(crate) fn error(name: &str, loc: Loc) -> Diagnostic {
 
 fn advice(name: &str) -> Option<String> {
     let passes = match name.split_once('.')? {
-        ("tensor" | "bufferization", _) => format!("{BUFFERIZE} --convert-linalg-to-loops"),
-        ("linalg", _) => format!("{BUFFERIZE} --convert-linalg-to-loops"),
+        ("tensor" | "bufferization" | "linalg", _) => {
+            format!("{BUFFERIZE} --convert-linalg-to-loops")
+        }
         ("affine", "delinearize_index" | "linearize_index") => "--affine-expand-index-ops".into(),
         ("affine", _) => "--lower-affine".into(),
         ("memref", "realloc") => "--expand-realloc".into(),
@@ -52,8 +53,8 @@ fn advice(name: &str) -> Option<String> {
 ///
 /// The custom form of an unknown op cannot be parsed, so this goes by where a name stands: after
 /// the results of an op, or first in a line or a region, and not as the key of an attribute.
-pub(crate) fn others(text: &str, reported: &str) -> Vec<Diagnostic> {
-    let mut seen = FxHashSet::from_iter([reported]);
+pub(crate) fn others(text: &str, reported: Option<&str>) -> Vec<Diagnostic> {
+    let mut seen = FxHashSet::from_iter(reported);
     let mut errors = Vec::new();
     let mut scanner = Scanner::new(text);
     let (mut after_value, mut after_results, mut after_brace) = (false, false, false);
@@ -67,7 +68,8 @@ pub(crate) fn others(text: &str, reported: &str) -> Vec<Diagnostic> {
         let is_op = match first {
             b'"' => scanner.peek() == b'(' && (after_results || starts_line || after_brace),
             _ if !first.is_ascii_alphabetic() || matches!(scanner.peek(), b'=' | b',') => false,
-            _ => after_results || starts_line || (after_brace && scanner.peek() != b'}'),
+            _ if scanner.peek() == b'}' && !scanner.starts_line() => after_results,
+            _ => after_results || starts_line || after_brace,
         };
         if is_op && name.contains('.') && OpKind::named(name).is_none() && seen.insert(name) {
             errors.push(error(name, scanner.loc_since(start)));

@@ -65,6 +65,8 @@ impl<'s> Parser<'s> {
         self.region_into(Body::ROOT, owner, args)?;
         self.check_all_defined()?;
         self.function.names.visible.clear();
+        // Clearing takes as long as the table is large, which one long function must not decide.
+        self.function.names.visible.shrink_to(1024);
         let mut body = std::mem::take(&mut self.function.body);
         let resolved = std::mem::take(&mut self.function.resolved);
         if !resolved.is_empty() {

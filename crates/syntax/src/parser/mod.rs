@@ -61,10 +61,11 @@ fn run<'s, T>(
     match result {
         Ok(value) if errors.is_empty() => return Ok(value),
         Ok(_) => {}
-        Err(error) => errors.push(*error),
-    }
-    if let Some(first) = parser.unsupported_op {
-        errors.extend(crate::unsupported::others(source.text(), &first));
+        Err(error) => {
+            errors.push(*error);
+            // Whatever stopped the parser, such as a type of theirs, these have to go too.
+            errors.extend(crate::unsupported::others(source.text(), parser.unsupported_op));
+        }
     }
     Err(Diagnostics::new(ctx, Some(source), errors))
 }
@@ -76,7 +77,7 @@ pub(crate) struct Parser<'s> {
     /// The errors after which reading could go on.
     errors: Vec<Diagnostic>,
     /// The unknown op that stopped the parser.
-    unsupported_op: Option<String>,
+    unsupported_op: Option<&'s str>,
     type_aliases: Arc<FxHashMap<&'s str, Type>>,
     attr_aliases: Arc<FxHashMap<&'s str, Attr>>,
     /// Types with parameters, by their text: a module spells the same few over and over.

@@ -50,7 +50,7 @@ impl Parser<'_> {
         let Some(name) = name else { return self.expected("an op") };
         let loc = self.loc_since(start);
         let Some(mut kind) = OpKind::named(name).or_else(|| self.unprefixed_op(name)) else {
-            self.unsupported_op = Some(name.into());
+            self.unsupported_op = Some(name);
             return Err(Box::new(unsupported::error(name, loc)));
         };
         if kind == emitc::CALL && self.peek() == b'"' {
