@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{Case, compiles_strictly};
+use super::{Case, compiles_strictly, compiles_strictly_at};
 use crate::process::Run;
 use crate::tools::{self, COMPILERS, STRICT};
 
@@ -23,7 +23,8 @@ pub fn run_22(corpus: &Path) -> Result<Vec<Case>> {
     }
     let list = tools::read(&dir.join("self-contained-c.txt"))?;
     cases.par_extend(list.par_lines().map(|name| {
-        let outcome = compiles_strictly(&dir.join("emit").join(name));
+        // An optimiser finds these files' own undefined behaviour, such as returning `&local`.
+        let outcome = compiles_strictly_at(&dir.join("emit").join(name), "-O0");
         Case::new(format!("emit/{name}: compiles as C"), outcome)
     }));
     Ok(cases)

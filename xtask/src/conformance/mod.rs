@@ -104,11 +104,15 @@ fn run_suite(suite: Suite, corpus: &Path) -> Vec<Case> {
 
 /// Checks that the C for `file` passes the strict flags with every compiler, just as printed.
 fn compiles_strictly(file: &Path) -> Result<()> {
+    compiles_strictly_at(file, "-O2")
+}
+
+fn compiles_strictly_at(file: &Path, level: &str) -> Result<()> {
     let dir = tempfile::tempdir()?;
     tools::plainc_on("emit", file)?.arg("-o").arg(dir.path().join("out.c")).succeed()?;
     for compiler in COMPILERS {
         // Some of gcc's warnings come from its optimiser. All of clang's come from its front end.
-        let depth: &[&str] = if compiler == "gcc" { &["-O2", "-S"] } else { &["-fsyntax-only"] };
+        let depth: &[&str] = if compiler == "gcc" { &[level, "-S"] } else { &["-fsyntax-only"] };
         let mut command = tools::peer(compiler)?;
         command.current_dir(&dir).args(STRICT).args(depth).arg("out.c").succeed()?;
     }

@@ -152,7 +152,9 @@ impl Args {
 fn call_all(program: &Program) -> Result<()> {
     let callees: Vec<Callee> =
         Callee::all(program.translation).filter(Callee::takes_nothing).collect();
-    ensure!(!callees.is_empty(), "every function takes arguments; call one with --function");
+    if callees.is_empty() {
+        report::to_stderr("nothing was called: no export or public function takes no arguments\n");
+    }
     for group in callees.chunk_by(Callee::shares_instance) {
         let finished = program.run(&callee::calls(group, program)?, &[], 1)?;
         show_verdicts(group, &finished)?;
