@@ -42,6 +42,16 @@ impl Breaks {
         &out[self.start..]
     }
 
+    /// Whether the line needs no break. If it does, `out` is cut back to `length`.
+    pub(crate) fn keep_if_short(&mut self, out: &mut String, length: usize) -> bool {
+        let is_short = out.len() - self.start <= WIDTH;
+        if !is_short {
+            out.truncate(length);
+            self.spaces.retain(|space| space.0 < length);
+        }
+        is_short
+    }
+
     /// Keeps the line whole so far.
     pub(crate) fn forget(&mut self) {
         self.spaces.clear();

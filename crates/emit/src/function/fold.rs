@@ -1,9 +1,9 @@
 //! Decides which values are printed where they are used.
 //!
-//! A value folds into its only use, in its own run of ops, so it never moves into a loop or a
-//! branch. Folding makes it later, and unordered with the rest of its statement:
+//! A value folds into its only use. That makes it later, and unordered with the rest of its
+//! statement:
 //!
-//! - A pure op passes anything.
+//! - A pure op passes anything, and alone may leave its run, though not to enter or leave a loop.
 //! - A read passes no write, and a read of a private variable no assignment to that variable.
 //! - A write passes nothing at all, and never goes where it might be skipped or repeated.
 //!
@@ -13,7 +13,7 @@
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
 use plainc_ir::ops::{cf, func};
-use plainc_ir::{Block, Family, Language, Op, Value, key};
+use plainc_ir::{Family, Language, Op, Value, key};
 
 use super::opaque::Callee;
 use super::plan::{Effect, Plan, is_place_op, short_circuits};
@@ -38,12 +38,11 @@ struct Site {
     is_operand: bool,
 }
 
-/// The uses of one value that are later in the run being read.
+/// The uses of one value in the last run that was found to have any.
 #[derive(Clone, Copy)]
 struct Uses {
     site: Site,
     count: u32,
-    /// Where that run starts, to tell its uses from those of other runs.
     run: u32,
 }
 
@@ -77,11 +76,10 @@ pub(super) fn fold<'a>(plan: &mut Plan<'a>, types: &Types<'a>, language: Languag
         next_write: NEVER,
         next_barrier: NEVER,
     };
-    for block in (0..folder.plan.runs.len()).map(Block::new) {
-        let run = folder.plan.runs[block.index()].clone();
+    for run in (0..folder.plan.runs.len()).rev() {
         (folder.run, folder.next_op, folder.next_write, folder.next_barrier) =
-            (run.start, NEVER, NEVER, NEVER);
-        run.rev().for_each(|position| folder.step(position));
+            (run as u32, NEVER, NEVER, NEVER);
+        folder.plan.runs[run].steps.clone().rev().for_each(|position| folder.step(position));
     }
 }
 
@@ -175,13 +173,18 @@ impl Folder<'_, '_> {
         self.plan.values[root.index()].is_private.then_some(root)
     }
 
-    /// Where the result of `op` is used, if that is only in this run.
+    /// Where the result of `op` is used, if that is in one run that it could move to.
     fn destination(&self, op: Op) -> Option<Site> {
         let mut results = self.plan.body.results(op);
         let result = results.next().filter(|_| results.len() == 0)?;
         let uses = &self.uses[result.index()];
-        (uses.run == self.run && uses.count == self.plan.values[result.index()].uses)
-            .then_some(uses.site)
+        if uses.count != self.plan.values[result.index()].uses || uses.count == 0 {
+            return None;
+        } else if uses.run == self.run {
+            return Some(uses.site);
+        }
+        let [ours, theirs] = [self.run, uses.run].map(|run| self.plan.runs[run as usize].cycle);
+        (ours == theirs).then_some(Site { allows: uses.site.allows.min(Effect::Pure), ..uses.site })
     }
 
     fn can_fold(&self, op: Op, effect: Effect, private: Option<Value>, site: &Site) -> bool {

@@ -81,8 +81,8 @@ fn statements(
     let (plan, options) = (builder.plan, shared.options);
     let params =
         body.args(body.entry()).iter().map(|&arg| builder.argument(arg, Role::Parameter)).collect();
-    let mut stmts = match &plan.cfg {
-        Some(cfg) => flow::structure(builder, cfg),
+    let mut stmts = match &plan.graph {
+        Some((cfg, forest)) => flow::structure(builder, cfg, forest),
         None => {
             let (mut stmts, last) = builder.run(body.entry(), |builder, op| {
                 builder
@@ -96,7 +96,7 @@ fn statements(
     if builder.is_recursive && recursion::may_never_end(&builder.tree, &stmts, id) {
         builder.needs.features.insert(Feature::Recursion);
     }
-    if plan.cfg.is_some() && builder.result != Ty::VOID {
+    if plan.graph.is_some() && builder.result != Ty::VOID {
         return_somewhere(builder, &mut stmts);
     }
     declare::declare(

@@ -131,7 +131,7 @@ fn without_number(name: &str) -> &str {
 fn is_automatic(word: &str) -> bool {
     let relation = word.strip_prefix(['s', 'u', 'o', 'r']).unwrap_or(word);
     matches!(word, "cst" | "zero" | "null" | "true" | "false" | "isnan" | "near" | "cast" | "dim")
-        || matches!(relation, "eq" | "ne" | "nz" | "lt" | "lte" | "gt" | "gte")
+        || (word != "one" && matches!(relation, "eq" | "ne" | "nz" | "lt" | "lte" | "gt" | "gte"))
 }
 
 /// Whether they give this name to many values at once, and number those through the function.

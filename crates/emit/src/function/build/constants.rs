@@ -115,7 +115,7 @@ impl<'a> Builder<'a, '_> {
         let value = self.body.result(self.op);
         let plan = self.plan.values[value.index()];
         let is_shared = self.types[plan.ty].qualifiers.space == AddressSpace::Local;
-        let outlives_block = plan.escapes && self.plan.cfg.is_some() && self.is_in_root();
+        let outlives_block = plan.escapes && self.plan.graph.is_some() && self.is_in_root();
         let role = if outlives_block || is_shared { Role::Escaping } else { Role::Storage };
         let var = self.declare(value, role);
         if let Some(align) = self.attr(key::PLAINC_ALIGN).and_then(|it| self.ctx.as_int(it)) {

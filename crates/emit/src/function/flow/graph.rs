@@ -22,6 +22,8 @@ pub(super) struct Edge {
     pub(super) target: usize,
     /// The arguments of the target, and what they are given, all at once.
     pub(super) copies: Vec<(Var, Expr)>,
+    /// Edges to blocks that were made earlier have smaller numbers here.
+    pub(super) order: usize,
     /// What runs on the way.
     pub(super) stmts: Vec<Stmt>,
 }
@@ -54,7 +56,7 @@ pub(super) struct Graph {
 
 impl Edge {
     pub(super) fn to(target: usize) -> Self {
-        Self { target, copies: Vec::new(), stmts: Vec::new() }
+        Self { target, order: 0, copies: Vec::new(), stmts: Vec::new() }
     }
 
     fn returning(value: Option<Expr>, op: Op) -> Self {
@@ -141,7 +143,8 @@ impl Graph {
                     edge.copies.iter().filter(|&it| Some(it) != copy && tree[it.1].has_effects);
                 let mut stmts: Vec<Stmt> =
                     dropped.map(|it| StmtKind::Set(it.0, it.1).at(node.op)).collect();
-                *edge = Edge::returning(copy.map(|copy| copy.1).or(value), node.op);
+                let value = copy.map(|copy| copy.1).or(value);
+                *edge = Edge { order: edge.order, ..Edge::returning(value, node.op) };
                 stmts.append(&mut edge.stmts);
                 edge.stmts = stmts;
             }
@@ -263,5 +266,9 @@ fn edge(builder: &mut Builder, cfg: &Cfg, edge: &plainc_ir::Edge) -> Edge {
         (builder.argument(arg, Role::Value), builder.relax(builder.value(value)))
     };
     let copies = pairs.map(copy).collect();
-    Edge { copies, ..Edge::to(cfg.node(edge.target).map_or(RETURN, EntityRef::index)) }
+    Edge {
+        copies,
+        order: edge.target.index(),
+        ..Edge::to(cfg.node(edge.target).map_or(RETURN, EntityRef::index))
+    }
 }

@@ -18,16 +18,15 @@ use super::tree::Stmt;
 use graph::Graph;
 
 /// The statements of a function that has the graph `cfg`.
-pub(super) fn structure(builder: &mut Builder, cfg: &Cfg) -> Vec<Stmt> {
-    let forest = LoopForest::new(cfg);
+pub(super) fn structure(builder: &mut Builder, cfg: &Cfg, forest: &LoopForest) -> Vec<Stmt> {
     let mut graph = Graph::build(builder, cfg);
     graph.return_early(builder);
     graph.prune();
-    coalesce::coalesce(&mut graph, &mut builder.tree, &forest);
+    coalesce::coalesce(&mut graph, &mut builder.tree, forest);
     for node in &mut graph.nodes {
         node.edges.iter_mut().for_each(|edge| copies::sequence(builder, edge, node.op));
     }
-    graph.join_conditions(builder, &forest);
-    let layout = layout::Layout::new(&mut graph, &builder.tree, builder.plan.body, cfg, &forest);
+    graph.join_conditions(builder, forest);
+    let layout = layout::Layout::new(&mut graph, &builder.tree, builder.plan.body, cfg, forest);
     nest::nest(builder, graph, layout)
 }

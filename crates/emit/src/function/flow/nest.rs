@@ -17,7 +17,7 @@ use crate::function::tree::{Case, Expr, Loop, Stmt, StmtKind};
 const DEPTH: u32 = 32;
 /// How many `else if`s may lead to a statement without counting as depth.
 const CHAIN: u32 = 64;
-/// The most weight that goes into an arm so as to fall into a node that is otherwise jumped to.
+/// The weight of a short arm, such as may go inside an `if` to save an early `return`.
 const TAIL: usize = 5;
 
 /// What is around the statements being nested.
@@ -224,15 +224,15 @@ impl Nester<'_, '_, '_> {
     ) -> Next {
         let rank = |edge: &Edge| {
             let stays = around.innermost.is_some_and(|it| self.layout.contains(it, edge.target));
-            (stays, self.layout.weight(edge))
+            // Of two short arms, the one that was written first is the guard.
+            match self.layout.weight(edge) {
+                weight @ (0 | TAIL..) => (stays, weight, 0),
+                _ => (stays, 1, edge.order),
+            }
         };
         let is_yes_light = rank(&yes) <= rank(&no);
         let (light, heavy) = if is_yes_light { (yes, no) } else { (no, yes) };
-        let is_jumped_to =
-            |node: usize| self.layout.spots.get(node).is_none_or(|spot| spot.is_jumped_to);
-        let may_fall = |&node: &usize| {
-            around.depth < DEPTH && (!is_jumped_to(node) || self.layout.weight(&heavy) <= TAIL)
-        };
+        let may_fall = |&node: &usize| around.depth < DEPTH && self.may_fall(node, &light, &heavy);
         let inner = Around {
             falls_to: around.falls_to.filter(may_fall),
             depth: around.depth + 1,
@@ -255,6 +255,16 @@ impl Nester<'_, '_, '_> {
             self.choose(out, condition, true, [heavy, light], op);
         }
         Next::End(true)
+    }
+
+    /// Whether the `light` arm of a branch may fall into `node`, which puts the `heavy` one in an
+    /// `else`.
+    fn may_fall(&self, node: usize, light: &Edge, heavy: &Edge) -> bool {
+        let (light, heavy) = (self.layout.weight(light), self.layout.weight(heavy));
+        match self.layout.spots.get(node) {
+            None => heavy <= TAIL,
+            Some(spot) => !spot.is_jumped_to || (light == 0 && heavy <= 1),
+        }
     }
 
     fn starts_with_branch(&self, edge: &Edge) -> bool {

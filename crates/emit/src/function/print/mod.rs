@@ -297,11 +297,9 @@ impl<'p> Printer<'p> {
             self.writer.text("if (");
             self.writer.expr(it.condition);
             if let ([jump], []) = (&it.then[..], &it.otherwise[..])
-                && self.fits_on_line(jump)
+                && self.share_line(jump)
             {
-                self.writer.text(") ");
-                self.clause(&jump.kind);
-                return self.end(";");
+                return;
             }
             self.end(") {");
             self.block(&it.then);
@@ -317,12 +315,21 @@ impl<'p> Printer<'p> {
         self.line("}");
     }
 
-    /// Whether `stmt` is a jump that can share the line of its `if`.
-    fn fits_on_line(&self, stmt: &Stmt) -> bool {
-        let is_short =
-            !matches!(stmt.kind, StmtKind::Return(Some(value)) if self.writer.tree[value].size > 4);
+    /// Ends the line of an `if` with `stmt`, if that is a jump and there is room for it.
+    fn share_line(&mut self, stmt: &Stmt) -> bool {
         let is_else = self.writer.breaks.line(&self.writer.out).trim_start().starts_with('}');
-        stmt.is_jump() && is_short && !is_else && self.lines.is_none()
+        if !stmt.is_jump() || is_else || self.lines.is_some() {
+            return false;
+        }
+        let length = self.writer.out.len();
+        self.writer.text(") ");
+        self.clause(&stmt.kind);
+        self.writer.text(";");
+        let fits = self.writer.breaks.keep_if_short(&mut self.writer.out, length);
+        if fits {
+            self.end("");
+        }
+        fits
     }
 
     fn repetition(&mut self, it: &Loop, op: Op) {
@@ -404,7 +411,7 @@ fn name_labels<'p>(
     mut namer: Namer<'p>,
 ) -> FxHashMap<Label, String> {
     let mut labels = FxHashMap::default();
-    let Some(cfg) = &builder.plan.cfg else { return labels };
+    let Some((cfg, _)) = &builder.plan.graph else { return labels };
     let mut visit = |stmt: &Stmt| {
         if let StmtKind::Label(label) = stmt.kind {
             let hint =

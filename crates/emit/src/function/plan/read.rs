@@ -1,207 +1,47 @@
-//! Reads a body: which ops run in what order, what each may do, and which matter.
-//!
-//! The ops inside an `emitc.expression` join those around it. Those that C evaluates only if a
-//! `&&`, `||` or `?:` gets to them are *lazy*: they are always printed in place, and what they do
-//! counts as done by that operator.
-
-use std::ops::Range;
+//! Lists the ops of a body in runs, with the effects of each.
 
 use cranelift_entity::EntityRef;
-use plainc_ir::graph::{Cfg, Node};
+use plainc_ir::graph::{Cfg, LoopForest};
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
 use plainc_ir::ops::{CoreFamily, cf};
-use plainc_ir::{AttrKind, Block, Body, Def, Diagnostic, Family, Language, Op, Value, key};
+use plainc_ir::{AttrKind, Block, Body, Diagnostic, Family, Language, Op, Value, key};
 
-use super::opaque::{self, Callee};
-use crate::types::{Class, Ty, Types};
+use super::{Effect, Plan, Run, ValuePlan, is_place_op, short_circuits};
+use crate::function::opaque::{self, Callee};
+use crate::types::{Class, Types};
 use crate::unit::Shared;
-
-/// What evaluating something may do, least first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Effect {
-    /// Less than any op does. Nothing folds where this is all that is allowed.
-    Nothing,
-    Pure,
-    /// It reads a variable that only loads and assignments touch.
-    Local,
-    Read,
-    Write,
-    /// It may also change any variable, or is control flow.
-    Barrier,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct ValuePlan {
-    /// The value that this one is another name for, or itself.
-    pub(super) alias: Value,
-    pub(super) ty: Ty,
-    /// How many times ops that matter use it.
-    pub(super) uses: u32,
-    /// The variable that a place is part of, or the value itself.
-    pub(super) root: Value,
-    /// What the value does each time that it is printed in place, beyond what its op does.
-    pub(super) carries: Effect,
-    /// Whether it is a variable whose every access is an op that says so.
-    pub(super) is_private: bool,
-    /// Whether it is a variable that a pointer may be kept to. Support code keeps none.
-    pub(super) escapes: bool,
-    /// Whether it must have a variable of its own.
-    pub(super) is_kept: bool,
-    /// Whether it is printed where it is used. Set by folding.
-    pub(super) is_folded: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct OpPlan {
-    pub(super) effect: Effect,
-    /// What its lazy and literal operands do.
-    pub(super) hidden: Effect,
-    pub(super) callee: Callee,
-    pub(super) is_lazy: bool,
-    pub(super) in_expression: bool,
-    pub(super) is_live: bool,
-}
-
-pub(super) struct Plan<'a> {
-    pub(super) body: &'a Body,
-    /// The graph of a body that has several blocks.
-    pub(super) cfg: Option<Cfg>,
-    pub(super) values: Vec<ValuePlan>,
-    pub(super) ops: Vec<OpPlan>,
-    /// The ops of every run, in order.
-    pub(super) steps: Vec<Op>,
-    /// For each block that starts a run, its steps. A run is a block, with the blocks that can
-    /// only follow it.
-    pub(super) runs: Vec<Range<u32>>,
-    /// For each node, the node that starts its run.
-    pub(super) heads: Vec<Node>,
-}
 
 struct Reader<'a, 'r> {
     plan: Plan<'a>,
     shared: &'a Shared<'a>,
     types: &'r mut Types<'a>,
-    /// The nested blocks that are still to be read.
-    nested: Vec<Block>,
+    /// The nested blocks that are still to be read, each with its cycle unless it is a loop's.
+    nested: Vec<(Block, Option<u32>)>,
+    /// The cycle of the run being read.
+    cycle: u32,
     /// Marks the values that their expression always needs.
     is_eager: Vec<bool>,
 }
 
-impl<'a> Plan<'a> {
-    pub(super) fn new(
-        shared: &'a Shared<'a>,
-        types: &mut Types<'a>,
-        body: &'a Body,
-    ) -> Result<Self, Box<Diagnostic>> {
-        let mut reader = Reader {
-            plan: Self::blank(body),
-            shared,
-            types,
-            nested: Vec::new(),
-            is_eager: Vec::new(),
-        };
-        match body.successors(body.entry()).is_empty() {
-            true => reader.read_run(body.entry())?,
-            false => reader.read_graph(Cfg::new(body, Body::ROOT))?,
-        }
-        while let Some(block) = reader.nested.pop() {
-            reader.read_run(block)?;
-        }
-        reader.plan.mark_live();
-        Ok(reader.plan)
+/// Fills in `plan`, but for what is live.
+pub(super) fn read<'a>(
+    plan: Plan<'a>,
+    shared: &'a Shared<'a>,
+    types: &mut Types<'a>,
+) -> Result<Plan<'a>, Box<Diagnostic>> {
+    let body = plan.body;
+    let mut reader =
+        Reader { plan, shared, types, nested: Vec::new(), cycle: 0, is_eager: Vec::new() };
+    match body.successors(body.entry()).is_empty() {
+        true => reader.nested.push((body.entry(), None)),
+        false => reader.read_graph(Cfg::new(body, Body::ROOT))?,
     }
-
-    fn blank(body: &'a Body) -> Self {
-        let value = |value| ValuePlan {
-            alias: value,
-            ty: Ty::VOID,
-            uses: 0,
-            root: value,
-            carries: Effect::Pure,
-            is_private: false,
-            escapes: false,
-            is_kept: false,
-            is_folded: false,
-        };
-        let op = OpPlan {
-            effect: Effect::Pure,
-            hidden: Effect::Pure,
-            callee: Callee::Foreign,
-            is_lazy: false,
-            in_expression: false,
-            is_live: false,
-        };
-        Self {
-            body,
-            cfg: None,
-            values: (0..body.value_count()).map(Value::new).map(value).collect(),
-            ops: vec![op; body.op_count()],
-            steps: Vec::with_capacity(body.op_count()),
-            runs: vec![0..0; body.block_count()],
-            heads: Vec::new(),
-        }
+    while let Some((block, cycle)) = reader.nested.pop() {
+        reader.start_run(block, cycle);
+        reader.read_block(block)?;
+        reader.end_run();
     }
-
-    /// The plan of the value that `value` stands for.
-    pub(super) fn value(&self, value: Value) -> &ValuePlan {
-        &self.values[self.resolve(value).index()]
-    }
-
-    pub(super) fn resolve(&self, value: Value) -> Value {
-        self.values[value.index()].alias
-    }
-
-    pub(super) fn run(&self, block: Block) -> &[Op] {
-        let range = &self.runs[block.index()];
-        &self.steps[range.start as usize..range.end as usize]
-    }
-
-    /// Whether the block argument `arg` needs a variable that branches assign.
-    pub(super) fn is_assigned(&self, arg: Value) -> bool {
-        self.resolve(arg) == arg && self.values[arg.index()].uses > 0
-    }
-
-    /// Marks the ops that have effects, and then whatever they need.
-    fn mark_live(&mut self) {
-        let body = self.body;
-        let incoming = self.incoming();
-        let mut pending: Vec<Value> = Vec::new();
-        for index in 0..self.steps.len() {
-            let op = self.steps[index];
-            let plan = &mut self.ops[op.index()];
-            let is_root = plan.effect >= Effect::Write || body.kind(op) == emitc::VARIABLE;
-            if is_root && !plan.is_lazy && !plan.is_live {
-                plan.is_live = true;
-                pending.extend(body.operands(op));
-            }
-            while let Some(value) = pending.pop() {
-                let value = self.resolve(value);
-                self.values[value.index()].uses += 1;
-                match body.def(value) {
-                    Def::Result(op) if !self.ops[op.index()].is_live => {
-                        self.ops[op.index()].is_live = true;
-                        pending.extend(body.operands(op));
-                    }
-                    Def::Argument(_) if self.values[value.index()].uses == 1 => {
-                        let first = incoming.partition_point(|pair| pair.0 < value);
-                        let pairs = incoming[first..].iter().take_while(|pair| pair.0 == value);
-                        pending.extend(pairs.map(|pair| pair.1));
-                    }
-                    _ => {}
-                }
-            }
-        }
-    }
-
-    /// Each block argument with each value that is passed to it, sorted.
-    fn incoming(&self) -> Vec<(Value, Value)> {
-        let blocks = self.cfg.iter().flat_map(Cfg::blocks);
-        let edges = blocks.flat_map(|&block| self.body.successors(block));
-        let pairs = edges.flat_map(|edge| self.body.args(edge.target).iter().zip(&edge.args));
-        let mut pairs: Vec<_> = pairs.map(|(&arg, &value)| (arg, value)).collect();
-        pairs.sort_unstable();
-        pairs
-    }
+    Ok(reader.plan)
 }
 
 type Checked = Result<(), Box<Diagnostic>>;
@@ -209,12 +49,14 @@ type Checked = Result<(), Box<Diagnostic>>;
 impl Reader<'_, '_> {
     fn read_graph(&mut self, cfg: Cfg) -> Checked {
         let body = self.plan.body;
+        let forest = LoopForest::new(&cfg);
         self.plan.heads = cfg.nodes().collect();
         for head in cfg.nodes() {
             if self.plan.heads[head.index()] != head {
                 continue;
             }
-            let start = self.plan.steps.len() as u32;
+            let innermost = forest.innermost(head).map_or(0, |it| it.index() as u32 + 1);
+            self.start_run(cfg.block(head), forest.is_reducible().then_some(innermost));
             let mut node = head;
             loop {
                 self.read_block(cfg.block(node))?;
@@ -232,17 +74,24 @@ impl Reader<'_, '_> {
                 self.plan.steps.pop();
                 self.plan.heads[node.index()] = head;
             }
-            self.plan.runs[cfg.block(head).index()] = start..self.plan.steps.len() as u32;
+            self.end_run();
         }
-        self.plan.cfg = Some(cfg);
+        self.plan.graph = Some((cfg, forest));
         Ok(())
     }
 
-    fn read_run(&mut self, block: Block) -> Checked {
-        let start = self.plan.steps.len() as u32;
-        self.read_block(block)?;
-        self.plan.runs[block.index()] = start..self.plan.steps.len() as u32;
-        Ok(())
+    /// Starts the run of `block`, in a cycle of its own unless one is given.
+    fn start_run(&mut self, block: Block, cycle: Option<u32>) {
+        let (index, start) = (self.plan.runs.len() as u32, self.plan.steps.len() as u32);
+        self.cycle = cycle.unwrap_or(u32::MAX - index);
+        self.plan.starts[block.index()] = index;
+        self.plan.runs.push(Run { steps: start..start, cycle: self.cycle });
+    }
+
+    fn end_run(&mut self) {
+        if let Some(run) = self.plan.runs.last_mut() {
+            run.steps.end = self.plan.steps.len() as u32;
+        }
     }
 
     fn read_block(&mut self, block: Block) -> Checked {
@@ -312,7 +161,10 @@ impl Reader<'_, '_> {
         }
         self.trace_places(op, is_lazy);
         self.plan.steps.push(op);
-        self.nested.extend(body.regions(op).iter().flat_map(|&region| body.blocks(region)));
+        for &block in body.regions(op).iter().flat_map(|&region| body.blocks(region)) {
+            let is_loop = matches!(body.kind(op), emitc::FOR | emitc::DO);
+            self.nested.push((block, (!is_loop).then_some(self.cycle)));
+        }
         Ok(())
     }
 
@@ -460,25 +312,4 @@ impl Reader<'_, '_> {
             variable.is_private &= is_access && !is_lazy;
         }
     }
-}
-
-/// Whether `op` evaluates operands after its first only if it needs them.
-pub(super) fn short_circuits(body: &Body, op: Op) -> bool {
-    matches!(body.kind(op), emitc::LOGICAL_AND | emitc::LOGICAL_OR | emitc::CONDITIONAL)
-}
-
-/// Whether `op` only names a place, so that it is printed wherever the place is used.
-pub(super) fn is_place_op(body: &Body, op: Op, types: &Types, values: &[ValuePlan]) -> bool {
-    let names_place = matches!(
-        body.kind(op).family(),
-        Family::EmitC(
-            F::Subscript
-                | F::Dereference
-                | F::Member
-                | F::MemberOfPointer
-                | F::GetGlobal
-                | F::GetField
-        )
-    );
-    names_place && types[values[body.result(op).index()].ty].is_place
 }

@@ -1,0 +1,214 @@
+//! Reads a body: which ops run in what order, what each may do, and which matter.
+//!
+//! The ops inside an `emitc.expression` join those around it. Those that C evaluates only if a
+//! `&&`, `||` or `?:` gets to them are *lazy*: they are always printed in place, and what they do
+//! counts as done by that operator.
+
+mod read;
+
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+use plainc_ir::graph::{Cfg, LoopForest, Node};
+use plainc_ir::ops::emitc::{self, EmitCFamily as F};
+use plainc_ir::{Block, Body, Def, Diagnostic, Family, Op, Value};
+
+use super::opaque::Callee;
+use crate::types::{Ty, Types};
+use crate::unit::Shared;
+
+/// What evaluating something may do, least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Effect {
+    /// Less than any op does. Nothing folds where this is all that is allowed.
+    Nothing,
+    Pure,
+    /// It reads a variable that only loads and assignments touch.
+    Local,
+    Read,
+    Write,
+    /// It may also change any variable, or is control flow.
+    Barrier,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ValuePlan {
+    /// The value that this one is another name for, or itself.
+    pub(super) alias: Value,
+    pub(super) ty: Ty,
+    /// How many times ops that matter use it.
+    pub(super) uses: u32,
+    /// The variable that a place is part of, or the value itself.
+    pub(super) root: Value,
+    /// What the value does each time that it is printed in place, beyond what its op does.
+    pub(super) carries: Effect,
+    /// Whether it is a variable whose every access is an op that says so.
+    pub(super) is_private: bool,
+    /// Whether it is a variable that a pointer may be kept to. Support code keeps none.
+    pub(super) escapes: bool,
+    /// Whether it must have a variable of its own.
+    pub(super) is_kept: bool,
+    /// Whether it is printed where it is used. Set by folding.
+    pub(super) is_folded: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct OpPlan {
+    pub(super) effect: Effect,
+    /// What its lazy and literal operands do.
+    pub(super) hidden: Effect,
+    pub(super) callee: Callee,
+    pub(super) is_lazy: bool,
+    pub(super) in_expression: bool,
+    pub(super) is_live: bool,
+}
+
+/// A block, with the blocks that can only follow it.
+#[derive(Clone)]
+pub(super) struct Run {
+    pub(super) steps: Range<u32>,
+    /// The same for two runs if neither is in a loop that the other is not in.
+    pub(super) cycle: u32,
+}
+
+pub(super) struct Plan<'a> {
+    pub(super) body: &'a Body,
+    /// The graph of a body that has several blocks, and its loops.
+    pub(super) graph: Option<(Cfg, LoopForest)>,
+    pub(super) values: Vec<ValuePlan>,
+    pub(super) ops: Vec<OpPlan>,
+    /// The ops of every run, in order.
+    pub(super) steps: Vec<Op>,
+    /// The runs, each after those that define what it uses.
+    pub(super) runs: Vec<Run>,
+    /// For each block that starts a run, the index of that run.
+    starts: Vec<u32>,
+    /// For each node, the node that starts its run.
+    pub(super) heads: Vec<Node>,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(
+        shared: &'a Shared<'a>,
+        types: &mut Types<'a>,
+        body: &'a Body,
+    ) -> Result<Self, Box<Diagnostic>> {
+        let mut plan = read::read(Self::blank(body), shared, types)?;
+        plan.mark_live();
+        Ok(plan)
+    }
+
+    fn blank(body: &'a Body) -> Self {
+        let value = |value| ValuePlan {
+            alias: value,
+            ty: Ty::VOID,
+            uses: 0,
+            root: value,
+            carries: Effect::Pure,
+            is_private: false,
+            escapes: false,
+            is_kept: false,
+            is_folded: false,
+        };
+        let op = OpPlan {
+            effect: Effect::Pure,
+            hidden: Effect::Pure,
+            callee: Callee::Foreign,
+            is_lazy: false,
+            in_expression: false,
+            is_live: false,
+        };
+        Self {
+            body,
+            graph: None,
+            values: (0..body.value_count()).map(Value::new).map(value).collect(),
+            ops: vec![op; body.op_count()],
+            steps: Vec::with_capacity(body.op_count()),
+            runs: Vec::new(),
+            starts: vec![0; body.block_count()],
+            heads: Vec::new(),
+        }
+    }
+
+    /// The plan of the value that `value` stands for.
+    pub(super) fn value(&self, value: Value) -> &ValuePlan {
+        &self.values[self.resolve(value).index()]
+    }
+
+    pub(super) fn resolve(&self, value: Value) -> Value {
+        self.values[value.index()].alias
+    }
+
+    pub(super) fn run(&self, block: Block) -> &[Op] {
+        let range = &self.runs[self.starts[block.index()] as usize].steps;
+        &self.steps[range.start as usize..range.end as usize]
+    }
+
+    /// Whether the block argument `arg` needs a variable that branches assign.
+    pub(super) fn is_assigned(&self, arg: Value) -> bool {
+        self.resolve(arg) == arg && self.values[arg.index()].uses > 0
+    }
+
+    /// Marks the ops that have effects, and then whatever they need.
+    fn mark_live(&mut self) {
+        let body = self.body;
+        let incoming = self.incoming();
+        let mut pending: Vec<Value> = Vec::new();
+        for index in 0..self.steps.len() {
+            let op = self.steps[index];
+            let plan = &mut self.ops[op.index()];
+            let is_root = plan.effect >= Effect::Write || body.kind(op) == emitc::VARIABLE;
+            if is_root && !plan.is_lazy && !plan.is_live {
+                plan.is_live = true;
+                pending.extend(body.operands(op));
+            }
+            while let Some(value) = pending.pop() {
+                let value = self.resolve(value);
+                self.values[value.index()].uses += 1;
+                match body.def(value) {
+                    Def::Result(op) if !self.ops[op.index()].is_live => {
+                        self.ops[op.index()].is_live = true;
+                        pending.extend(body.operands(op));
+                    }
+                    Def::Argument(_) if self.values[value.index()].uses == 1 => {
+                        let first = incoming.partition_point(|pair| pair.0 < value);
+                        let pairs = incoming[first..].iter().take_while(|pair| pair.0 == value);
+                        pending.extend(pairs.map(|pair| pair.1));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Each block argument with each value that is passed to it, sorted.
+    fn incoming(&self) -> Vec<(Value, Value)> {
+        let blocks = self.graph.iter().flat_map(|(cfg, _)| cfg.blocks());
+        let edges = blocks.flat_map(|&block| self.body.successors(block));
+        let pairs = edges.flat_map(|edge| self.body.args(edge.target).iter().zip(&edge.args));
+        let mut pairs: Vec<_> = pairs.map(|(&arg, &value)| (arg, value)).collect();
+        pairs.sort_unstable();
+        pairs
+    }
+}
+
+/// Whether `op` evaluates operands after its first only if it needs them.
+pub(super) fn short_circuits(body: &Body, op: Op) -> bool {
+    matches!(body.kind(op), emitc::LOGICAL_AND | emitc::LOGICAL_OR | emitc::CONDITIONAL)
+}
+
+/// Whether `op` only names a place, so that it is printed wherever the place is used.
+pub(super) fn is_place_op(body: &Body, op: Op, types: &Types, values: &[ValuePlan]) -> bool {
+    let names_place = matches!(
+        body.kind(op).family(),
+        Family::EmitC(
+            F::Subscript
+                | F::Dereference
+                | F::Member
+                | F::MemberOfPointer
+                | F::GetGlobal
+                | F::GetField
+        )
+    );
+    names_place && types[values[body.result(op).index()].ty].is_place
+}
