@@ -112,11 +112,13 @@ pub(super) fn function(ctx: &Context, name: &str, body: Body, result: Option<Typ
     Item::new(func::FUNC, Loc::UNKNOWN)
         .named(ctx.name(name), Visibility::Private)
         .with_attr(key::FUNCTION_TYPE, ctx.type_attr(signature))
+        .with_attr(key::SPECIFIERS, ctx.array_attr([ctx.string_attr("static")]))
         .with(body)
 }
 
 /// Declares the function `item` in the public header.
-pub(super) fn public(ctx: &Context, item: Item) -> Item {
+pub(super) fn public(ctx: &Context, mut item: Item) -> Item {
+    item.attrs.remove(key::SPECIFIERS);
     Item { visibility: Visibility::Public, ..item }.with_attr(key::PLAINC_HEADER, ctx.unit_attr())
 }
 

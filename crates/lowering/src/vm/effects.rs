@@ -5,7 +5,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use plainc_ir::graph::Cfg;
 use plainc_ir::ops::vm::{self, Slot, VmFamily};
 use plainc_ir::types::vm::List;
-use plainc_ir::{Body, Context, Effect, Family, Item, Op, Scalar, Type, key};
+use plainc_ir::{Body, Context, Effect, Family, Item, Op, Scalar, Type, Value, key};
 use rayon::prelude::*;
 
 use super::c;
@@ -66,11 +66,11 @@ pub(super) fn cast_check<'c>(ctx: &'c Context, body: &Body, op: Op) -> Option<&'
     c::ref_type_name(ctx, body.ty(body.result(op)))
 }
 
-/// The rodata that names the tensor in the built-in assertion `op`, if it is known.
-pub(super) fn asserted_name<'c>(plan: &Plan<'c>, body: &Body, op: Op) -> Option<&'c [u8]> {
-    let source = body.defining_op(*body.operands(op).get(1)?)?;
+/// The index of the rodata that `value` is a buffer over, if it plainly is one.
+pub(super) fn rodata_of(plan: &Plan, body: &Body, value: Value) -> Option<usize> {
+    let source = body.defining_op(value).filter(|&op| body.kind(op) == vm::CONST_REF_RODATA)?;
     let Symbol::Rodata(index) = plan.symbol(body.attr(source, key::RODATA))? else { return None };
-    plan.rodata[index].bytes(plan.ctx)
+    Some(index)
 }
 
 impl Summary {
@@ -96,10 +96,19 @@ impl Summary {
             let values = body.results(op).map(|result| elements(result).unwrap_or(1)).sum::<u64>();
             self.frame_bytes += VALUE_BYTES * values;
         }
+        let mut asserts = false;
         match plan.symbol(body.attr(op, key::CALLEE)) {
             Some(Symbol::Function(callee)) => self.callees.push(callee),
-            Some(Symbol::Import(import)) => self.add_import_call(plan, import),
+            Some(Symbol::Import(import)) => {
+                self.add_import_call(plan, import);
+                asserts = plan.imports[import].builtin.is_some_and(|it| it.is_assertion());
+            }
             _ => {}
+        }
+        if kind != vm::DISCARD_REFS {
+            // The name in an assertion becomes a part of its message.
+            let used = body.inputs(op).enumerate().filter(|it| !(asserts && it.0 == 1));
+            self.rodata.extend(used.filter_map(|(_, value)| rodata_of(plan, body, value)));
         }
         if let Family::Vm(family) = kind.family() {
             self.add_uses(plan, body, op, family);
@@ -126,19 +135,18 @@ impl Summary {
                 self.addressed.push(c_type(slot))
             }
             CallVariadic => self.frame_bytes += VALUE_BYTES * body.operands(op).len() as u64,
+            ImportResolved => {
+                if let Some(Symbol::Import(index)) = plan.symbol(body.attr(op, key::IMPORT))
+                    && plan.imports[index].is_optional()
+                    && plan.imports[index].builtin.is_none()
+                {
+                    self.queried_imports.push(index);
+                    self.needs_state = true;
+                }
+            }
             ListSet(Slot::Ref) => {
                 let ty = body.ty(body.operands(op)[2]);
                 self.nests_lists |= ty == Type::VM_ANY_REF || plan.ctx.is::<List>(ty);
-            }
-            _ => {}
-        }
-        match plan.symbol(body.attr(op, key::RODATA).or(body.attr(op, key::IMPORT))) {
-            Some(Symbol::Rodata(rodata)) if family == RodataRef => self.rodata.push(rodata),
-            Some(Symbol::Import(import)) if family == ImportResolved => {
-                if plan.imports[import].is_optional() && plan.imports[import].builtin.is_none() {
-                    self.queried_imports.push(import);
-                    self.needs_state = true;
-                }
             }
             _ => {}
         }

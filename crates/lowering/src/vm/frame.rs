@@ -180,7 +180,7 @@ impl<'a> Frame<'a> {
         let passed = self.result.filter(|_| !self.returns_status());
         *self.cleanup.get_or_insert_with(|| {
             let block = self.at.body.create_block();
-            self.at.body.set_block_hint(block, "done");
+            self.at.body.set_block_hint(block, "cleanup");
             if let Some(ty) = passed {
                 let result = self.at.body.add_arg(block, ty);
                 self.at.named(result, "result");

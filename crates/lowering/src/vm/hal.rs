@@ -71,4 +71,21 @@ impl Builtin {
     pub(super) fn is_assertion(self) -> bool {
         self.name == ASSERT
     }
+
+    /// Whether its last parameters are an element type, an encoding and a shape.
+    pub(super) fn takes_tensor_type(self) -> bool {
+        self.signature.contains("iiI*")
+    }
+}
+
+/// The macro of `view.h` that gives the element type `code`, if it is a plain number type.
+pub(super) fn element_macro(code: i64) -> Option<String> {
+    let class = match code >> 8 {
+        0x10_0000 => "INT",
+        0x11_0000 => "SINT",
+        0x12_0000 => "UINT",
+        0x21_0000 => "FLOAT",
+        _ => return None,
+    };
+    Some(format!("PC_ELEMENT_{class}({})", code & 0xff))
 }

@@ -350,7 +350,7 @@ impl Rodata {
         Self { loc: item.loc, value, length, alignment, is_used: false, c_name, array }
     }
 
-    /// Its bytes, unless they are all the same.
+    /// Its bytes, unless it is one byte repeated.
     pub(super) fn bytes<'c>(&self, ctx: &'c Context) -> Option<&'c [u8]> {
         match ctx.attr_kind(self.value) {
             AttrKind::Dense(dense) if !dense.splat => Some(&dense.bytes),

@@ -4,8 +4,10 @@ use plainc_ir::{Op, Type, Value, key};
 
 use super::{Lowering, Values};
 use crate::vm::c::{self, Build};
-use crate::vm::effects;
 use crate::vm::plan::{Function, Import, Param, Symbol};
+use crate::vm::{effects, hal};
+
+type Group<'g> = (&'g Param, &'g [Value]);
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, op: Op, operands: &[Value]) {
@@ -74,8 +76,9 @@ impl Lowering<'_> {
 
     fn call_import(&mut self, op: Op, import: &Import, operands: &[Value]) {
         let name = import.c_name.as_deref().unwrap_or_default();
-        let mut args = self.import_args(op, import, operands);
+        let mut groups = self.group_operands(op, import, operands);
         let Some(builtin) = import.builtin else {
+            let mut args = self.import_args(&groups);
             args.insert(0, self.state());
             return self.with_results(op, args, |this, args| {
                 if let Some(status) = this.frame.at.call(name, args, Some(this.plan.types.status)) {
@@ -83,45 +86,74 @@ impl Lowering<'_> {
                 }
             });
         };
+        if builtin.is_assertion() {
+            groups.remove(1);
+        }
+        let mut args = self.import_args(&groups);
+        if builtin.takes_tensor_type() {
+            self.name_tensor_type(&mut args);
+        }
         if builtin.takes_context {
             args.insert(0, self.context());
         }
         if builtin.is_assertion() {
-            args.remove(1);
-            let mismatch = self.mismatch(op, operands);
+            let mismatch = self.mismatch(operands[1], &operands[4..]);
             args.push(self.frame.at.literal(&mismatch, self.plan.types.status));
         }
         self.attempt(op, name, args);
     }
 
-    /// The error of a failed assertion, which names the tensor and the shape that was expected.
-    fn mismatch(&self, op: Op, operands: &[Value]) -> String {
-        let known = |&dim: &Value| self.body().fold_int(self.ctx, dim);
-        let show = |dim| known(dim).map_or("?".into(), |dim| dim.to_string());
-        let shape: Vec<String> = operands.iter().skip(4).map(show).collect();
-        let mut message =
-            effects::asserted_name(self.plan, self.body(), op).unwrap_or(b"tensor").to_vec();
-        let expected = format!(": shape or element type mismatch; expected [{}]", shape.join(", "));
-        message.extend(expected.bytes());
-        c::error("PC_INVALID_ARGUMENT", message)
+    /// Spells the element type and the encoding, which come before the shape, with their macros.
+    fn name_tensor_type(&mut self, args: &mut [Value]) {
+        let [.., element, encoding, _, _] = args else { return };
+        let known = |value: &Value| self.body().fold_int(self.ctx, *value);
+        let element_name = known(element).and_then(hal::element_macro);
+        let encoding_name = (known(encoding) == Some(1)).then(|| "PC_ROW_MAJOR".into());
+        for (arg, name) in [(element, element_name), (encoding, encoding_name)] {
+            *arg = name.map_or(*arg, |name| self.frame.at.literal(&name, Type::I32));
+        }
     }
 
-    /// The operands of a call of `import`, with each variadic group as an array and a count.
-    fn import_args(&mut self, op: Op, import: &Import, operands: &[Value]) -> Values {
+    /// The error of a failed assertion, which names the tensor and the shape that was expected.
+    fn mismatch(&self, name: Value, shape: &[Value]) -> String {
+        let known = |&dim: &Value| self.body().fold_int(self.ctx, dim);
+        let show = |dim| known(dim).map_or("?".into(), |dim| dim.to_string());
+        let shape = shape.iter().map(show).collect::<Vec<_>>().join(", ");
+        let rodata = effects::rodata_of(self.plan, self.body(), name);
+        let name = rodata.and_then(|index| self.plan.rodata[index].bytes(self.ctx));
+        let problem = format!(": shape or element type mismatch; expected [{shape}]");
+        c::error("PC_INVALID_ARGUMENT", [name.unwrap_or(b"tensor"), problem.as_bytes()].concat())
+    }
+
+    /// Each parameter of `import`, with the operands that the call `op` has for it.
+    fn group_operands<'g>(
+        &self,
+        op: Op,
+        import: &'g Import,
+        mut operands: &'g [Value],
+    ) -> Vec<Group<'g>> {
         let sizes = self.body().attr(op, key::SEGMENT_SIZES).and_then(|it| self.ctx.as_ints(it));
-        let (mut args, mut rest) = (Values::new(), operands);
-        for (index, param) in import.params.iter().enumerate() {
+        let group = |(index, param): (usize, &'g Param)| {
             let size = sizes.as_ref().and_then(|sizes| usize::try_from(*sizes.get(index)?).ok());
-            let length = size.unwrap_or(1).saturating_mul(param.types.len());
-            let group = rest.split_off(..length.min(rest.len())).unwrap_or_default();
-            let values = self.values(group);
-            if param.is_variadic {
-                args.push(self.variadic_items(param, &values));
-                args.push(
-                    self.frame.at.int((group.len() / param.types.len()) as i64, Type::SIZE_T),
-                );
-            } else {
-                args.extend(values);
+            (param, operands.split_off(..size.unwrap_or(1) * param.types.len()).unwrap_or_default())
+        };
+        import.params.iter().enumerate().map(group).collect()
+    }
+
+    /// A variadic group is an array and a count. Arrays come first, so that the rest can be
+    /// written in the call itself.
+    fn import_args(&mut self, groups: &[Group]) -> Values {
+        let array = |&(param, operands): &Group| {
+            let values = param.is_variadic.then(|| self.values(operands))?;
+            Some(self.variadic_items(param, &values))
+        };
+        let arrays: Vec<Option<Value>> = groups.iter().map(array).collect();
+        let mut args = Values::new();
+        for (&(param, operands), array) in groups.iter().zip(arrays) {
+            let count = (operands.len() / param.types.len()) as i64;
+            match array {
+                Some(array) => args.extend([array, self.frame.at.int(count, Type::SIZE_T)]),
+                None => args.extend(self.values(operands)),
             }
         }
         args

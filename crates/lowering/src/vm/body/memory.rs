@@ -40,6 +40,9 @@ impl Lowering<'_> {
         let result = match (family, symbol) {
             (VmFamily::NullRef, _) => at.literal("PC_NULL", plan.types.reference),
             (VmFamily::RodataRef, Some(Symbol::Rodata(index))) => {
+                if !plan.rodata[index].is_used {
+                    return;
+                }
                 self.boundary.rodata_ref(at, plan, self.state, &plan.rodata[index])
             }
             (VmFamily::RefNonNull, _) => at.compute("pc_is_set", &args, key::PLAINC_PURE, Type::I1),

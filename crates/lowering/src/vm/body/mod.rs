@@ -94,7 +94,7 @@ impl<'a> Lowering<'a> {
     fn run(mut self, cfg: &Cfg) {
         self.add_params();
         for &value in &self.ownership.owned {
-            let hint = self.body().hint(value).unwrap_or("ref").to_owned();
+            let hint = self.name_of_ref(value);
             self.values[value] = Lowered::Owned(self.frame.owner(&hint));
         }
         for &block in cfg.blocks() {
@@ -107,6 +107,17 @@ impl<'a> Lowering<'a> {
         }
         cfg.blocks().iter().for_each(|&block| self.drop_owned_args(block));
         self.frame.finish();
+    }
+
+    /// The author's name for a ref, unless it is only IREE's `ref_3`: then its type says more.
+    fn name_of_ref(&self, value: Value) -> String {
+        let is_bare = |hint: &str| hint.trim_end_matches(|c: char| !c.is_alphabetic()) == "ref";
+        let of_type = || match c::ref_type_name(self.ctx, self.body().ty(value)) {
+            Some("hal.buffer_view") => "view",
+            Some(name) => name.trim_start_matches("vm."),
+            None => "ref",
+        };
+        self.body().hint(value).filter(|hint| !is_bare(hint)).unwrap_or_else(of_type).to_owned()
     }
 
     fn add_params(&mut self) {
