@@ -122,6 +122,11 @@ pub(super) fn public(ctx: &Context, mut item: Item) -> Item {
     Item { visibility: Visibility::Public, ..item }.with_attr(key::PLAINC_HEADER, ctx.unit_attr())
 }
 
+/// What to call parameter `index` of an entry point, as IREE's declarations do.
+pub(super) fn input_name(index: usize) -> String {
+    format!("input{index}")
+}
+
 /// What to call result `index` of `count`.
 pub(super) fn result_name(index: usize, count: usize) -> String {
     if count == 1 { "result".into() } else { format!("result{index}") }

@@ -124,7 +124,7 @@ impl Summary {
         self.called_imports.push(import);
         self.can_fail = true;
         self.needs_state |= builtin.is_none_or(|it| it.takes_context);
-        self.sets_ref_globals |= builtin.is_none();
+        self.sets_ref_globals |= builtin.is_none_or(|it| it.shows_the_host());
     }
 
     fn add_uses(&mut self, plan: &Plan, body: &Body, op: Op, family: VmFamily) {

@@ -195,8 +195,10 @@ impl<'a> Frame<'a> {
     }
 
     fn status_variable(&mut self) -> Value {
+        // Only the cleanup can read it before it is set.
+        let initial = if self.owners.is_empty() { "" } else { "PC_OK" };
         let variable =
-            self.status.unwrap_or_else(|| self.declare(self.types.status, "PC_OK", "status"));
+            self.status.unwrap_or_else(|| self.declare(self.types.status, initial, "status"));
         *self.status.insert(variable)
     }
 

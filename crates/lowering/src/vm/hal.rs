@@ -20,6 +20,7 @@ const fn row(name: &'static str, signature: &'static str, takes_context: bool) -
 }
 
 const ASSERT: &str = "buffer_view.assert";
+const TRACE: &str = "buffer_view.trace";
 
 const BUILTINS: [Builtin; 15] = [
     row("buffer.allocate", "iI_rr", true),
@@ -35,7 +36,7 @@ const BUILTINS: [Builtin; 15] = [
     row("buffer_view.encoding_type", "r_i", false),
     row("buffer_view.rank", "r_i", false),
     row("buffer_view.dim", "ri_I", false),
-    row("buffer_view.trace", "rr*_", true),
+    row(TRACE, "rr*_", true),
     row("device.query.i64", "rr_iI", false),
 ];
 
@@ -70,6 +71,11 @@ impl Builtin {
     /// Whether this checks a tensor's type. Its C function takes an error in place of a name.
     pub(super) fn is_assertion(self) -> bool {
         self.name == ASSERT
+    }
+
+    /// Whether it passes refs to a hook of the host's.
+    pub(super) fn shows_the_host(self) -> bool {
+        self.name == TRACE
     }
 
     /// Whether its last parameters are an element type, an encoding and a shape.

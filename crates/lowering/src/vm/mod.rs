@@ -102,6 +102,7 @@ impl File<'_> {
         if self.found[earlier..].iter().any(|found| found.severity == Severity::Error) {
             return None;
         }
+        standalone::lending::mark(ctx, &mut module);
         if options.optimise {
             optimise::run(ctx, &mut module);
         }

@@ -326,6 +326,11 @@ impl Import {
         Self { name, params, results, attrs, member, c_name: None, resolved_name: None, builtin }
     }
 
+    /// The built-in function that the standalone ABI has for the import `item`.
+    pub(super) fn builtin_of(ctx: &Context, item: &Item) -> Option<Builtin> {
+        Self::new(ctx, item, Abi::Standalone, &mut Names::default()).builtin
+    }
+
     /// Whether an instance can be created without it.
     pub(super) fn is_optional(&self) -> bool {
         self.attrs.get(key::IS_OPTIONAL).is_some()

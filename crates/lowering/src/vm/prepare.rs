@@ -5,8 +5,8 @@
 
 use plainc_ir::ops::vm;
 use plainc_ir::{
-    Attr, Body, Context, Cursor, Diagnostic, Item, Loc, Name, Op, OpSpec, Type, Value,
-    Visibility, key,
+    Attr, Body, Context, Cursor, Diagnostic, Item, Loc, Name, Op, OpSpec, Type, Value, Visibility,
+    key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -9,6 +9,7 @@ mod mlir_translate;
 mod outputs;
 mod run;
 mod types;
+mod vm;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -17,9 +17,16 @@ fn types() {
     check_page("docs/types.md");
 }
 
+#[test]
+fn vm_interface() {
+    check_page("docs/vm-interface.md");
+}
+
 fn check_page(name: &str) {
     let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name);
     let (page, sandbox) = (std::fs::read_to_string(page).unwrap(), Sandbox::new());
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures");
+    std::os::unix::fs::symlink(fixtures, sandbox.path("fixtures")).unwrap();
     let mut commands = 0;
     for block in page.split("\n```").skip(1).step_by(2) {
         let (opening, body) = block.split_once('\n').unwrap();

@@ -79,39 +79,47 @@ impl<'a> Lowering<'a> {
             ty => at.constant(numbers::zero(plan.ctx, ty), ty),
         };
         let zeros: Values = self.function.results.iter().map(zero).collect();
-        self.give(&zeros);
+        for (&pointer, zero) in self.results.iter().zip(zeros) {
+            self.frame.at.store(pointer, zero);
+        }
+        self.frame.succeed(None);
     }
 
     fn return_values(&mut self, operands: &[Value]) {
         let mut dying: Refs = operands.iter().map(|&it| self.ownership.root(it)).collect();
-        let results = self.hand_over(operands, &mut dying);
-        self.give(&results);
+        let mut returned = None;
+        self.hand_over(operands, &mut dying, |this, index, result| match this.results.get(index) {
+            Some(&pointer) => this.frame.at.store(pointer, result),
+            None => returned = Some(result),
+        });
+        self.frame.succeed(returned);
     }
 
-    fn give(&mut self, results: &[Value]) {
-        for (&pointer, &result) in self.results.iter().zip(results) {
-            self.frame.at.store(pointer, result);
-        }
-        self.frame.succeed(self.function.returns_result().then(|| results[0]));
-    }
-
-    /// `values`, with a count for each ref among them. The count of an owned ref that is `dying`
-    /// moves with its last mention, and then it leaves that set.
-    fn hand_over(&mut self, values: &[Value], dying: &mut Refs) -> Values {
+    /// Gives each of `values` to `receive` with its position, and with a count if it is a ref.
+    /// The count of an owned ref that is `dying` moves with its last mention, and then it leaves
+    /// that set.
+    fn hand_over(
+        &mut self,
+        values: &[Value],
+        dying: &mut Refs,
+        mut receive: impl FnMut(&mut Self, usize, Value),
+    ) {
         let ownership = self.ownership;
         let roots = values.iter().map(|&value| ownership.root(value));
         let last_mention: FxHashMap<Value, usize> = roots.clone().zip(0..).collect();
-        let hand_over = |(index, root): (usize, Value)| match self.owner(root) {
-            Some(owner) if last_mention[&root] == index && dying.swap_remove(&root) => {
-                self.frame.take(owner)
-            }
-            _ if ownership.holding(root) == Holding::Plain => self.value(root),
-            _ => {
-                let borrowed = self.value(root);
-                self.retain(borrowed)
-            }
-        };
-        roots.enumerate().map(hand_over).collect()
+        for (index, root) in roots.enumerate() {
+            let value = match self.owner(root) {
+                Some(owner) if last_mention[&root] == index && dying.swap_remove(&root) => {
+                    self.frame.take(owner)
+                }
+                _ if ownership.holding(root) == Holding::Plain => self.value(root),
+                _ => {
+                    let borrowed = self.value(root);
+                    self.retain(borrowed)
+                }
+            };
+            receive(self, index, value);
+        }
     }
 
     /// The edges of `op`, lowered.
@@ -145,12 +153,19 @@ impl<'a> Lowering<'a> {
         if !is_only {
             self.frame.at.block = self.frame.new_block();
         }
-        let moved = self.hand_over(&sources, &mut dying);
+        // A parameter whose variable is still in use is assigned once all sources have been read.
+        let busy: Refs = sources
+            .iter()
+            .map(|&source| self.ownership.root(source))
+            .chain(dying.clone())
+            .collect();
+        let mut delayed = Vec::new();
+        self.hand_over(&sources, &mut dying, |this, index, value| match owners[index] {
+            param if busy.contains(&param) => delayed.push((param, value)),
+            param => this.pass(param, value),
+        });
         dying.into_iter().filter(|_| releases).for_each(|dead| self.release(dead));
-        for (param, value) in owners.into_iter().zip(moved) {
-            self.release_if_lingering(param);
-            self.owner(param).map(|owner| self.frame.at.assign(owner, value));
-        }
+        delayed.into_iter().for_each(|(param, value)| self.pass(param, value));
         if is_only {
             return edge;
         }
@@ -158,6 +173,14 @@ impl<'a> Lowering<'a> {
         Edge {
             target: std::mem::replace(&mut self.frame.at.block, source),
             args: Default::default(),
+        }
+    }
+
+    /// Gives the owned block argument `param` its value.
+    fn pass(&mut self, param: Value, value: Value) {
+        self.release_if_lingering(param);
+        if let Some(owner) = self.owner(param) {
+            self.frame.at.assign(owner, value);
         }
     }
 }

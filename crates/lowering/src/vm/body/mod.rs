@@ -48,6 +48,8 @@ enum Lowered {
     Value(Value),
     /// It is 0 or 1, as this `i1` is.
     Truth(Value),
+    /// It is a number that a call wrote to this variable.
+    Written(Value),
     /// It is an owned ref in this variable.
     Owned(Value),
 }
@@ -123,6 +125,11 @@ impl<'a> Lowering<'a> {
     fn add_params(&mut self) {
         let (function, entry) = (self.function, self.body().entry());
         let params = self.body().args(entry).to_vec();
+        for (index, &param) in params.iter().enumerate().filter(|_| function.is_public) {
+            if self.body().hint(param).is_none_or(|hint| hint == format!("arg{index}")) {
+                self.frame.at.named(param, &c::input_name(index));
+            }
+        }
         self.state = function.needs_state.then(|| self.frame.param("state", self.plan.types.state));
         if !function.returns_result() {
             for (index, &ty) in function.results.iter().enumerate() {
@@ -242,7 +249,7 @@ impl<'a> Lowering<'a> {
             Lowered::Itself => value,
             Lowered::Value(lowered) => lowered,
             Lowered::Truth(truth) => self.frame.at.cast(truth, Type::I32),
-            Lowered::Owned(owner) => self.frame.at.load(owner),
+            Lowered::Written(variable) | Lowered::Owned(variable) => self.frame.at.load(variable),
         }
     }
 
@@ -283,21 +290,17 @@ impl<'a> Lowering<'a> {
 
     /// Runs `call` with a pointer for each result of `op` added to `args`.
     fn with_results(&mut self, op: Op, mut args: Values, call: impl FnOnce(&mut Self, &[Value])) {
-        let mut variables = SmallVec::<[(Value, Value); 2]>::new();
         for result in self.body().results(op) {
             let place = self.owner(result).unwrap_or_else(|| {
                 let ty = self.plan.c_type(self.body().ty(result));
                 let variable = self.frame.at.variable(ty, Some(numbers::zero(self.ctx, ty)));
-                variables.push((result, variable));
-                self.frame.at.named(variable, "out")
+                self.frame.at.body.inherit_hint(variable, result);
+                self.values[result] = Lowered::Written(variable);
+                variable
             });
             args.push(self.frame.at.address_of(place));
         }
         call(self, &args);
-        for (result, variable) in variables {
-            let value = self.frame.at.load(variable);
-            self.bind(result, value);
-        }
     }
 
     /// Lowers `op` to a support function that takes `args` and its results, and returns a status.

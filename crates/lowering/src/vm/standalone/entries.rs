@@ -42,7 +42,7 @@ pub(super) fn functions(plan: &Plan, names: &mut Names) -> Vec<Item> {
 
 /// Adds the parameters and results of `function` to `frame`, and calls it with them.
 fn forward(frame: &mut Frame, plan: &Plan, function: &Function, state: Value) {
-    let arg = |(index, &ty)| frame.param(&format!("arg{index}"), plan.c_type(ty));
+    let arg = |(index, &ty)| frame.param(&c::input_name(index), plan.c_type(ty));
     let args: Vec<Value> = function.params.iter().enumerate().map(arg).collect();
     let result = |(index, &ty)| {
         let name = c::result_name(index, function.results.len());

@@ -194,6 +194,7 @@ impl Instance<'_> {
         let host = self.host_of(at, module);
         let args = [at.load(host), self.size_of(at, what)];
         let memory = at.get("pc_allocate", &args, self.pointer(Type::VOID));
+        at.named(memory, "memory");
         let object = at.cast_pointer(memory, pointer);
         let exists = at.is_set(object);
         frame.exit_if(exists, false, |frame| frame.fail("PC_NO_MEMORY"));

@@ -4,6 +4,7 @@ mod entries;
 mod header;
 mod imports;
 mod instance;
+pub(super) mod lending;
 pub(super) mod tensors;
 
 use plainc_ir::ops::emitc;

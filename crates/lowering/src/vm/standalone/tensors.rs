@@ -2,8 +2,8 @@
 
 use plainc_ir::{Attrs, Context, Type, Value, key};
 
-use super::header;
-use crate::vm::c::Build;
+use super::{header, lending};
+use crate::vm::c::{self, Build};
 use crate::vm::frame::Frame;
 use crate::vm::names::Names;
 use crate::vm::plan::{Function, Plan};
@@ -40,6 +40,8 @@ struct Tensor {
     ty: TensorType,
     c_element: Type,
     element_code: &'static str,
+    /// Whether it is an input that the module only reads, and does not keep.
+    is_lent: bool,
 }
 
 impl Declaration {
@@ -62,7 +64,10 @@ impl Declaration {
         };
         let (inputs, outputs) =
             (read(inputs, &function.params)?, read(outputs, &function.results)?);
-        let declaration = Self { inputs, outputs };
+        let mut declaration = Self { inputs, outputs };
+        for index in lending::only_read(ctx, export) {
+            declaration.inputs[index as usize].iter_mut().for_each(|input| input.is_lent = true);
+        }
         let has_tensors = declaration.tensors().next().is_some();
         has_tensors.then_some(declaration)
     }
@@ -141,7 +146,12 @@ impl Tensor {
             .iter()
             .flatten()
             .try_fold(1_i32, |count, &it| count.checked_mul(it.try_into().ok()?))?;
-        Some(Self { ty: TensorType { shape, element: element.into() }, c_element, element_code })
+        Some(Self {
+            ty: TensorType { shape, element: element.into() },
+            c_element,
+            element_code,
+            is_lent: false,
+        })
     }
 
     /// How many elements it has, if its shape is static.
@@ -195,7 +205,7 @@ fn parenthesised(text: &str) -> Option<(Vec<&str>, &str)> {
     None
 }
 
-/// Builds the entry point. Inputs are copied, since the module may keep them or write to them.
+/// Builds the entry point.
 pub(super) fn call(frame: &mut Frame, plan: &Plan, function: &Function, declared: &Declaration) {
     let state = frame.param("state", plan.types.state);
     let mut owner = |name: String, is_owned: bool| is_owned.then(|| frame.owner(&name));
@@ -207,7 +217,7 @@ pub(super) fn call(frame: &mut Frame, plan: &Plan, function: &Function, declared
         held.map(|(at, &ty)| owner(format!("output{at}_ref"), plan.ctx.is_vm_ref(ty))).collect();
     let mut args = Vec::new();
     for (index, &ty) in function.params.iter().enumerate() {
-        let name = format!("input{index}");
+        let name = c::input_name(index);
         args.push(match declared.inputs[index].as_ref().zip(views[index]) {
             Some((tensor, view)) => wrap_input(frame, plan, state, &name, tensor, view),
             None => frame.param(&name, plan.c_type(ty)),
@@ -254,7 +264,8 @@ fn wrap_input(
     if plan.no_malloc {
         frame.at.run("pc_arena_place_for_host", &[context]);
     }
-    frame.attempt("pc_view_copy", &[context, data, element, shape, rank, result]);
+    let callee = if tensor.is_lent { "pc_view_lend" } else { "pc_view_copy" };
+    frame.attempt(callee, &[context, data, element, shape, rank, result]);
     view
 }
 

@@ -130,6 +130,23 @@ PC_INLINE pc_status pc_view_copy(pc_context *context, const void *data, int32_t 
   return pc_view_create(&context->host.allocator, data, element_type, shape, rank, result);
 }
 
+/* A buffer view over the caller's own array, for a module that only reads it during the call. */
+PC_INLINE pc_status pc_view_lend(pc_context *context, const void *data, int32_t element_type,
+                                 const int64_t *shape, size_t rank, pc_ref *result) {
+  const pc_allocator *allocator = &context->host.allocator;
+  size_t length = pc_tensor_bytes(element_type, shape, rank);
+  pc_ref buffer = NULL;
+  if (length > PC_MAX_BYTES) return PC_NO_MEMORY;
+  pc_status status = pc_object_create(allocator, PC_BUFFER, "vm.buffer", 0, 1, &buffer);
+  if (status) return status;
+  if (length) buffer->data = (uint8_t *)data;
+  buffer->length = length;
+  buffer->writable = false;
+  status = pc_view_wrap(allocator, buffer, 0, length, element_type, shape, rank, result);
+  pc_release(buffer);
+  return status;
+}
+
 /* Checks a result against its declaration, and fills in the dimensions that are given as -1. */
 PC_INLINE pc_status pc_view_check(pc_ref ref, int32_t element_type, int64_t *shape, size_t rank) {
   const pc_view *view = pc_view_of(ref);
