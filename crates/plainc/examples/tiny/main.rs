@@ -48,7 +48,7 @@ mod tests {
     fn line_directives_name_the_users_source() {
         let options = plainc::Options { line_directives: true, ..Default::default() };
         let c = compile("primes.tiny", PRIMES, &options).unwrap();
-        assert!(c.contains("#line 7 \"primes.tiny\""), "{c}");
+        assert!(c.contains("#line 6 \"primes.tiny\""), "{c}");
         assert!(c_program::run(&c).starts_with("129\n"));
     }
 
