@@ -1,12 +1,13 @@
 //! The head of a function's definition, and its prototype.
 
+use plainc_ir::types::Role;
 use plainc_ir::types::builtin::Tuple;
-use plainc_ir::types::c::AddressSpace;
+use plainc_ir::types::emitc::Array;
 use plainc_ir::{Item, Language, Type, key};
 
 use crate::names::symbols::{Linkage, SymbolId, specifiers};
 use crate::needs::Needs;
-use crate::types::{Class, Ty, Types};
+use crate::types::{Ty, Types};
 use crate::unit::Shared;
 use crate::wrap::Breaks;
 
@@ -39,14 +40,16 @@ impl<'a> Signature<'a> {
             [result] => result,
             _ => ctx.intern(Tuple(function.results.clone())),
         });
-        if function
-            .results
-            .iter()
-            .any(|&ty| ctx.stored(ty).is_some() || ctx.is::<plainc_ir::types::emitc::Array>(ty))
-        {
+        if function.results.iter().any(|&ty| ctx.stored(ty).is_some() || ctx.is::<Array>(ty)) {
             return Err("a C function cannot return an array or an lvalue".into());
         } else if function.inputs.iter().any(|&ty| ctx.stored(ty).is_some()) {
             return Err("a parameter cannot be an lvalue; pass a pointer".into());
+        }
+        let role =
+            if item.has(key::PLAINC_KERNEL) { Role::KernelParameter } else { Role::Parameter };
+        let roles = function.inputs.iter().map(|&ty| (ty, role));
+        for (ty, role) in roles.chain(function.results.iter().map(|&ty| (ty, Role::Result))) {
+            ctx.check_role(ty, role, shared.options.language)?;
         }
         let params: Vec<Ty> = function.inputs.iter().map(|&ty| types.get(ty)).collect();
         let mut needs = Needs::default();
@@ -55,11 +58,11 @@ impl<'a> Signature<'a> {
             needs.extend(&types[ty].needs);
         }
         let signature = Self { shared, id, params, result, needs };
-        signature.check_language(item, types).map_err(String::from).map(|()| signature)
+        signature.check_language(item).map_err(String::from).map(|()| signature)
     }
 
-    fn check_language(&self, item: &Item, types: &Types) -> Result<(), &'static str> {
-        let (ctx, language) = (self.shared.ctx, self.shared.options.language);
+    fn check_language(&self, item: &Item) -> Result<(), &'static str> {
+        let language = self.shared.options.language;
         let is_opencl = matches!(language, Language::OpenCl(_));
         let is_variadic = item.has(key::PLAINC_VARIADIC);
         if is_variadic && is_opencl {
@@ -73,27 +76,7 @@ impl<'a> Signature<'a> {
         } else if self.result != Ty::VOID {
             return Err("a kernel cannot return a value");
         }
-        self.params.iter().map(|&param| &types[param]).try_for_each(|info| {
-            let space = ctx.pointee(info.ty).map_or(info.qualifiers.space, |it| types.space_of(it));
-            let is_shared = matches!(
-                space,
-                AddressSpace::Global | AddressSpace::Constant | AddressSpace::Local
-            );
-
-            match info.class {
-                Class::Pointer | Class::Array if !is_shared => {
-                    Err("a kernel's pointers must point to global, constant or local memory")
-                }
-                _ if matches!(
-                    info.name(),
-                    "bool" | "half" | "size_t" | "ptrdiff_t" | "event_t"
-                ) =>
-                {
-                    Err("a kernel's parameter cannot be a bool, a half, a size or an event")
-                }
-                _ => Ok(()),
-            }
-        })
+        Ok(())
     }
 
     /// Appends the signature at column `indent`. Parameters without one of `names` are unnamed.

@@ -7,8 +7,8 @@ use std::ops::{Index, RangeInclusive};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use plainc_ir::types::builtin::{Integer, Signedness, Tuple, Vector};
-use plainc_ir::types::c::{AddressSpace, Atomic, Qualifiers};
-use plainc_ir::types::{CForm, emitc};
+use plainc_ir::types::c::{AddressSpace, Atomic, BlockPointer, Qualifiers};
+use plainc_ir::types::{CForm, emitc, opencl};
 use plainc_ir::{Context, Language, Type};
 use rustc_hash::FxHashMap;
 
@@ -117,6 +117,14 @@ pub(crate) struct Info {
 }
 
 impl Info {
+    /// Whether OpenCL C can give an object of the type a value only where it is declared.
+    pub(crate) fn needs_initialiser(&self, ctx: &Context) -> bool {
+        let ty = ctx.unqualified(ctx.stored(self.ty).unwrap_or(self.ty));
+        self.qualifiers.space == AddressSpace::Constant
+            || ctx.get(ty) == Some(&opencl::Builtin::Sampler)
+            || ctx.is::<BlockPointer>(ty)
+    }
+
     /// What comes before a name that is declared with the type, such as `int32_t`.
     pub(crate) fn name(&self) -> &str {
         self.spelling.as_ref().map_or("", |spelling| spelling.before.trim_end())
@@ -153,13 +161,6 @@ impl<'c> Types<'c> {
     pub(crate) fn plain(&mut self, ty: Type) -> Ty {
         let ty = self.get(ty);
         self[ty].plain
-    }
-
-    /// The address space of an object of type `ty`.
-    pub(crate) fn space_of(&self, ty: Type) -> AddressSpace {
-        self.ctx
-            .qualifiers(self.ctx.get::<emitc::Array>(ty).map_or(ty, |array| array.element))
-            .space
     }
 
     /// The `Info` of `ty`, which is to be the next in the table.

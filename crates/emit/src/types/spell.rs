@@ -79,7 +79,10 @@ impl Speller<'_> {
                 self.function(result, params.as_deref(), variadic)
             }
             CForm::Struct(..) => self.record(ty, around),
-            specifier => self.specifier(ty, specifier).map(|text| self.qualify(text, around)),
+            named @ CForm::Named { .. } => {
+                self.specifier(ty, named).map(|text| self.qualify_text(text, around))
+            }
+            specifier => self.specifier(ty, specifier).map(|text| self.qualify(&text, around)),
         }
     }
 
@@ -104,7 +107,7 @@ impl Speller<'_> {
         around: Around,
     ) -> Result<Spelling, String> {
         let mut spelling = self.layer(element, Around { is_by_value: true, ..around })?;
-        if sizes.contains(&Some(0)) {
+        if sizes.contains(&Some(0)) && !self.is_opencl() {
             self.needs.features.insert(Feature::Extension);
         }
         let bound = |size: &Option<u64>| size.map_or("[]".to_owned(), |size| format!("[{size}]"));
@@ -136,7 +139,7 @@ impl Speller<'_> {
         let tag = definitions::tag(self.ctx, ty, self.language)?;
         let need = if around.is_by_value { Definition::Complete(ty) } else { Definition::Tag(ty) };
         self.needs.definitions.insert(need);
-        Ok(self.qualify(format!("struct {tag}"), around))
+        Ok(self.qualify(&format!("struct {tag}"), around))
     }
 
     /// The text of a form that has no declarator part.
@@ -191,9 +194,13 @@ impl Speller<'_> {
         }
     }
 
-    fn qualify(&self, specifier: String, around: Around) -> Spelling {
+    fn qualify(&self, specifier: &str, around: Around) -> Spelling {
+        Spelling::specifier(self.qualifiers(around.qualifiers) + specifier)
+    }
+
+    /// Like [`Speller::qualify`], for text that may be a whole abstract declarator.
+    fn qualify_text(&self, specifier: String, around: Around) -> Spelling {
         let qualifiers = self.qualifiers(around.qualifiers);
-        // Opaque text may be a whole abstract declarator, in which the name has a place of its own.
         let name_at = specifier.find("(*)").map(|at| at + 2);
         let name_at = name_at.or_else(|| specifier.find('[').filter(|_| specifier.ends_with(']')));
         if let Some(at) = name_at.filter(|_| !specifier.contains('<')) {

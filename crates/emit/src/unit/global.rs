@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use plainc_ir::types::Role;
 use plainc_ir::types::c::{AddressSpace, Qualifiers};
 use plainc_ir::{AttrKind, Item, Language, OpenClVersion, Type, key};
 
@@ -32,6 +33,7 @@ pub(super) fn print(
     if symbol.linkage == Linkage::Imported {
         return Ok(piece);
     }
+    ctx.check_role(types[ty].ty, Role::Global, shared.options.language)?;
     let is_cpp = shared.options.language == Language::Cpp;
     let mut head = " ".repeat(indent);
     head.push_str(match symbol.linkage {
@@ -50,6 +52,11 @@ pub(super) fn print(
     };
     head.push_str(match (value.is_empty(), string) {
         (true, _) if is_cpp && is_const => "{}",
+        (true, _) if types[ty].needs_initialiser(ctx) && shared.options.language != Language::C => {
+            (types[ty].class != Class::Unknown)
+                .then_some(" = {0}")
+                .ok_or("a global of this type needs an initial value")?
+        }
         (true, _) => "",
         (false, Some(_)) => " =",
         (false, None) => " = ",

@@ -84,6 +84,12 @@ pub(super) fn features(out: &mut String, features: &BTreeSet<Feature>, language:
             Feature::Extension => EXTENSION,
             Feature::FloatSum => continue,
         };
+        // Lone pragmas make one paragraph.
+        if text.starts_with("#pragma")
+            && out.trim_end().lines().last().is_some_and(|line| line.starts_with("#pragma"))
+        {
+            out.pop();
+        }
         out.extend([text, "\n"]);
     }
 }

@@ -48,6 +48,7 @@ impl Builder<'_, '_> {
             }
             [a, b] if a.is_number() && b.is_number() => {
                 let (left, right, common) = self.floats(left, right);
+                let (left, right) = self.quiet_zero(operator, left, right);
                 let expr = self.tree.add(Kind::Binary(operator, left, right), common);
                 self.fitted(expr, self.types[common].class != Class::Float(16))
             }

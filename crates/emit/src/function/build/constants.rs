@@ -126,6 +126,9 @@ impl<'a> Builder<'a, '_> {
         if is_shared && (initial.is_some() || !self.is_kernel) {
             self.refuse("a '__local' variable belongs in a kernel, and has no initial value");
         }
+        if initial.is_none() && self.types[plan.ty].needs_initialiser(self.ctx) {
+            self.refuse("a variable of this type needs an initial value");
+        }
         self.push(initial.map_or(StmtKind::Declare(var, None), |it| StmtKind::Set(var, it)));
         let place = self.name(var);
         self.bind(value, place);
@@ -184,7 +187,12 @@ impl<'a> Builder<'a, '_> {
         let text = match (name.map(|name| name.declare("")), self.language) {
             (None, _) => braces,
             (Some(name), Language::OpenCl(_)) => {
-                format!("({name})({})", &braces[1..braces.len() - 1])
+                let mut lanes: Vec<&str> =
+                    braces.trim_matches(['{', '}']).split(',').map(str::trim).collect();
+                if lanes.iter().all(|lane| *lane == lanes[0]) {
+                    lanes.truncate(1);
+                }
+                format!("({name})({})", lanes.join(", "))
             }
             (Some(name), _) => format!("({name}){braces}"),
         };

@@ -12,6 +12,7 @@ mod quiet;
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc::EmitCFamily as F;
 use plainc_ir::ops::{CoreFamily, emitc};
+use plainc_ir::types;
 use plainc_ir::{
     Attr, Block, Body, Context, Diagnostic, Family, Language, Name, Op, Type, Value, key,
 };
@@ -158,6 +159,9 @@ impl<'a, 'b> Builder<'a, 'b> {
     /// The expression of an op that computes one value from its operands.
     fn operation(&mut self, family: F) -> Expr {
         let (first, ty) = (self.operand(0), self.result_ty());
+        if matches!(family, F::Load | F::Conditional) {
+            self.require(ty, types::Role::Copied);
+        }
         let spelled = |text| Operator::spelled(text).unwrap_or(Operator::Add);
         let expr = match family {
             F::Unary(operator) => return self.unary(spelled(operator), first, ty),
@@ -284,6 +288,9 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     pub(super) fn new_var(&mut self, ty: Ty, role: Role, hint: Option<&'a str>) -> Var {
         self.note(ty);
+        if role != Role::Parameter {
+            self.require(ty, types::Role::Local);
+        }
         let (node, align, is_counter, is_read) = (self.node, 0, false, false);
         self.tree.vars.push(Variable { ty, role, hint, node, align, is_counter, is_read })
     }
@@ -367,6 +374,15 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.needs.headers = headers;
         if let Err(reason) = &self.types[ty].spelling {
             self.refuse(reason.clone());
+        }
+    }
+
+    /// Refuses the op if the language does not let `ty` have `role`.
+    pub(super) fn require(&mut self, ty: Ty, role: types::Role) {
+        let info = &self.types[ty];
+        let is_ordinary = info.class.is_scalar() && !self.is_opencl();
+        if !is_ordinary && let Err(reason) = self.ctx.check_role(info.ty, role, self.language) {
+            self.refuse(reason);
         }
     }
 

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
 use plainc_ir::types::emitc::Opaque;
-use plainc_ir::{Name, key};
+use plainc_ir::{Name, key, types};
 
 use super::{Builder, FOLD_DEPTH};
 use crate::function::operator::Operator;
@@ -67,6 +67,9 @@ impl Builder<'_, '_> {
             }
         };
         let place = match family {
+            F::Subscript if self.is_opencl() && self.class(base) == Class::Vector => {
+                self.lane(base, ty)
+            }
             F::Subscript => self.subscript(base, ty),
             F::Dereference => self.dereference(base, ty),
             _ => self.member(base, family == F::MemberOfPointer, ty),
@@ -103,6 +106,20 @@ impl Builder<'_, '_> {
             place = self.tree.add(Kind::Index(place, index), ty);
         }
         place
+    }
+
+    /// A subscript of an OpenCL vector, whose lanes have names.
+    fn lane(&mut self, vector: Expr, ty: Ty) -> Expr {
+        let lanes = self.ctx.element_count(self.types[self.tree[vector].ty].ty).unwrap_or(0);
+        let Some(lane) =
+            self.int_value(self.operand(1)).filter(|lane| (0..lanes.into()).contains(lane))
+        else {
+            return self.refuse(
+                "in OpenCL C the subscript of a vector must be a constant, and one of its lanes",
+            );
+        };
+        let name = self.tree.texts.push(format!("s{lane:x}").into());
+        self.tree.add(Kind::Member(Operator::Dot, vector, name), ty)
     }
 
     /// `pointer` as something to look behind or count from.
@@ -174,6 +191,7 @@ impl Builder<'_, '_> {
 
     fn store(&mut self, place: Expr, operator: Option<Operator>, value: Expr) {
         let node = self.tree[place];
+        self.require(node.ty, types::Role::Copied);
         if node.is_const && self.class(place) != Class::Unknown {
             self.refuse("this place is 'const', so C cannot assign to it");
         }

@@ -1,4 +1,4 @@
-//! Keeps compilers from warning about what folding has brought together.
+//! Keeps compilers from warning about, or stumbling over, what folding has brought together.
 //!
 //! Compilers warn about operations whose outcome they can read off the text, even in code that
 //! never runs. The same operation on a variable draws no warning, so that is the remedy, and it is
@@ -39,6 +39,26 @@ impl Builder<'_, '_> {
             _ => left,
         };
         (left, if is_bad_right { self.spill(right) } else { right })
+    }
+
+    /// The operands of float arithmetic. gcc turns `0.0 - x` into `-x` for some forms of `x` that
+    /// can be zero, which gives that zero the wrong sign. It leaves a variable alone.
+    pub(super) fn quiet_zero(
+        &mut self,
+        operator: Operator,
+        left: Expr,
+        right: Expr,
+    ) -> (Expr, Expr) {
+        let is_at_risk = |this: &Self, zero, other: Expr| {
+            matches!(operator, Operator::Add | Operator::Sub)
+                && this.float_value(zero) == Some(0.0)
+                && this.tree[other].depth > 0
+        };
+        match (is_at_risk(self, left, right), is_at_risk(self, right, left), self.is_lazy()) {
+            (true, _, true) | (_, true, false) => (self.spill(left), right),
+            (true, _, false) | (_, true, true) => (left, self.spill(right)),
+            _ => (left, right),
+        }
     }
 
     /// The operands of a comparison of scalars.

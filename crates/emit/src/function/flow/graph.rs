@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use indexmap::IndexMap;
 use plainc_ir::graph::{self, Cfg, LoopForest};
 use plainc_ir::ops::cf;
-use plainc_ir::{Op, key};
+use plainc_ir::{Op, key, types};
 use rustc_hash::FxBuildHasher;
 
 use crate::function::build::Builder;
@@ -263,6 +263,7 @@ fn edge(builder: &mut Builder, cfg: &Cfg, edge: &plainc_ir::Edge) -> Edge {
         if builder.types[plan.value(arg).ty].is_place {
             builder.refuse("C cannot choose among arrays or lvalues at a branch; pass a pointer");
         }
+        builder.require(plan.value(arg).ty, types::Role::Copied);
         (builder.argument(arg, Role::Value), builder.relax(builder.value(value)))
     };
     let copies = pairs.map(copy).collect();
