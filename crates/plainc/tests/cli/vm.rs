@@ -66,11 +66,9 @@ fn executed_ops(text: &str) -> String {
         host += "plainc_run_imports(&options.imports);\n";
     }
     writeln!(host, "if ({prefix}_create(&options, &state)) return 1;").unwrap();
-    for export in interface.exports.iter().filter(|export| export.name.starts_with("test_")) {
-        writeln!(host, "if ({}(state)) return 1;", export.function).unwrap();
-    }
-    for export in interface.exports.iter().filter(|export| export.name.starts_with("fail_")) {
-        writeln!(host, "if (!{}(state)) return 1;", export.function).unwrap();
+    for export in interface.exports.iter().filter(|export| export.params.is_empty()) {
+        let not = if export.name.starts_with("fail_") { "!" } else { "" };
+        writeln!(host, "if ({not}{}(state)) return 1;", export.function).unwrap();
     }
     sandbox.write("out.c", translation.source());
     sandbox.write("out.h", translation.header());
