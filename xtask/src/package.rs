@@ -68,7 +68,7 @@ impl Outside {
         let (built, unpacked) = (self.path("built"), self.path("packages"));
         let mut package = tools::cargo();
         // Installing from the packages builds each of them, which is all that verifying does.
-        package.args(["package", "--workspace", "--exclude=xtask", "--no-verify", "--allow-dirty"]);
+        package.args(["package", "--workspace", "--no-verify", "--allow-dirty"]);
         package.arg("--target-dir").arg(&built).succeed()?;
         fs::create_dir(&unpacked)?;
         for archive in tools::files(&built.join("package"), ".crate")? {

@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: checks plainc against a corpus and against peer tools.
 
 mod emitc;
+mod examples;
 mod firmware;
 mod iree_abi;
 mod models;
@@ -37,6 +38,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("spir", spir::run),
     ("pin", pin::run),
     ("opencl", opencl::run),
+    ("examples", examples::run),
 ];
 
 #[derive(clap::Args)]

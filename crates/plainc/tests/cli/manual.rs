@@ -7,42 +7,44 @@ use std::path::Path;
 
 use crate::Sandbox;
 
-#[test]
-fn command_line() {
-    check_page("docs/command-line.md");
-}
+/// These pages show peer tools, so `cargo xtask conformance` runs their commands.
+const NEED_PEERS: [&str; 2] = ["firmware.md", "from-vm-c.md"];
 
 #[test]
-fn types() {
-    check_page("docs/types.md");
+fn every_page_shows_what_its_commands_print() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let entries = [root.join("docs"), root.clone()].map(|dir| dir.read_dir().unwrap());
+    let pages = entries.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| {
+        path.extension() == Some("md".as_ref()) && !NEED_PEERS.iter().any(|it| path.ends_with(it))
+    });
+    let commands: usize = pages.map(|page| check_page(&root, &page)).sum();
+    assert!(commands > 0);
 }
 
-#[test]
-fn vm_interface() {
-    check_page("docs/vm-interface.md");
-}
-
-fn check_page(name: &str) {
-    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name);
-    let (page, sandbox) = (std::fs::read_to_string(page).unwrap(), Sandbox::new());
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures");
-    std::os::unix::fs::symlink(fixtures, sandbox.path("fixtures")).unwrap();
+/// Gives the number of commands that it ran. They can reach `fixtures/`, as in a checkout.
+fn check_page(root: &Path, path: &Path) -> usize {
+    let (page, sandbox) = (std::fs::read_to_string(path).unwrap(), Sandbox::new());
+    std::os::unix::fs::symlink(root.join("fixtures"), sandbox.path("fixtures")).unwrap();
     let mut commands = 0;
     for block in page.split("\n```").skip(1).step_by(2) {
-        let (opening, body) = block.split_once('\n').unwrap();
+        let (opening, body) = block.split_once('\n').unwrap_or((block, ""));
         if let Some(name) = opening.split('"').nth(1) {
             sandbox.write(name, format!("{body}\n"));
         } else if opening == "console" {
             for session in format!("\n{body}").split("\n$ ").skip(1) {
                 let (command, expected) = session.split_once('\n').unwrap_or((session, ""));
                 let ran = sandbox.run(&format!("exec 2>&1; {command}"));
-                assert!(fits(expected, ran.stdout.trim_end()), "$ {command}\n{}", ran.stdout);
+                assert!(
+                    fits(expected, ran.stdout.trim_end()),
+                    "{path:?}\n$ {command}\n{}",
+                    ran.stdout
+                );
                 assert!(ran.code == Some(0) || expected.contains("error"), "$ {command}: {ran:?}");
                 commands += 1;
             }
         }
     }
-    assert!(commands > 0);
+    commands
 }
 
 fn fits(pattern: &str, text: &str) -> bool {
