@@ -66,7 +66,7 @@ fn executed_ops(text: &str) -> String {
         host += "plainc_run_imports(&options.imports);\n";
     }
     writeln!(host, "if ({prefix}_create(&options, &state)) return 1;").unwrap();
-    for export in interface.exports.iter().filter(|export| export.params.is_empty()) {
+    for export in interface.exports.iter().filter(|it| it.params.len() + it.results.len() == 0) {
         let not = if export.name.starts_with("fail_") { "!" } else { "" };
         writeln!(host, "if ({not}{}(state)) return 1;", export.function).unwrap();
     }
