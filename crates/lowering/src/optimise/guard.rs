@@ -6,7 +6,7 @@ use plainc_ir::{Cursor, Relation, Scalar, Sign, Type, Value, key};
 use super::facts::Facts;
 use super::kernel::pointer_type;
 use super::layout::{Layout, Window};
-use super::nest::Condition;
+use super::nest::{Condition, LIMIT};
 use super::poly::Poly;
 use crate::scalar;
 
@@ -57,7 +57,11 @@ impl<'a> Guard<'a> {
         if range.high == i64::MAX {
             return at.compare(Relation::Ge, value, least);
         }
-        let most = at.int(range.high, Type::I64);
+        let most = if range.high == LIMIT {
+            at.literal("PC_KERNEL_LIMIT", Type::I64)
+        } else {
+            at.int(range.high, Type::I64)
+        };
         ask(at, "pc_within", &[value, least, most], Type::I1)
     }
 

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use plainc_ir::ops::emitc;
 use plainc_ir::types::c::Qualifiers;
-use plainc_ir::{Body, Context, Cursor, Relation, Sign, Type, Value, key};
+use plainc_ir::{Body, Context, Cursor, Relation, Scalar, Sign, Type, Value, key};
 use smallvec::{SmallVec, smallvec};
 
 use super::layout::{Layout, Window};
@@ -113,6 +113,19 @@ fn places(nest: &Nest, layout: &Layout) -> SecondaryMap<Id, Place> {
             _ => Place::default(),
         };
         places[id] = step.operands().map(|it| places[it]).fold(own, Place::max);
+    }
+    // What is not used until after the next loop waits until then.
+    let mut is_wanted_early = SecondaryMap::<Id, bool>::new();
+    nest.accumulators
+        .iter()
+        .for_each(|it| (is_wanted_early[it.first], is_wanted_early[it.next]) = (true, true));
+    for (id, step) in nest.steps.iter().rev() {
+        let is_pinned = step.access().is_some() && layout.is_pinned(id);
+        let is_fixed =
+            is_pinned || matches!(step, Step::Current(_)) || places[id].depth == nest.depth();
+        places[id].is_after |= !is_fixed && !is_wanted_early[id];
+        step.operands()
+            .for_each(|it| is_wanted_early[it] |= places[id] != Place::after(places[it].depth));
     }
     places
 }
@@ -272,6 +285,11 @@ impl Writer<'_> {
                 self.parameter(at, Argument::Input(value), self.caller.ty(value), "x")
             }
             &Step::Counter(of) => sum(at, self.counters[of].iter().copied(), 0),
+            Step::Apply { operation: Scalar::Xor, operands, .. }
+                if self.is_negation(at, operands) =>
+            {
+                at.unary(emitc::LOGICAL_NOT, self.value(operands[0]))
+            }
             &Step::Apply { operation, ref operands, ty, plain } => {
                 let operands: SmallVec<[Value; 3]> =
                     operands.iter().map(|&it| self.number(at, it)).collect();
@@ -307,6 +325,12 @@ impl Writer<'_> {
     fn number(&self, at: &mut Cursor, id: Id) -> Value {
         let value = self.value(id);
         if at.ty(value) == Type::I1 { at.cast(value, Type::I32) } else { value }
+    }
+
+    /// Whether these operands of `^` are a test's result and 1.
+    fn is_negation(&self, at: &Cursor, operands: &[Id]) -> bool {
+        at.ty(self.value(operands[0])) == Type::I1
+            && at.body.fold_int(at.ctx, self.value(operands[1])) == Some(1)
     }
 
     fn truth(&self, at: &mut Cursor, id: Id) -> Value {

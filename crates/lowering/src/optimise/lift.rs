@@ -5,6 +5,7 @@ use plainc_ir::graph::{Loop, Node};
 use plainc_ir::ops::vm::{self, Element, Slot, VmFamily};
 use plainc_ir::{Block, Body, Context, Op, Scalar, Sign, Type, Value, key};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::facts::Facts;
 use super::flow::{Counted, EdgeAt, family, operation};
@@ -12,7 +13,7 @@ use super::nest::{
     Access, Accumulator, Array, Condition, Gather, Id, Index, LIMIT, Nest, Place, Step,
 };
 use super::poly::{Poly, Term};
-use super::range::{Range, is_integer};
+use super::range::{self, Range, is_integer};
 
 /// The most loops in a nest. Of a deeper one, the inner loops are taken.
 const MAX_DEPTH: usize = 10;
@@ -59,7 +60,7 @@ pub(super) fn lift(function: Function, root: Loop) -> Option<(Nest, Site)> {
     let (body, cfg) = (function.body, &function.facts.flow.cfg);
     let counted @ &Counted { entry, exit, .. } = levels[0].counted;
     let inwards = levels.iter().flat_map(|level| &level.before);
-let nodes = inwards.chain(levels.iter().rev().flat_map(|level| &level.after));
+    let nodes = inwards.chain(levels.iter().rev().flat_map(|level| &level.after));
     let blocks: Vec<Block> = nodes.map(|&node| cfg.block(node)).collect();
     let results = escaping(function, counted, &blocks)?;
     let nest = Nest { loc: body.loc(body.terminator(blocks[0])?), ..Nest::default() };
@@ -294,15 +295,7 @@ impl Lifter<'_> {
         let is_body = facts.flow.loops.headed_by(at).is_none();
         let step = match family(body, op)? {
             VmFamily::Constant(_) | VmFamily::Zero(_) => return Some(()),
-            VmFamily::Scalar(operation, _, ty) => {
-                let mut plain = body.attr(op, key::PLAINC_NO_WRAP).is_some();
-                if !plain && matches!(operation, Scalar::Div(_) | Scalar::Rem(_)) {
-                    self.require(self.invariant(operands[1], at)?, Range::new(1, i64::MAX))?;
-                    plain = true;
-                }
-                let operands = operands.iter().map(|&it| self.id(it)).collect::<Option<_>>()?;
-                Step::Apply { operation, operands, ty, plain }
-            }
+            VmFamily::Scalar(operation, _, ty) => self.scalar(op, operation, ty, at)?,
             VmFamily::Select(Slot::Number(_)) => {
                 Step::Select([self.id(operands[0])?, self.id(operands[1])?, self.id(operands[2])?])
             }
@@ -317,6 +310,32 @@ impl Lifter<'_> {
         let id = self.nest.steps.push(step);
         self.ids.extend(body.results(op).map(|result| (result, id)));
         Some(())
+    }
+
+    fn scalar(&mut self, op: Op, operation: Scalar, ty: Type, at: Node) -> Option<Step> {
+        let Function { body, facts, .. } = self.function;
+        let (values, plain) = (body.operands(op), body.attr(op, key::PLAINC_NO_WRAP).is_some());
+        let operands: SmallVec<_> = values.iter().map(|&it| self.id(it)).collect::<Option<_>>()?;
+        Some(match operation {
+            Scalar::Div(_) | Scalar::Rem(_) if !plain => {
+                self.require(self.invariant(values[1], at)?, Range::new(1, i64::MAX))?;
+                Step::Apply { operation, operands, ty, plain: true }
+            }
+            // A product of narrow numbers does not wrap, even where the sum of many may.
+            Scalar::MulAdd if !plain && is_integer(ty) => {
+                let factors = [0, 1].map(|it| facts.range(values[it], at));
+                let plain = range::apply(Scalar::Mul, &factors, ty).plain;
+                let product = Step::Apply {
+                    operation: Scalar::Mul,
+                    operands: operands[..2].into(),
+                    ty,
+                    plain,
+                };
+                let operands = smallvec![operands[2], self.nest.steps.push(product)];
+                Step::Apply { operation: Scalar::Add, operands, ty, plain: false }
+            }
+            _ => Step::Apply { operation, operands, ty, plain },
+        })
     }
 
     fn access(

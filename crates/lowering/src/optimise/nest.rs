@@ -9,7 +9,7 @@ use super::poly::Poly;
 use super::range::{Range, is_integer};
 
 /// The most iterations, and elements of a buffer, that a kernel takes on. A few such numbers add
-/// up within 32 bits, and a few of their products within 64. `pc_window` has it too.
+/// up within 32 bits, and a few of their products within 64. It is `PC_KERNEL_LIMIT` in C.
 pub(super) const LIMIT: i64 = 1 << 29;
 
 /// A step of a [`Nest`].

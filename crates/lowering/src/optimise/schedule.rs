@@ -12,7 +12,7 @@ use super::poly::Poly;
 use super::range::is_integer;
 
 /// The bytes in a vector of SSE2 or NEON.
-pub(super) const VECTOR: i64 = 16;
+const VECTOR: i64 = 16;
 
 /// The vectors that accumulators may fill: half of SSE2's registers.
 const REGISTERS: i64 = 8;
@@ -44,12 +44,6 @@ impl Piece {
 
     const fn plain(multiple: i64) -> Self {
         Self { multiple, unroll: None }
-    }
-
-    /// Lanes that are vectorised `per_vector` at a time.
-    fn lanes(width: i64, per_vector: i64) -> Self {
-        let unroll = if width % per_vector == 0 { width / per_vector } else { width };
-        Self { multiple: width, unroll: Some(unroll) }
     }
 }
 
@@ -116,7 +110,7 @@ fn cost(access: &Access, of: usize) -> i64 {
     }
 }
 
-/// The outer loop along which `accesses` are cheapest, the innermost of equals, and their cost.
+/// The outer loop along which `accesses` are cheapest, the innermost of equals.
 fn cheapest(nest: &Nest, accesses: &[&Access]) -> usize {
     let total = |&of: &usize| {
         let work: i64 = 2 + accesses.iter().map(|access| cost(access, of)).sum::<i64>();
@@ -164,13 +158,7 @@ fn split_reduction(nest: &mut Nest) -> Option<Split> {
     if nest.accumulators.is_empty() || calls || !is_regular && is_integer_sum(nest, &loads) {
         return None;
     }
-    let size = |ty| if matches!(ty, Type::I64 | Type::F64) { 8 } else { 4 };
-    let sizes = || nest.accumulators.iter().map(|it| size(it.ty));
-    let (per_vector, most) = match is_regular {
-        true => (VECTOR / sizes().max()?, REGISTERS * VECTOR / sizes().sum::<i64>()),
-        false => (1, SCALAR_LANES / nest.accumulators.len() as i64),
-    };
-    let pieces = pieces(&nest.counts[best], per_vector, most / per_vector * per_vector)?;
+    let pieces = Lanes::new(nest, &loads, best).cut(&nest.counts[best])?;
     // With the lanes outermost, a panel that all rows share stays in the cache.
     let is_shared = |load: &&Access| (0..nest.outer).all(|of| (cost(load, of) > 0) == (of == best));
     let of = if loads.iter().any(is_shared) && loads.iter().any(|it| cost(it, best) == 0) {
@@ -190,27 +178,51 @@ fn is_integer_sum(nest: &Nest, loads: &[&Access]) -> bool {
         && nest.counts[innermost].as_constant().is_some_and(|count| count % 8 == 0)
 }
 
-/// Cuts `count` iterations into runs of at most `most` lanes.
-fn pieces(count: &Poly, per_vector: i64, most: i64) -> Option<Vec<Piece>> {
-    let lanes = |width| Piece::lanes(width, per_vector);
-    if most < 2 || count.is(1) {
-        return None;
+/// The numbers of lanes that suit a reduction.
+struct Lanes {
+    /// The accumulators in a vector, or 1 if the loop is not vectorised.
+    per_vector: i64,
+    /// The elements in a vector of the narrowest kind that is loaded.
+    unit: i64,
+    /// As many as fit in registers.
+    most: i64,
+}
+
+impl Lanes {
+    fn new(nest: &Nest, loads: &[&Access], of: usize) -> Self {
+        let size = |ty| if matches!(ty, Type::I64 | Type::F64) { 8 } else { 4 };
+        let sizes = || nest.accumulators.iter().map(|it| size(it.ty));
+        if !is_contiguous(loads, of) {
+            return Self { per_vector: 1, unit: 1, most: SCALAR_LANES / sizes().count() as i64 };
+        }
+        let loaded = loads.iter().filter(|it| cost(it, of) > 0).map(|it| it.array.size);
+        let unit = VECTOR / sizes().chain(loaded).fold(VECTOR, i64::min);
+        let most = REGISTERS * VECTOR / sizes().sum::<i64>() / unit * unit;
+        Self { per_vector: VECTOR / sizes().fold(1, i64::max), unit, most }
     }
-    let Some(count) = count.as_constant() else {
-        // Each width divides the one before, so each piece ends at a multiple of its own.
-        let widths = [4 * per_vector.max(2), per_vector.max(2)]
-            .into_iter()
-            .filter(|&it| it <= most && it > 2);
-        return Some(widths.map(lanes).chain([Piece::REST]).collect());
-    };
-    if count < 12.min(2 * most) {
-        return Some(vec![lanes(count)]);
+
+    fn piece(&self, width: i64) -> Piece {
+        let unroll = if width % self.per_vector == 0 { width / self.per_vector } else { width };
+        Piece { multiple: width, unroll: (width > 1).then_some(unroll) }
     }
-    let whole = count - count % per_vector;
-    let widths = (most / 2..=most).rev().filter(|width| width % per_vector == 0);
-    let width = widths.clone().find(|width| whole % width == 0).unwrap_or(most).min(whole);
-    let parts = [width, whole % width, count - whole].into_iter().filter(|&it| it > 0);
-    Some(parts.map(|it| if it == 1 { Piece::REST } else { lanes(it) }).collect())
+
+    /// Cuts `count` iterations into runs of lanes.
+    fn cut(&self, count: &Poly) -> Option<Vec<Piece>> {
+        let Self { unit, most, .. } = *self;
+        let widths = match count.as_constant() {
+            _ if most < 2 || count.is(1) => return None,
+            // Each width divides the one before, so each piece ends at a multiple of its own.
+            None => [16, 8, 4].into_iter().filter(|&it| it <= most).step_by(2).chain([1]).collect(),
+            Some(count) if count < unit.max(12).min(2 * most) => vec![count],
+            Some(count) => {
+                let whole = count - count % unit;
+                let mut widths = (most * 5 / 8..=most).rev().filter(|width| width % unit == 0);
+                let width = widths.find(|width| whole % width == 0).unwrap_or(most).min(whole);
+                vec![width, whole % width, count - whole]
+            }
+        };
+        Some(widths.into_iter().filter(|&it| it > 0).map(|it| self.piece(it)).collect())
+    }
 }
 
 /// Marks the steps whose values differ between iterations of the outer loop `of`.

@@ -35,6 +35,9 @@ typedef double PC_MAY_ALIAS pc_f64;
 #define PC_UNROLL(times)
 #endif
 
+/* Kernels count in 32 bits, and take on this many iterations or elements at most. */
+#define PC_KERNEL_LIMIT (INT32_C(1) << 29)
+
 static inline bool pc_within(int64_t value, int64_t least, int64_t most) {
   return value >= least && value <= most;
 }
@@ -44,7 +47,7 @@ static inline bool pc_within(int64_t value, int64_t least, int64_t most) {
 static inline void *pc_window(uint8_t *data, size_t length, int64_t first, int64_t count,
                               size_t size) {
   uint64_t available = length / size;
-  if (!pc_within(count, 1, 1 << 29) || (uintptr_t)data % size != 0) return NULL;
+  if (!pc_within(count, 1, PC_KERNEL_LIMIT) || (uintptr_t)data % size != 0) return NULL;
   if ((uint64_t)first > available || (uint64_t)count > available - (uint64_t)first) return NULL;
   return data + (size_t)first * size;
 }
