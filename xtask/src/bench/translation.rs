@@ -49,12 +49,12 @@ pub fn run_emitc(_corpus: &Path) -> Result<Vec<Goal>> {
     ])
 }
 
-fn table(peer: &str) -> Table {
+pub(super) fn table(peer: &str) -> Table {
     let (time, memory) = (format!("{peer} ms"), format!("{peer} MB"));
     Table::new(&["input", "kB", "plainc ms", &time, "speed-up", "plainc MB", &memory])
 }
 
-fn race_on(
+pub(super) fn race_on(
     table: &mut Table,
     name: &str,
     text: &str,

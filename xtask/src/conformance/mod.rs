@@ -8,7 +8,7 @@ mod models;
 mod opencl;
 mod pin;
 mod spir;
-mod upstream;
+pub mod upstream;
 mod vm;
 
 use std::path::{Path, PathBuf};

@@ -205,7 +205,10 @@ impl Lowering<'_> {
                 self.at.constant(value, ty)
             }
             _ => {
-                return Err(format!("C has no constant of type '{}'", ctx.show(self.at.ty(result))));
+                return Err(format!(
+                    "C has no constant of type '{}'",
+                    ctx.show(self.at.ty(result))
+                ));
             }
         };
         self.bind_single(result, constant);

@@ -121,12 +121,14 @@ impl Descriptor {
     /// Whether the elements are known to be in row-major order with no gaps.
     pub(super) fn is_contiguous(&self) -> bool {
         let mut expected = Some(1i64);
-        self.strides.as_deref().unwrap_or_default().iter().zip(&self.sizes).rev().all(|(&stride, &size)| {
-            let fits = size == Static(1) || Some(stride) == expected.map(Static);
-            expected = expected
-                .and_then(|it| if let Static(by) = size { it.checked_mul(by) } else { None });
-            fits
-        })
+        self.strides.as_deref().unwrap_or_default().iter().zip(&self.sizes).rev().all(
+            |(&stride, &size)| {
+                let fits = size == Static(1) || Some(stride) == expected.map(Static);
+                expected = expected
+                    .and_then(|it| if let Static(by) = size { it.checked_mul(by) } else { None });
+                fits
+            },
+        )
     }
 
     /// The buffer as a pointer of type `ty`.

@@ -48,11 +48,10 @@ pub enum Passing {
     Unranked,
 }
 
-impl FunctionInterface {
-    pub(super) fn has_descriptor(&self) -> bool {
-        let is_plain = |slot: &Slot| matches!(slot.passing, Passing::Value | Passing::Elements);
-        !self.params.iter().chain(&self.results).all(is_plain)
-    }
+/// Whether a function of this type takes or gives a descriptor struct.
+pub(super) fn has_descriptor(ctx: &Context, function: &Function) -> bool {
+    let is_plain = |&ty: &Type| matches!(passing(ctx, ty), Passing::Value | Passing::Elements);
+    !function.inputs.iter().chain(&function.results).all(is_plain)
 }
 
 /// The interface of the lowered `function`, whose type was `source`.

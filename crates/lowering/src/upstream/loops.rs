@@ -49,12 +49,12 @@ impl Lowering<'_> {
         carried: &[Value],
     ) -> Outcome<Counted> {
         let [header, body, exit] = [(); 3].map(|()| self.at.body.create_block());
-        let args = [vec![lower.value], self.spread(initial)?].concat();
+        let args = [self.spread(initial)?, vec![lower.value]].concat();
         self.at.branch(header, &args);
         self.enter(header);
-        let number = lower.number;
-        let mut counter = Known::any(self.at.body.add_arg(header, number.ty), number);
         self.receive(carried)?;
+        // The counter comes last, so that its step is the last statement of the body.
+        let mut counter = Known::any(self.at.body.add_arg(header, lower.number.ty), lower.number);
 
         let inside = counter_range([lower, upper, step], sign);
         let tested = Range { least: inside.least, ..counter.range };
@@ -72,7 +72,7 @@ impl Lowering<'_> {
         let Counted { counter, step, header, exit, carried } = counted;
         let next = self.spread(next)?;
         let stepped = self.compute(Scalar::Add, &[counter, step], counter.number);
-        self.at.branch(header, &[vec![stepped.value], next].concat());
+        self.at.branch(header, &[next, vec![stepped.value]].concat());
         self.enter(exit);
         carried.into_iter().for_each(|(value, binding)| self.bind(value, binding));
         Ok(())

@@ -48,6 +48,8 @@ struct Shared<'a> {
 struct Report {
     interface: Option<FunctionInterface>,
     support: FxHashSet<String>,
+    /// Whether it puts a descriptor struct in the header.
+    shows_descriptor: bool,
     error: Option<Diagnostic>,
 }
 
@@ -66,6 +68,7 @@ pub(crate) fn lower(
     let reports: Vec<Report> =
         items.into_par_iter().enumerate().map(|(index, item)| shared.item(index, item)).collect();
 
+    let shows_descriptor = reports.iter().any(|report| report.shows_descriptor);
     let mut functions = Vec::new();
     let mut support = FxHashSet::default();
     for report in reports {
@@ -73,8 +76,10 @@ pub(crate) fn lower(
         support.extend(report.support);
         found.extend(report.error);
     }
-    let preamble = shared.preamble(&support, &functions);
-    root.items_mut().into_iter().for_each(|items| drop(items.splice(..0, preamble.clone())));
+    let preamble = shared.preamble(&support, shows_descriptor);
+    if let Some(items) = root.items_mut() {
+        items.splice(..0, preamble);
+    }
     if let Some(prefix) = prefix {
         prefix::apply(ctx, root, prefix, &mut functions, found);
     }
@@ -118,7 +123,8 @@ impl Shared<'_> {
             report.error = outcome.err().map(|message| Diagnostic::error(item.loc, message));
             return report;
         }
-        let source = item.signature(self.ctx);
+        let Some(source) = item.signature(self.ctx) else { return report };
+        let is_exported = is_free && item.visibility == Visibility::Public && item.body().is_some();
         let mut owned = Vec::new();
         if self.survey.has_work[index] {
             match function::lower(self, item, module) {
@@ -126,18 +132,23 @@ impl Shared<'_> {
                 Err(error) => return Report { error: Some(error), ..report },
             }
             report.support = names_used(self.ctx, std::slice::from_ref(item));
+            // Whoever writes an external function needs to see how it is given its memrefs.
+            if item.body().is_none() {
+                item.attrs.set(key::PLAINC_HEADER, self.ctx.unit_attr());
+            }
+            let is_in_header = is_exported || item.body().is_none();
+            report.shows_descriptor = is_in_header && interface::has_descriptor(self.ctx, source);
         }
-        if is_free && item.visibility == Visibility::Public && item.body().is_some() {
-            report.interface =
-                source.and_then(|it| interface::describe(self.ctx, item, it, &owned));
+        if is_exported {
+            report.interface = interface::describe(self.ctx, item, source, &owned);
         }
         report
     }
 
     /// The support code that defines `names`, and the header's account of descriptors.
-    fn preamble(&self, names: &FxHashSet<String>, functions: &[FunctionInterface]) -> Vec<Item> {
+    fn preamble(&self, names: &FxHashSet<String>, shows_descriptor: bool) -> Vec<Item> {
         let mut items = Vec::new();
-        if functions.iter().any(FunctionInterface::has_descriptor) {
+        if shows_descriptor {
             let comment = support_item(self.ctx, include_str!("support/descriptors.h").trim_end());
             items.push(comment.with_attr(key::PLAINC_HEADER, self.ctx.unit_attr()));
         }

@@ -165,7 +165,10 @@ impl Lowering<'_> {
     pub(super) fn alloca(&mut self, op: Op) -> Outcome {
         let request = self.request(op)?;
         let buffer = match self.stack_array(&request) {
-            Some(array) => array,
+            Some(array) => {
+                self.at.body.inherit_hint(array, self.at.body.result(op));
+                array
+            }
             None => {
                 let list = self.temporaries();
                 self.allocate("pc_temporary", Some(list), &request)?

@@ -165,7 +165,7 @@ fn write_initial_value(writer: &mut Writer, op: &OpView) -> Written {
 }
 
 fn read_alignment(parser: &mut Parser, op: &mut Draft) -> Parse {
-    op.attrs.set(key::ALIGNMENT, parser.attr_of_type(Type::I32)?);
+    op.attrs.set(key::ALIGNMENT, parser.ctx.int_attr(parser.integer()?, Type::I32));
     Ok(())
 }
 
