@@ -2,11 +2,13 @@
 
 /* Checks that `count` elements of `size` bytes, from the one at `index`, are in a buffer. */
 PC_INLINE pc_status pc_check_read(pc_ref buffer, uint64_t index, uint64_t count, size_t size) {
-  uint64_t length = pc_buffer_length(buffer) / size;
+  /* No object is longer than PTRDIFF_MAX. Saying so, here and below, keeps compilers from warning
+     of accesses that never happen. */
+  uint64_t length = (pc_buffer_length(buffer) & PTRDIFF_MAX) / size;
   if (!pc_is_buffer(buffer)) {
     return PC_ERROR(PC_INVALID_ARGUMENT, "the buffer is null or of another type");
   }
-  if (count > length || index > length - count) {
+  if (count > length || index > length - count || index + count > PTRDIFF_MAX / size) {
     return PC_ERROR(PC_OUT_OF_RANGE, "buffer access is out of range");
   }
   return PC_OK;
@@ -98,49 +100,49 @@ PC_INLINE void pc_store_f64(uint8_t *data, int64_t index, double element) {
 
 PC_INLINE pc_status pc_fill_i8(pc_ref buffer, int64_t index, int64_t count, int32_t value) {
   pc_status status = pc_check_write(buffer, index, count, 1);
-  uint8_t *data = pc_buffer_data(buffer);
-  if (status) return status;
-  for (int64_t i = 0; i < count; ++i) pc_store_i8(data, index + i, value);
+  if (status || !count) return status;
+  uint8_t *first = pc_buffer_data(buffer) + (size_t)index;
+  for (int64_t i = 0; i < count; ++i) pc_store_i8(first, i, value);
   return PC_OK;
 }
 
 PC_INLINE pc_status pc_fill_i16(pc_ref buffer, int64_t index, int64_t count, int32_t value) {
   pc_status status = pc_check_write(buffer, index, count, 2);
-  uint8_t *data = pc_buffer_data(buffer);
-  if (status) return status;
-  for (int64_t i = 0; i < count; ++i) pc_store_i16(data, index + i, value);
+  if (status || !count) return status;
+  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 2;
+  for (int64_t i = 0; i < count; ++i) pc_store_i16(first, i, value);
   return PC_OK;
 }
 
 PC_INLINE pc_status pc_fill_i32(pc_ref buffer, int64_t index, int64_t count, int32_t value) {
   pc_status status = pc_check_write(buffer, index, count, 4);
-  uint8_t *data = pc_buffer_data(buffer);
-  if (status) return status;
-  for (int64_t i = 0; i < count; ++i) pc_store_i32(data, index + i, value);
+  if (status || !count) return status;
+  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 4;
+  for (int64_t i = 0; i < count; ++i) pc_store_i32(first, i, value);
   return PC_OK;
 }
 
 PC_INLINE pc_status pc_fill_i64(pc_ref buffer, int64_t index, int64_t count, int64_t value) {
   pc_status status = pc_check_write(buffer, index, count, 8);
-  uint8_t *data = pc_buffer_data(buffer);
-  if (status) return status;
-  for (int64_t i = 0; i < count; ++i) pc_store_i64(data, index + i, value);
+  if (status || !count) return status;
+  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 8;
+  for (int64_t i = 0; i < count; ++i) pc_store_i64(first, i, value);
   return PC_OK;
 }
 
 PC_INLINE pc_status pc_fill_f32(pc_ref buffer, int64_t index, int64_t count, float value) {
   pc_status status = pc_check_write(buffer, index, count, 4);
-  uint8_t *data = pc_buffer_data(buffer);
-  if (status) return status;
-  for (int64_t i = 0; i < count; ++i) pc_store_f32(data, index + i, value);
+  if (status || !count) return status;
+  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 4;
+  for (int64_t i = 0; i < count; ++i) pc_store_f32(first, i, value);
   return PC_OK;
 }
 
 PC_INLINE pc_status pc_fill_f64(pc_ref buffer, int64_t index, int64_t count, double value) {
   pc_status status = pc_check_write(buffer, index, count, 8);
-  uint8_t *data = pc_buffer_data(buffer);
-  if (status) return status;
-  for (int64_t i = 0; i < count; ++i) pc_store_f64(data, index + i, value);
+  if (status || !count) return status;
+  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 8;
+  for (int64_t i = 0; i < count; ++i) pc_store_f64(first, i, value);
   return PC_OK;
 }
 

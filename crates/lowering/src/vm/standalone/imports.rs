@@ -8,6 +8,9 @@ use crate::vm::frame::Frame;
 use crate::vm::names;
 use crate::vm::plan::{Import, Plan};
 
+/// The stack that a call of the host is charged, since it may lead back into the instance.
+const REENTRY_BYTES: i64 = 1024;
+
 /// The imports that are not built in.
 pub(super) fn of_host<'p>(plan: &'p Plan) -> impl Iterator<Item = &'p Import> {
     plan.imports.iter().filter(|import| import.builtin.is_none())
@@ -102,6 +105,9 @@ fn call(frame: &mut Frame, plan: &Plan, import: &Import) {
     if import.is_optional() {
         require(frame, plan, state, import);
     }
+    let charge = |at: &mut Cursor| [types.context_of(at, state), at.int(REENTRY_BYTES, Type::I32)];
+    let entering = charge(&mut frame.at);
+    frame.attempt("pc_enter", &entering);
     let (again, done) = (frame.new_block(), frame.new_block());
     let at = &mut frame.at;
     at.branch(again, &[]);
@@ -115,6 +121,8 @@ fn call(frame: &mut Frame, plan: &Plan, import: &Import) {
     let resumes = at.get("pc_resume", &resume_args, Type::I1);
     at.branch_if(resumes, (again, &[]), (done, &[]));
     at.block = done;
+    let leaving = charge(at);
+    at.run("pc_leave", &leaving);
     let status = at.load(status);
     at.leave(Some(status));
 }

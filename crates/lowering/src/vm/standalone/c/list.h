@@ -157,7 +157,7 @@ PC_INLINE pc_status pc_list_set(pc_ref ref, size_t index, pc_item item) {
     if ((list->kind == PC_ITEM_REF) != (item.kind == PC_ITEM_REF)) {
       return PC_ERROR(PC_FAILED_PRECONDITION, "the list cannot hold this kind of item");
     }
-    if (list->type && item.as.ref && !pc_is(item.as.ref, list->type)) {
+    if (list->type && pc_item_ref(item) && !pc_is(pc_item_ref(item), list->type)) {
       return PC_ERROR(PC_INVALID_ARGUMENT, "the ref is of another type");
     }
     item = pc_item_as(item, list->kind);
