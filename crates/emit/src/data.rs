@@ -14,8 +14,9 @@ use crate::types::Class;
 const CHUNK: usize = 1 << 16;
 /// How many columns a line of data may start a new element in.
 const WIDTH: usize = 84;
-/// The most elements that are printed on the line of their declaration.
-const INLINE: usize = 8;
+/// The most elements, and columns, that are printed on the line of their declaration.
+const INLINE: usize = 16;
+const INLINE_WIDTH: usize = 48;
 
 /// A constant to print as a list in braces.
 pub(crate) struct List<'a> {
@@ -62,7 +63,9 @@ impl<'a> List<'a> {
         if self.count <= INLINE {
             let mut out = "{".to_owned();
             self.write(&mut out, 0..self.count, None, needs);
-            return vec![out + "}"];
+            if out.len() <= INLINE_WIDTH {
+                return vec![out + "}"];
+            }
         }
         let chunk = |index: usize| {
             let (mut out, mut needs) = (String::new(), Needs::default());

@@ -34,6 +34,8 @@ pub(crate) enum Definition {
 /// How surely a word that the standard library has is meant to be the library's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mention {
+    /// It is a tag, which no other name can hide.
+    Tag,
     /// It may be a variable that only shares a function's name.
     Named,
     /// It is a function, of the module or else of the library.
@@ -71,10 +73,12 @@ impl Needs {
     /// Records the identifiers in `text`.
     pub(crate) fn scan(&mut self, text: &str) {
         for word in text::words(text).filter(|word| !word.is_member) {
-            self.mention(
-                word.text,
-                if word.is_called() { Mention::Called } else { Mention::Named },
-            );
+            let mention = match (word.is_tag, word.is_called()) {
+                (true, _) => Mention::Tag,
+                (_, true) => Mention::Called,
+                _ => Mention::Named,
+            };
+            self.mention(word.text, mention);
         }
     }
 

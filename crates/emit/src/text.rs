@@ -10,6 +10,8 @@ pub(crate) struct Word<'t> {
     pub(crate) rest: &'t str,
     /// Whether it follows `.`, `->` or `::`, and so is in a name space of its own.
     pub(crate) is_member: bool,
+    /// Whether it follows `struct`, `union` or `enum`.
+    pub(crate) is_tag: bool,
     /// Whether it follows a word, `*`, `}` or `,`, as the name in a declaration does.
     follows_type: bool,
     /// How many brackets are open around it.
@@ -80,7 +82,16 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
                     let is_member = matches!(previous, b"." | b"->" | b"::");
                     let follows_type = matches!(previous, b"*" | b"}" | b",")
                         || (is_word_byte(previous[0]) && previous != b"return");
-                    return Some(Word { text, rest, is_member, follows_type, depth, line: on });
+                    let is_tag = matches!(previous, b"struct" | b"union" | b"enum");
+                    return Some(Word {
+                        text,
+                        rest,
+                        is_member,
+                        is_tag,
+                        follows_type,
+                        depth,
+                        line: on,
+                    });
                 }
                 [b'#', ..] if line == Line::Code => {
                     let name = text[at..].trim_start_matches([' ', '\t']);

@@ -1,7 +1,7 @@
 //! Declares each variable where it is first needed, in the innermost block that has all its uses.
 //!
 //! Where it can, a variable's first assignment becomes its declaration. It cannot if a `goto`
-//! would jump past it in C++, or in any block that a `goto` goes back into.
+//! would jump past it in C++, or if one could bring control round to it again while it has a value.
 
 use cranelift_entity::EntityRef;
 use plainc_ir::Op;
@@ -40,13 +40,22 @@ struct Home {
     awaits: Option<u32>,
     /// The statement that gives it an initial value which is never read.
     superseded: Option<Position>,
+    /// How many labels came before its first mention, unless more come before its last.
+    stretch: Option<u32>,
     /// Whether it may be read before it is assigned, for all that compilers can tell.
     may_be_unset: bool,
 }
 
 impl Home {
-    fn new(position: Position, is_merged: bool) -> Self {
-        Self { position, is_merged, awaits: None, superseded: None, may_be_unset: false }
+    fn new(position: Position, is_merged: bool, labels: u32) -> Self {
+        Self {
+            position,
+            is_merged,
+            awaits: None,
+            superseded: None,
+            stretch: Some(labels),
+            may_be_unset: false,
+        }
     }
 }
 
@@ -59,6 +68,7 @@ struct Survey<'s, 'a> {
     /// The first `goto` to each label that is still to come, or where the label is.
     jumps: FxHashMap<Label, Result<u32, Position>>,
     fences: u32,
+    labels: u32,
 }
 
 /// Turns `stmts` into a body that declares all its variables.
@@ -72,6 +82,7 @@ pub(super) fn declare(builder: &mut Builder, stmts: &mut Vec<Stmt>, is_at_top: b
         is_read: vec![false; count],
         jumps: FxHashMap::default(),
         fences: 0,
+        labels: 0,
     };
     survey.list(stmts, (0, 0));
     survey.settle(is_at_top, is_cpp);
@@ -104,7 +115,7 @@ impl Survey<'_, '_> {
             &StmtKind::Declare(var, _) => {
                 let awaits = Some(self.fences);
                 self.homes[var.index()] =
-                    Some(Home { awaits, may_be_unset: true, ..Home::new(at, true) });
+                    Some(Home { awaits, may_be_unset: true, ..Home::new(at, true, self.labels) });
             }
             &StmtKind::Store(place, _, value) => {
                 self.expr(value, at, None);
@@ -127,7 +138,7 @@ impl Survey<'_, '_> {
                 }
             }
             &StmtKind::Label(label) => {
-                self.fences += 1;
+                (self.fences, self.labels) = (self.fences + 1, self.labels + 1);
                 if let Some(Err(jump)) = self.jumps.insert(label, Ok(at.0)) {
                     let (list, first) = self.nearest_open(jump);
                     self.lists[list as usize].skipped.push((first, at.1));
@@ -164,14 +175,14 @@ impl Survey<'_, '_> {
                 let is_plain = is_constant
                     && !tree[value].has_effects
                     && tree.vars[var].role != Role::Parameter;
-                Home { awaits: is_plain.then_some(self.fences), ..Home::new(at, true) }
+                Home { awaits: is_plain.then_some(self.fences), ..Home::new(at, true, self.labels) }
             }
             Some(home)
                 if home.awaits == Some(self.fences)
                     && home.position.0 == at.0
                     && !self.types[tree.vars[var].ty].qualifiers.is_volatile =>
             {
-                Home { superseded: Some(home.position), ..Home::new(at, true) }
+                Home { superseded: Some(home.position), ..Home::new(at, true, self.labels) }
             }
             Some(_) => return self.mention(var, at),
         };
@@ -187,13 +198,14 @@ impl Survey<'_, '_> {
     }
 
     fn mention(&mut self, var: Var, at: Position) {
-        let home = self.homes[var.index()].unwrap_or(Home::new(at, false));
+        let home = self.homes[var.index()].unwrap_or(Home::new(at, false, self.labels));
         let position = self.nearest_open(home.position);
         let is_merged = home.is_merged && position == home.position;
         // A `break` or `continue` may have carried the first value out to here.
         let superseded = home.superseded.filter(|_| position == home.position);
+        let stretch = home.stretch.filter(|&labels| labels == self.labels);
         self.homes[var.index()] =
-            Some(Home { position, is_merged, awaits: None, superseded, ..home });
+            Some(Home { position, is_merged, awaits: None, superseded, stretch, ..home });
     }
 
     /// The variable that `place` is, or is part of.
@@ -203,6 +215,13 @@ impl Survey<'_, '_> {
                 Kind::Member(Operator::Dot, base, _) => base,
                 Kind::Index(base, _) if self.types[self.tree[base].ty].class != Class::Pointer => {
                     base
+                }
+                // An array parameter is a pointer, which a store through it reads.
+                Kind::Var(var)
+                    if self.tree.vars[var].role == Role::Parameter
+                        && self.types[self.tree[place].ty].is_place =>
+                {
+                    return None;
                 }
                 _ => return self.tree.var_of(place),
             };
@@ -228,15 +247,16 @@ impl Survey<'_, '_> {
             });
         }
         for (home, var) in self.homes.iter_mut().zip(self.tree.vars.values()) {
-            let Some(Home { position, is_merged, .. }) = *home else { continue };
+            let Some(Home { position, is_merged, stretch, .. }) = *home else { continue };
             let list = |position: Position| &self.lists[position.0 as usize];
             let mut at = position;
             while at.0 != 0 && (var.role == Role::Escaping || (list(at).is_head && !is_merged)) {
                 at = list(at).owner;
             }
+            let outlasts_label = stretch.is_none() || var.role == Role::Escaping;
             if is_at_top && !list(at).is_head {
                 at = (0, 0);
-            } else if is_cpp || list(at).is_jumped_back_into {
+            } else if is_cpp || (list(at).is_jumped_back_into && outlasts_label) {
                 let earlier =
                     &list(at).skipped[..list(at).skipped.partition_point(|range| range.0 < at.1)];
                 at.1 = earlier.last().filter(|range| at.1 < range.1).map_or(at.1, |range| range.0);

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::reserved;
 use super::symbols::Symbols;
-use crate::needs::Needs;
+use crate::needs::{Mention, Needs};
 use crate::text;
 
 /// Hands out names that hide nothing, and takes them back when their scope ends.
@@ -91,7 +91,8 @@ impl<'a> Namer<'a> {
     }
 
     fn is_in_text(&self, name: &str) -> bool {
-        self.symbols.is_visible(name) || self.needs.words.contains_key(name)
+        self.symbols.is_visible(name)
+            || self.needs.words.get(name).is_some_and(|&mention| mention != Mention::Tag)
     }
 }
 

@@ -209,8 +209,8 @@ pub(crate) fn tuple_field(index: usize) -> String {
 /// The tag of a struct, or of the struct that stands for a tuple in C.
 pub(super) fn tag(ctx: &Context, ty: Type, language: Language) -> Result<String, String> {
     if let Some(Tuple(elements)) = ctx.get(ty) {
-        let is_short =
-            elements.len() <= 8 && elements.iter().all(|&it| ctx.bit_width(it).is_some());
+        let is_short = elements.len() <= 8
+            && elements.iter().all(|&it| it == Type::INDEX || ctx.bit_width(it).is_some());
         return Ok(match is_short {
             true => {
                 elements.iter().fold("tuple".into(), |tag, &it| format!("{tag}_{}", ctx.show(it)))

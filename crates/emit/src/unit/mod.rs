@@ -188,7 +188,7 @@ fn piece<'a>(
 fn text_piece(ctx: &Context, item: &Item, indent: usize) -> Result<Piece, String> {
     let mut piece = Piece::default();
     let line = if item.kind == emitc::INCLUDE {
-        include_line(text_of(ctx, item, key::INCLUDE)?, item.has(key::IS_STANDARD_INCLUDE))?
+        include_line(text_of(ctx, item, key::INCLUDE)?, item.has(key::IS_STANDARD_INCLUDE))
     } else {
         text_of(ctx, item, key::VALUE)?.to_owned()
     };
@@ -237,10 +237,6 @@ pub(crate) fn text_of<'c>(ctx: &'c Context, item: &Item, key: Name) -> Result<&'
 }
 
 /// The directive that includes `path`, without its line feed.
-pub(crate) fn include_line(path: &str, is_standard: bool) -> Result<String, String> {
-    let (open, close) = if is_standard { ('<', '>') } else { ('"', '"') };
-    match path.is_empty() || path.contains([close, '\n', '\r', '\0']) || path.contains("??") {
-        true => Err(format!("{path:?} cannot be written in an #include")),
-        false => Ok(format!("#include {open}{path}{close}")),
-    }
+pub(crate) fn include_line(path: &str, is_standard: bool) -> String {
+    if is_standard { format!("#include <{path}>") } else { format!("#include \"{path}\"") }
 }

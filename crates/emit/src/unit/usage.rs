@@ -17,7 +17,10 @@ use crate::text;
 impl Unit<'_> {
     /// The entries that text with these `needs` refers to.
     pub(super) fn references(&self, needs: &Needs) -> impl Iterator<Item = usize> {
-        let words = needs.words.iter().filter(|(_, mention)| **mention != Mention::Library);
+        let words = needs
+            .words
+            .iter()
+            .filter(|(_, mention)| matches!(mention, Mention::Named | Mention::Called));
         let named = words.filter_map(|(word, _)| self.shared.symbols.named(word));
         needs.symbols.iter().copied().chain(named).filter_map(|id| self.homes.get(&id).copied())
     }

@@ -174,6 +174,9 @@ impl Builder<'_, '_> {
         if let Some(value) = self.int_value(condition) {
             return if value != 0 { yes } else { no };
         }
+        if !self.tree[condition].has_effects && self.tree.same(yes, no) {
+            return yes;
+        }
         if let Kind::Prefix(Operator::Not, operand) = self.tree[condition].kind
             && self.class(operand) == Class::Bool
         {

@@ -17,13 +17,13 @@ use plainc_ir::{
     Attr, Block, Body, Context, Diagnostic, Family, Language, Name, Op, Type, Value, key,
 };
 
-use super::operator::Operator;
+use super::operator::{Operator, Precedence};
 use super::plan::Plan;
 use super::tree::{Expr, Kind, Role, Stmt, StmtKind, Tree, Var, Variable};
 use crate::names::symbols::{Entry, Scope, SymbolId};
 use crate::needs::Needs;
 use crate::types::{Class, Ty, Types};
-use crate::unit::Shared;
+use crate::unit::{Shared, include_line};
 
 /// How deep and how large an expression may be for more to be built on it.
 const FOLD_DEPTH: u8 = 16;
@@ -394,14 +394,10 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     fn include(&mut self) {
         let path = self.string(key::INCLUDE);
-        match crate::unit::include_line(path, self.attr(key::IS_STANDARD_INCLUDE).is_some()) {
-            Ok(line) => {
-                let line = self.tree.text(line, super::operator::Precedence::Postfix, Ty::VOID);
-                let pieces = self.tree.list(&[line]);
-                self.push(StmtKind::Verbatim(pieces));
-            }
-            Err(reason) => _ = self.refuse(reason),
-        }
+        let line = include_line(path, self.attr(key::IS_STANDARD_INCLUDE).is_some());
+        let line = self.tree.text(line, Precedence::Postfix, Ty::VOID);
+        let pieces = self.tree.list(&[line]);
+        self.push(StmtKind::Verbatim(pieces));
     }
 
     fn verbatim(&mut self) {
@@ -413,7 +409,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         };
         let mut pieces = Vec::new();
         for (index, text) in texts.into_iter().enumerate() {
-            pieces.push(self.tree.text(text, super::operator::Precedence::Postfix, Ty::VOID));
+            pieces.push(self.tree.text(text, Precedence::Postfix, Ty::VOID));
             pieces.extend(operands.get(index).map(|&operand| self.pasted(operand)));
         }
 

@@ -142,6 +142,11 @@ impl Builder<'_, '_> {
             return place;
         }
         let pointer = self.pointer(pointer);
+        if let Kind::Binary(Operator::Add, base, index) = self.tree[pointer].kind
+            && self.class(base) == Class::Pointer
+        {
+            return self.tree.add(Kind::Index(base, index), ty);
+        }
         self.tree.add(Kind::Prefix(Operator::DEREFERENCE, pointer), ty)
     }
 

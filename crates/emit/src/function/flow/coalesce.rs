@@ -36,6 +36,7 @@ struct Liveness {
     budget: usize,
 }
 
+/// Merges variables, and notes in `graph` which ones it has merged others into.
 pub(super) fn coalesce(graph: &mut Graph, tree: &mut Tree, forest: &LoopForest) {
     let mut candidates: Vec<Option<Candidate>> = vec![None; tree.vars.len()];
     let pairs = pairs(graph, tree, forest, &mut candidates);
@@ -62,6 +63,7 @@ pub(super) fn coalesce(graph: &mut Graph, tree: &mut Tree, forest: &LoopForest) 
             && merge(ours, theirs)
         {
             leaders[merged.index()] = kept;
+            graph.merged.insert(kept);
         }
     }
     let mut rename = |var| leader(&mut leaders, var);
@@ -93,7 +95,12 @@ fn pairs(
             .flat_map(|(source, node)| node.edges.iter().map(move |it| (source, it)))
     };
     let mut is_argument = vec![false; tree.vars.len()];
-    edges().flat_map(|(_, edge)| &edge.copies).for_each(|copy| is_argument[copy.0.index()] = true);
+    let mut may_be_constant = is_argument.clone();
+    for &(argument, value) in edges().flat_map(|(_, edge)| &edge.copies) {
+        is_argument[argument.index()] = true;
+        may_be_constant[argument.index()] |= tree.is_number(value);
+    }
+    let headed_by = |node: usize| forest.headed_by(graph::Node::new(node));
     let (mut backward, mut forward) = (Vec::new(), Vec::new());
     for (source, edge) in edges() {
         for &(argument, value) in &edge.copies {
@@ -102,11 +109,17 @@ fn pairs(
             // A counter reads best when its loop declares it.
             let starts_counter = source < edge.target
                 && !is_argument[passed.index()]
-                && forest.headed_by(graph::Node::new(edge.target)).is_some()
+                && headed_by(edge.target).is_some()
                 && graph.nodes[edge.target]
                     .tested()
                     .is_some_and(|test| tree.mentions(test, argument));
-            if theirs.role != Role::Value || ours.ty != theirs.ty || starts_counter {
+            // Nor should a loop's variable double as an outcome such as "not found".
+            let is_outcome = may_be_constant[argument.index()]
+                && is_argument[passed.index()]
+                && headed_by(edge.target).is_none()
+                && headed_by(theirs.node as usize)
+                    .is_some_and(|it| !forest.contains(it, graph::Node::new(edge.target)));
+            if theirs.role != Role::Value || ours.ty != theirs.ty || starts_counter || is_outcome {
                 continue;
             }
             if source < edge.target { &mut forward } else { &mut backward }

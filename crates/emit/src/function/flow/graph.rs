@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use plainc_ir::graph::{self, Cfg, LoopForest};
 use plainc_ir::ops::cf;
 use plainc_ir::{Op, key, types};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::function::build::Builder;
 use crate::function::operator::Operator;
@@ -52,6 +52,8 @@ pub(super) struct Graph {
     pub(super) nodes: Vec<Node>,
     /// For each node, the earlier node that it has become part of, or itself.
     pub(super) owners: Vec<usize>,
+    /// The variables that hold more than one value of the IR.
+    pub(super) merged: FxHashSet<Var>,
 }
 
 impl Edge {
@@ -112,7 +114,8 @@ impl Graph {
             let (stmts, node) = builder.run(block, |builder, op| terminator(builder, cfg, op));
             nodes.push(Node { stmts, ..node });
         }
-        Self { nodes, owners: plan.heads.iter().map(|head| head.index()).collect() }
+        let owners = plan.heads.iter().map(|head| head.index()).collect();
+        Self { nodes, owners, merged: FxHashSet::default() }
     }
 
     /// The source of each edge into each node.

@@ -9,7 +9,7 @@ use plainc_ir::Body;
 use plainc_ir::graph::{self, Cfg, Loop, LoopForest};
 
 use super::graph::{Edge, Graph, Node, RETURN, Test};
-use crate::function::tree::{StmtKind, Tree};
+use crate::function::tree::{Stmt, StmtKind, Tree};
 
 /// How deep loops nest before inner ones are left as labels and jumps.
 const LOOP_DEPTH: u32 = 24;
@@ -45,8 +45,10 @@ pub(super) struct Spot {
 }
 
 /// What is known of a loop.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Shape {
+    /// What its normal end assigns, which may as well be assigned before it.
+    pub(super) defaults: Vec<Stmt>,
     /// Where `break` goes.
     pub(super) exit: Option<usize>,
     /// The node that holds just the step, where several paths meet to take it.
@@ -93,14 +95,14 @@ impl<'g> Layout<'g> {
             |node| cfg.immediate_dominator(node).map_or(0, |it| graph.owners[it.index()]);
         let mut layout = Self {
             spots: cfg.nodes().map(spot).collect(),
-            shapes: vec![Shape::default(); printed.len()],
+            shapes: printed.iter().map(|_| Shape::default()).collect(),
             forest,
             dominators: cfg.nodes().map(dominator).collect(),
         };
         let predecessors = graph.predecessors();
         layout.measure(graph, &predecessors);
         layout.find_jump_targets(graph, &predecessors);
-        layout.choose_exits(graph);
+        layout.choose_exits(graph, tree);
         layout.choose_latches(graph, tree, &predecessors);
         layout.place_followers();
         layout
@@ -156,7 +158,7 @@ impl<'g> Layout<'g> {
         }
     }
 
-    fn choose_exits(&mut self, graph: &mut Graph) {
+    fn choose_exits(&mut self, graph: &mut Graph, tree: &Tree) {
         let mut exits: Vec<Vec<Exit>> = vec![Vec::new(); self.shapes.len()];
         for (index, node) in graph.nodes.iter().enumerate() {
             let (Some(it), Test::Branch(_)) = (self.spots[index].innermost, &node.test) else {
@@ -178,6 +180,27 @@ impl<'g> Layout<'g> {
                 .filter(|&join| is_shared(join))
                 .unwrap_or_else(|| self.detach(graph, it, main));
             self.shapes[it.index()].exit = Some(exit);
+            self.shapes[it.index()].defaults = self.take_defaults(graph, tree, it, main);
+        }
+    }
+
+    /// Takes what the edge `exit` does, if that is only to give constants to arguments of its target
+    /// that nothing in the loop `it` can read.
+    fn take_defaults(
+        &self,
+        graph: &mut Graph,
+        tree: &Tree,
+        it: Loop,
+        (source, side): Exit,
+    ) -> Vec<Stmt> {
+        let edge = &mut graph.nodes[source].edges[side];
+        let is_default = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Set(var, value) if tree.is_number(value) && !graph.merged.contains(&var));
+        let is_after = (source..RETURN).contains(&edge.target) && self.forest.is_reducible();
+        let is_exit = is_after && self.shapes[it.index()].exit == Some(edge.target);
+        if is_exit && edge.stmts.iter().all(is_default) {
+            std::mem::take(&mut edge.stmts)
+        } else {
+            Vec::new()
         }
     }
 

@@ -38,17 +38,22 @@ pub(super) fn shape(
         it.body.pop();
         (it.condition, it.tests_last) = (Some(condition), true);
     }
-    let Some(condition) = it.condition.or_else(|| it.body.iter().find_map(exit_test)) else {
-        return;
-    };
     let tree = &builder.tree;
-    let counts =
-        |var, value| tree.mentions(condition, var) && is_step(tree, var, value, &is_inside);
+    let tested = it.condition.or_else(|| it.body.iter().find_map(exit_test));
+    let is_tested = |var| tested.is_some_and(|test| tree.mentions(test, var));
+    let counts = |var, value| is_tested(var) && is_step(tree, var, value, &is_inside);
     let step = movable(tree, &it.body, counts).filter(|_| has_one_end);
     let Some(counter) = it.step.map(|step| step.0).or(step.map(|step| step.1)) else { return };
-    let start = movable(tree, before, |var, _| var == counter && tree.mentions(condition, var));
-    if it.tests_last && !start.is_some_and(|start| holds_at(builder, condition, counter, start.2)) {
-        builder.tree.vars[counter].is_counter = true;
+    let mut is_read = is_tested(counter);
+    it.body
+        .iter()
+        .take(REACH)
+        .for_each(|it| it.for_exprs(tree, |expr| is_read |= tree.mentions(expr, counter)));
+    let start = movable(tree, before, |var, _| var == counter && is_read);
+    let holds_at_first =
+        tested.zip(start).is_some_and(|(test, start)| holds_at(builder, test, counter, start.2));
+    builder.tree.vars[counter].is_counter = true;
+    if it.tests_last && !holds_at_first {
         return;
     }
     it.tests_last = false;
@@ -57,7 +62,6 @@ pub(super) fn shape(
         it.step = Some((var, value));
     }
     it.init.extend(start.map(|start| before.remove(start.0)));
-    builder.tree.vars[counter].is_counter = true;
 }
 
 /// The condition of `if (condition) break;`.

@@ -125,7 +125,8 @@ impl Nester<'_, '_, '_> {
             out.push(StmtKind::Label(node).at(op));
         }
         let Some(it) = self.layout.headed_by(node) else { return Next::Inside(node) };
-        let shape = std::mem::take(&mut self.layout.shapes[it.index()]);
+        let mut shape = std::mem::take(&mut self.layout.shapes[it.index()]);
+        out.append(&mut shape.defaults);
         pending.extend(shape.followers.iter().rev());
         let end = Some(shape.latch.unwrap_or(node));
         let (breaks_to, depth) = (shape.exit, outer.depth + 1);
