@@ -1,9 +1,6 @@
 //! Globals, which are members of an instance's state.
 
-use indexmap::IndexMap;
-use plainc_ir::ops::vm;
-use plainc_ir::{Attr, Body, Context, Cursor, Diagnostic, Edge, Item, Loc, Name, Type, Value, key};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use plainc_ir::{Attr, Context, Cursor, Edge, Item, Type, Value, key};
 
 use super::c::{self, Build, CTypes};
 use super::frame::Frame;
@@ -102,41 +99,4 @@ pub(super) fn accessors(plan: &Plan) -> impl Iterator<Item = Item> {
             frame.at.switch(address, &cases, edges);
         })
     })
-}
-
-/// Warns of each ref global that is read but never set, which is how IREE loses weights.
-pub(super) fn warn_of_unset_refs(ctx: &Context, module: &Item, found: &mut Vec<Diagnostic>) {
-    let mut reads: IndexMap<Name, Loc, FxBuildHasher> = IndexMap::default();
-    let mut set: FxHashSet<Name> = FxHashSet::default();
-    let (mut addressed, mut stores_indirectly) = (Vec::new(), false);
-    for body in module.items().iter().filter_map(Item::body) {
-        body.walk(Body::ROOT, &mut |op| {
-            let global = || ctx.as_symbol(body.attr(op, key::GLOBAL)?);
-            match body.kind(op) {
-                vm::GLOBAL_LOAD_REF => {
-                    _ = global().map(|it| reads.entry(it).or_insert(body.loc(op)))
-                }
-                vm::GLOBAL_STORE_REF => set.extend(global()),
-                vm::GLOBAL_ADDRESS => addressed.extend(global().map(|it| (it, body.loc(op)))),
-                vm::GLOBAL_STORE_INDIRECT_REF => stores_indirectly = true,
-                _ => {}
-            }
-        });
-    }
-    if stores_indirectly {
-        return;
-    }
-    addressed.into_iter().for_each(|(name, loc)| _ = reads.entry(name).or_insert(loc));
-    for global in module.items().iter().filter(|item| item.kind == vm::GLOBAL_REF) {
-        let unset = global.name.filter(|name| !set.contains(name));
-        let Some(&loc) = unset.and_then(|name| reads.get(&name)) else { continue };
-        let name = global.symbol(ctx);
-        let message = format!("global '@{name}' is read but never set, so it is always null");
-        let cause = "if it should hold weights, iree-compile has dropped them: in IREE 3.14, \
-                     'iree-util-fold-globals' removes the store of a '#util.composite' constant. \
-                     Try '--iree-flow-inline-constants-max-byte-length=100000000'";
-        found.push(
-            Diagnostic::warning(loc, message).note_at(global.loc, "declared here").note(cause),
-        );
-    }
 }

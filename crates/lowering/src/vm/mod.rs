@@ -15,6 +15,7 @@ mod globals;
 mod hal;
 mod interface;
 mod iree;
+mod lost_weights;
 mod names;
 mod ownership;
 mod plan;
@@ -97,6 +98,7 @@ impl File<'_> {
             let note = "it takes all its memory from the iree_allocator_t that the host gives it";
             self.found.push(Diagnostic::error(module.loc, message).note(note));
         }
+        lost_weights::warn(ctx, &module, self.found);
         prepare::run(ctx, &mut module, self.found);
         let prefix = self.prefix(&module)?;
         if self.found[earlier..].iter().any(|found| found.severity == Severity::Error) {

@@ -10,7 +10,7 @@ use plainc_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{globals, rodata};
+use super::rodata;
 
 /// The export that runs when an instance is created.
 pub(super) const INIT: &str = "__init";
@@ -18,7 +18,6 @@ pub(super) const INIT: &str = "__init";
 pub(super) const DEINIT: &str = "__deinit";
 
 pub(super) fn run(ctx: &Context, module: &mut Item, found: &mut Vec<Diagnostic>) {
-    globals::warn_of_unset_refs(ctx, module, found);
     let Some(items) = module.items_mut() else { return };
     let symbols = items.iter().filter_map(|item| item.name).collect();
     let mut pass = Prepare { ctx, symbols, serial: 0, added: Vec::new(), found };

@@ -131,9 +131,9 @@ impl Declaration {
 }
 
 impl Tensor {
-    /// Reads `%name: tensor<2x?xf32> {attributes}`.
+    /// Reads `%name: tensor<2x?xf32> {attributes}`. The name is the model's, such as `input:0`.
     fn read(text: &str) -> Option<Self> {
-        let inside = text.split_once(':')?.1.trim().strip_prefix("tensor<")?.split_once('>')?.0;
+        let inside = text.split_once(": tensor<")?.1.split_once('>')?.0;
         let mut parts = inside.split('x');
         let element = parts.next_back()?;
         let &(_, c_element, element_code) = ELEMENTS.iter().find(|row| row.0 == element)?;
