@@ -17,6 +17,8 @@ use crate::Abi;
 /// above what compilers use without optimisation.
 const FRAME_BYTES: u64 = 64;
 const VALUE_BYTES: u64 = 16;
+/// What an op adds whose support function has locals of its own, in case that is inlined.
+const INLINED_BYTES: u64 = 96;
 
 /// What the ops of one function do, apart from the functions that they call.
 #[derive(Default)]
@@ -149,6 +151,12 @@ impl Summary {
                 self.nests_lists |= ty == Type::VM_ANY_REF || plan.ctx.is::<List>(ty);
             }
             _ => {}
+        }
+        if matches!(
+            family,
+            ListAlloc | ListReserve | ListResize | ListGet(_) | ListSet(_) | BufferHash
+        ) {
+            self.frame_bytes += INLINED_BYTES;
         }
         self.sets_ref_globals |=
             matches!(family, GlobalStore(Slot::Ref) | GlobalStoreIndirect(Slot::Ref) | Yield);

@@ -25,7 +25,7 @@ pub struct Interface {
 pub struct ExportInterface {
     /// The name that it is exported under.
     pub name: String,
-    /// The C function.
+    /// The C function. It is empty under IREE's ABI, where the runtime makes the call.
     pub function: String,
     /// Its parameters.
     pub params: Vec<ValueKind>,
