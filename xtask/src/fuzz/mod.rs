@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// The kinds of program, which take turns batch by batch.
-    #[arg(long, value_delimiter = ',', default_value = "vm,nest,emitc,upstream")]
+    #[arg(long, value_delimiter = ',', default_value = "vm,nest,range,emitc,upstream")]
     kind: Vec<Kind>,
     /// Use these configurations in turn, and no others.
     #[arg(long, value_delimiter = ',')]

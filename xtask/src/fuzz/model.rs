@@ -195,6 +195,8 @@ pub enum Initial {
     Number(Number),
     Null,
     ReadOnly(Vec<u8>),
+    /// A buffer of this many zeros, which an initializer allocates.
+    Zeros(usize),
     Array(Vec<i64>, Vec<Number>),
 }
 

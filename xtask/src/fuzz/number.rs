@@ -104,6 +104,12 @@ impl Scalar {
         })
     }
 
+    /// As [`Scalar::sample`], for static data, where tcc cannot take even C's own `NAN`.
+    pub fn sample_static(self, rng: &mut Rng) -> Number {
+        let number = self.sample(rng);
+        if self.is_float() && number.float().is_nan() { self.int(0) } else { number }
+    }
+
     fn sample_float(self, rng: &mut Rng) -> Number {
         let (width, fraction) = (self.width(), if self == F32 { 23 } else { 52 });
         let infinity = self.float(f64::INFINITY).bits;
@@ -163,6 +169,11 @@ impl Number {
             F32 => f32::from_bits(self.bits as u32).into(),
             _ => f64::from_bits(self.bits),
         }
+    }
+
+    /// The bytes in memory, least significant first.
+    pub fn bytes(self) -> impl Iterator<Item = u8> {
+        self.bits.to_le_bytes().into_iter().take(self.ty.bytes())
     }
 
     pub fn is_true(self) -> bool {

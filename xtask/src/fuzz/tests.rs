@@ -40,6 +40,11 @@ fn loop_nests_agree_with_the_evaluator() {
 }
 
 #[test]
+fn integer_ranges_agree_with_the_evaluator() {
+    agrees_with_the_evaluator(Kind::Range);
+}
+
+#[test]
 fn emitc_programs_agree_with_the_evaluator() {
     agrees_with_the_evaluator(Kind::Emitc);
 }

@@ -36,8 +36,9 @@ impl Heap {
         contents: Option<&[Number]>,
     ) -> Value {
         let length = sizes.iter().product::<i64>() as usize * element.bytes();
-        let bytes = |number: &Number| number.bits.to_le_bytes().into_iter().take(element.bytes());
-        let mut bytes: Vec<u8> = contents.into_iter().flatten().flat_map(bytes).collect();
+
+        let mut bytes: Vec<u8> =
+            contents.into_iter().flatten().flat_map(|number| number.bytes()).collect();
         bytes.resize(length, 0);
         let storage = self.add(&bytes);
         self.0[storage].defined.fill(contents.is_some());

@@ -142,6 +142,7 @@ impl<'a> Machine<'a> {
             Initial::Number(number) => Value::Number(*number),
             Initial::Null => Value::Null,
             Initial::ReadOnly(bytes) => objects.buffer(heap.add(bytes), 0, bytes.len(), false),
+            Initial::Zeros(length) => objects.buffer(heap.add(&vec![0; *length]), 0, *length, true),
             Initial::Array(sizes, contents) => heap.array(contents[0].ty, sizes, Some(contents)),
         });
         let (globals, numbers) = (globals.collect(), vec![None; program.types.len()]);

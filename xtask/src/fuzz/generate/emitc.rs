@@ -215,7 +215,7 @@ fn storage(b: &mut Builder) -> (Scalar, Vec<i64>, Vec<Number>, String) {
     let element =
         if sizes.is_empty() { b.choose(&NUMBERS) } else { b.choose(&[I32, U8, I64, F32]) };
     let contents: Vec<Number> =
-        (0..sizes.iter().product::<i64>()).map(|_| element.sample(&mut b.rng)).collect();
+        (0..sizes.iter().product::<i64>()).map(|_| element.sample_static(&mut b.rng)).collect();
     let value = match sizes.len() {
         0 if element == I1 => contents[0].is_true().to_string(),
         0 => contents[0].to_string(),

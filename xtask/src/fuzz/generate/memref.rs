@@ -36,7 +36,7 @@ impl MemRef {
 
 pub fn declare_global(b: &mut Builder) {
     let (element, length) = (b.choose(&ELEMENTS), b.choose(&[1, 4, 6]));
-    let contents: Vec<Number> = (0..length).map(|_| element.sample(&mut b.rng)).collect();
+    let contents: Vec<Number> = (0..length).map(|_| element.sample_static(&mut b.rng)).collect();
     let (sizes, value) = match length {
         1 => (vec![], contents[0].to_string()),
         _ => (vec![length], format!("[{}]", commas(&contents))),

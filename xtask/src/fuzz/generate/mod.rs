@@ -5,7 +5,9 @@ mod emitc;
 mod graph;
 mod memref;
 mod nest;
+mod nest_loops;
 mod nest_plan;
+mod range;
 mod upstream;
 mod vm;
 
@@ -28,6 +30,8 @@ pub enum Kind {
     Vm,
     /// VM loop nests over buffers.
     Nest,
+    /// VM integer arithmetic in a loop, used as indices.
+    Range,
     /// EmitC.
     Emitc,
     /// arith, math, scf, cf and memref.
@@ -47,6 +51,7 @@ pub fn generate(kind: Kind, seed: u64) -> (Program, Expected) {
         let mut program = match kind {
             Kind::Vm => mixed(&vm::Vm, Builder::new(seed, Dialect::Vm, rng.fork())),
             Kind::Nest => nest::program(Builder::new(seed, Dialect::Vm, rng.fork())),
+            Kind::Range => range::program(Builder::new(seed, Dialect::Vm, rng.fork())),
             Kind::Emitc => mixed(&emitc::EmitC, Builder::new(seed, Dialect::EmitC, rng.fork())),
             Kind::Upstream => {
                 mixed(&upstream::Upstream, Builder::new(seed, Dialect::Upstream, rng.fork()))

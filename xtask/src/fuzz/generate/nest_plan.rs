@@ -40,6 +40,15 @@ pub struct Nest {
     pub sum: Sum,
     /// The body runs only if the sum of these two counters is less than this.
     pub guard: Option<(usize, usize, i128)>,
+    pub extras: Vec<Extra>,
+}
+
+/// An access besides the main ones, in the body of the loop before place `depth` of the order.
+pub struct Extra {
+    pub depth: usize,
+    /// It comes after the loops inside that one, not before.
+    pub is_after: bool,
+    pub access: Access,
 }
 
 /// How the values that the body computes reach the store.
@@ -59,6 +68,8 @@ pub struct Loop {
     pub step: i128,
     pub turns: i128,
     pub bound: Bound,
+    /// It is two loops, the inner of which has at most this many turns.
+    pub tile: Option<i128>,
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +98,8 @@ pub struct Access {
 pub struct Term {
     pub counter: usize,
     pub factor: i128,
+    /// The parameter that holds the factor, if one does.
+    pub parameter: Option<usize>,
     /// An op to apply to the counter and a constant first.
     pub twist: Option<(&'static str, i128)>,
 }
@@ -170,17 +183,12 @@ impl Plan {
             b.rng.shuffle(&mut order);
         }
         let in_place = b.chance(if matches!(kind, 6..9) { 65 } else { 8 });
-        let mut accesses = Vec::new();
-        for (place, index) in indices.iter().enumerate() {
-            let buffer = match place {
-                0 => target,
-                _ if in_place && (place == 1 || b.chance(50)) => target,
-                1 => previous.unwrap_or(0),
-                _ if b.chance(35) => self.buffer(Source::Rodata, self.buffers[1].element),
-                _ => 1,
-            };
-            let gathers = kind == 9 && (place == 1 || b.chance(25));
-            accesses.push(self.access(b, buffer, (&loops, index), gathers, oddity));
+        let scatters = kind == 9 && b.chance(25);
+        let mut accesses = vec![self.access(b, target, (&loops, &indices[0]), scatters, oddity)];
+        for (place, index) in indices.iter().enumerate().skip(1) {
+            let (buffer, index) =
+                self.input(b, (target, in_place), previous.filter(|_| place == 1), index);
+            accesses.push(self.access(b, buffer, (&loops, &index), kind == 9, oddity));
         }
         let varies = |counter: &usize| {
             accesses[0].terms.iter().any(|term| term.counter == *counter)
@@ -197,7 +205,77 @@ impl Plan {
         if sum == Sum::InMemory && b.chance(30) {
             self.nests.push(clearing(&loops, &order, &accesses[0]));
         }
-        self.nests.push(Nest { loops, order, accesses, sum, guard });
+        let mut nest = Nest { loops, order, accesses, sum, guard, extras: Vec::new() };
+        while b.chance(22) {
+            let extra = self.extra(b, &nest, &indices[0], depth);
+            nest.extras.push(extra);
+        }
+        let follower = b.chance(30).then(|| self.follower(b, &nest, &indices[0]));
+        self.nests.extend([nest].into_iter().chain(follower));
+    }
+
+    /// The buffer and index of a load. Compilers put several tensors in one buffer, so it may lie
+    /// just after what is stored to `target`, or overlap that by one element.
+    fn input(
+        &mut self,
+        b: &mut Builder,
+        (target, in_place): (usize, bool),
+        previous: Option<usize>,
+        index: &Index,
+    ) -> (usize, Index) {
+        let Buffer { need, element, .. } = self.buffers[target];
+        let buffer = match previous {
+            _ if in_place && b.chance(75) => target,
+            Some(previous) => previous,
+            None if b.chance(8) => {
+                let after = (need / element.bytes()) as i128 - b.rng.i128(0..2);
+                return (target, (index.0.clone(), index.1 + after));
+            }
+            None if b.chance(20) => self.buffer(Source::Rodata, self.buffers[1].element),
+            None => b.rng.usize(..2),
+        };
+        (buffer, index.clone())
+    }
+
+    /// Mostly an access of the element that `nest` stores at `index`, at the `depth` where that is settled.
+    fn extra(
+        &mut self,
+        b: &mut Builder,
+        nest: &Nest,
+        (factors, shift): &Index,
+        depth: usize,
+    ) -> Extra {
+        let depth = if b.chance(65) { depth } else { b.rng.usize(..=nest.order.len()) };
+        let is_outer = |counter: usize| nest.order[..depth].contains(&counter);
+        let factors = factors
+            .iter()
+            .enumerate()
+            .map(|(counter, &factor)| factor * i128::from(is_outer(counter)));
+        let index = (factors.collect(), shift + b.choose(&[0, 0, 0, 1]));
+        let buffer = b.choose(&[nest.accesses[0].buffer, nest.accesses[0].buffer, 0, 2]);
+        Extra {
+            depth,
+            is_after: b.chance(50),
+            access: self.access(b, buffer, (&nest.loops, &index), false, 0),
+        }
+    }
+
+    /// A nest that reads each element that `first` stores at `index`, so that the two can be
+    /// fused; or the next element, so that they cannot.
+    fn follower(&mut self, b: &mut Builder, first: &Nest, index: &Index) -> Nest {
+        let source = first.accesses[0].buffer;
+        let target = match b.rng.u8(..4) {
+            0 => source,
+            1 => self.buffer(Source::Fresh, self.buffers[source].element),
+            host => b.choose(&[2, 2, usize::from(host) - 2]),
+        };
+        let read = (index.0.clone(), index.1 + b.choose(&[0, 0, 0, 0, 1]));
+        let accesses = [(target, index), (source, &read), (b.rng.usize(..2), index)];
+        let accesses = accesses
+            .map(|(buffer, index)| self.access(b, buffer, (&first.loops, index), false, 0))
+            .to_vec();
+        let frame = clearing(&first.loops, &first.order, &accesses[0]);
+        Nest { accesses, ..frame }
     }
 
     fn counted(&mut self, b: &mut Builder, ty: Scalar, turns: i128, oddity: u8) -> Loop {
@@ -211,7 +289,14 @@ impl Plan {
             _ => 0,
         };
         let turns = if b.chance(oddity / 4) { 0 } else { turns };
-        let mut counted = Loop { ty, start, step, turns, bound: Bound::Constant };
+        let mut counted = Loop {
+            ty,
+            start,
+            step,
+            turns,
+            bound: Bound::Constant,
+            tile: (step == 1 && b.chance(6)).then(|| b.choose(&[2, 4, 8])),
+        };
         if b.chance(20) {
             counted.bound =
                 self.parameter(ty, counted.end()).map_or(Bound::Constant, Bound::Parameter);
@@ -230,14 +315,14 @@ impl Plan {
         oddity: u8,
     ) -> Access {
         let twists = ["div.#.s", "rem.#.s", "min.#.s", "max.#.s", "and.#", "xor.#", "shr.#.s"];
+        let ty = if b.chance(oddity) { b.choose(&[I32, I64]) } else { loops[0].ty };
         let mut terms = Vec::new();
         for (counter, &factor) in factors.iter().enumerate().filter(|(_, factor)| **factor != 0) {
             let twist = b.chance(oddity).then(|| (b.choose(&twists), b.rng.i128(1..4)));
-            terms.push(Term {
-                counter,
-                factor: if b.chance(oddity / 2) { -factor } else { factor },
-                twist,
-            });
+            let factor = if b.chance(oddity / 2) { -factor } else { factor };
+            let parameter =
+                (factor > 1 && b.chance(12)).then(|| self.parameter(ty, factor)).flatten();
+            terms.push(Term { counter, factor, parameter, twist });
         }
         let least: i128 = terms.iter().filter_map(|term| term.values(loops).min()).sum();
         let greatest: i128 = terms.iter().filter_map(|term| term.values(loops).max()).sum();
@@ -254,7 +339,7 @@ impl Plan {
         } else {
             0
         };
-        let ty = if b.chance(oddity) { b.choose(&[I32, I64]) } else { loops[0].ty };
+
         let offset = shift - least + slip;
         let offset_parameter = b.chance(10).then(|| self.parameter(ty, offset)).flatten();
         Access { buffer, element, terms, offset, offset_parameter, ty, gather }
@@ -283,7 +368,14 @@ fn clearing(loops: &[Loop], order: &[usize], target: &Access) -> Nest {
     let varies = |counter: &usize| target.terms.iter().any(|term| term.counter == *counter);
     let order = order.iter().copied().filter(varies).collect();
     let accesses = vec![Access { gather: None, ..target.clone() }];
-    Nest { loops: loops.to_vec(), order, accesses, sum: Sum::Overwrite, guard: None }
+    Nest {
+        loops: loops.to_vec(),
+        order,
+        accesses,
+        sum: Sum::Overwrite,
+        guard: None,
+        extras: Vec::new(),
+    }
 }
 
 fn shape(b: &mut Builder, kind: u8) -> Shape {

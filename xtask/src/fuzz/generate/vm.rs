@@ -238,6 +238,23 @@ pub fn allocate_twins(b: &mut Builder, length: Id) -> Vec<Id> {
     b.add(Op::new(syntax, Action::Vm(VmAction::Allocate), &[length]), &[Type::Buffer, Type::Buffer])
 }
 
+/// A buffer that an initializer allocates, as models do for their state.
+pub fn state(b: &mut Builder, length: usize) -> Id {
+    let global = b.global(Type::Buffer, Initial::Zeros(length), |symbol| {
+        format!(
+            "vm.global.ref private mutable {symbol} : !vm.buffer\n\
+             vm.initializer {{\n  \
+               %length = vm.const.i64 {length}\n  \
+               %alignment = vm.const.i32 16\n  \
+               %buffer = vm.buffer.alloc %length, %alignment : !vm.buffer\n  \
+               vm.global.store.ref %buffer, {symbol} : !vm.buffer\n  \
+               vm.return\n\
+             }}"
+        )
+    });
+    load_global(b, global)
+}
+
 pub fn null(b: &mut Builder) -> Id {
     b.value("vm.const.ref.zero : !vm.buffer", Action::Vm(VmAction::Null), &[], Type::Buffer)
 }
@@ -439,4 +456,20 @@ fn check(b: &mut Builder) {
             &[fails, zero],
         );
     }
+}
+
+/// `value` as a number of another type.
+pub fn convert(b: &mut Builder, value: Id, to: Scalar) -> Id {
+    let name = match (b.scalar(value), to) {
+        (from, to) if from == to => return value,
+        (I32, F32) => "cast.si32.f32".to_owned(),
+        (I32, _) => format!("ext.i32.i64.{}", if b.chance(90) { 's' } else { 'u' }),
+        (I64, I32) => "trunc.i64.i32".to_owned(),
+        (I64, _) => format!("cast.si64.{to}"),
+        (F32, F64) => "ext.f32.f64".to_owned(),
+        (F64, F32) => "trunc.f64.f32".to_owned(),
+        (from, _) => format!("cast.{from}.si64"),
+    };
+    let nearer = op(b, &name, &[value]);
+    convert(b, nearer, to)
 }
