@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use super::model::Dialect;
 use crate::tools::{COMPILERS, SANITIZE, STRICT};
 
 #[derive(Debug)]
@@ -36,7 +37,7 @@ pub static CONFIGS: [Config; 11] = [
     },
     Config {
         adjust: |options| options.language = plainc::Language::Cpp,
-        ..Config::new("c++", 1, CLANG, &["-xc++", "-std=c++17"])
+        ..Config::new("c++", 1, CLANG, &["-xc++", "-std=c++17", "-fno-exceptions"])
     },
     Config {
         adjust: |options| options.no_malloc = true,
@@ -57,9 +58,11 @@ impl Config {
         Self { name, share, compiler, flags, adjust: |_| {} }
     }
 
-    pub fn options(&self) -> plainc::Options {
+    pub fn options(&self, dialect: Dialect) -> plainc::Options {
         let mut options = plainc::Options::default();
         (self.adjust)(&mut options);
+        // Only VM modules have an arena. Elsewhere the option refuses `memref.alloc`.
+        options.no_malloc &= dialect == Dialect::Vm;
         options
     }
 

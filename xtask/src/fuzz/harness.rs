@@ -62,7 +62,7 @@ pub fn check(cases: &[Case], config: &Config) -> Result<Vec<Failure>> {
 /// The C for the cases `which`.
 pub fn translate(cases: &[Case], which: &[usize], config: &Config) -> Result<String, Failure> {
     let text = print::module(&which.iter().map(|&case| &cases[case].0).collect::<Vec<_>>());
-    let options = config.options();
+    let options = config.options(cases[0].0.dialect);
     let detail =
         match catch_unwind(|| plainc::translate("in.mlir", &text, &options).map(|c| c.source())) {
             Ok(Ok(c)) => return Ok(c),

@@ -104,10 +104,14 @@ impl Scalar {
         })
     }
 
-    /// As [`Scalar::sample`], for static data, where tcc cannot take even C's own `NAN`.
+    /// As [`Scalar::sample`], for static data, where tcc takes neither `NAN` nor `-INFINITY`.
     pub fn sample_static(self, rng: &mut Rng) -> Number {
         let number = self.sample(rng);
-        if self.is_float() && number.float().is_nan() { self.int(0) } else { number }
+        if self.is_float() && !number.float().is_finite() {
+            self.float(f64::INFINITY)
+        } else {
+            number
+        }
     }
 
     fn sample_float(self, rng: &mut Rng) -> Number {
