@@ -5,7 +5,7 @@ pub(super) mod page;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::{Case, vm};
@@ -21,6 +21,11 @@ pub fn run(corpus: &Path) -> Result<Vec<Case>> {
     let runtime = &Runtime::build(Flavour::Sanitized)?;
     let mut files = tools::files(&corpus.join("iree-vm"), ".mlir")?;
     files.extend(tools::files(&corpus.join("pitfalls/vm"), ".mlir")?);
+    for fixture in tools::files(&tools::root().join("fixtures/vm"), ".mlir")? {
+        let text = tools::read(&fixture)?;
+        files
+            .extend((text.contains("// run-all") && !text.contains("// link:")).then_some(fixture));
+    }
     let mut cases = vm::run_files(&files, |file, text| {
         let names: Vec<&str> = vm::exported_tests(text).collect();
         with_host(runtime, file, |host| host.run_exports(&names))
@@ -45,20 +50,21 @@ pub fn run(corpus: &Path) -> Result<Vec<Case>> {
 /// Translates `file`, checks its C with every compiler, and lets `run` use a program around it.
 fn with_host<T>(runtime: &Runtime, file: &Path, run: impl Fn(&Host) -> Result<T>) -> Result<T> {
     let dir = tempfile::tempdir()?;
-    let header = translate(file, dir.path())?;
-    let text = tools::read(file)?;
-    let module = text.lines().find_map(|line| line.trim().strip_prefix("vm.module "));
-    let module = module.and_then(|rest| rest.split_once('@')?.1.split([' ', '{']).next());
+    let header = translate(file, dir.path(), &["--prefix=tested"])?;
     let mut check = runtime.compiler(COMPILERS[1])?;
     check.args(STRICT).args(["-DEMITC_IMPLEMENTATION", "-fsyntax-only", "-xc"]);
     check.arg(&header).succeed()?;
-    run(&runtime.host(&header, module.context("it has no vm.module")?, COMPILERS[0], &STRICT)?)
+    run(&runtime.host(&header, "tested", COMPILERS[0], &STRICT)?)
 }
 
 /// Gives the header for `file`, which it writes to `dir`.
-fn translate(file: &Path, dir: &Path) -> Result<PathBuf> {
+fn translate(file: &Path, dir: &Path, options: &[&str]) -> Result<PathBuf> {
     let header = dir.join(tools::stem(file)).with_extension("h");
-    tools::plainc_on("emit", file)?.args(["--abi=iree", "-o"]).arg(&header).succeed()?;
+    tools::plainc_on("emit", file)?
+        .args(options)
+        .args(["--abi=iree", "-o"])
+        .arg(&header)
+        .succeed()?;
     Ok(header)
 }
 
@@ -66,7 +72,7 @@ fn translate(file: &Path, dir: &Path) -> Result<PathBuf> {
 fn boundary(runtime: &Runtime, host: &Path, compiler: &str, language: &str) -> Result<()> {
     let dir = tempfile::tempdir()?;
     for file in tools::files(&tools::root().join("fixtures/iree"), ".mlir")? {
-        translate(&file, dir.path())?;
+        translate(&file, dir.path(), &[])?;
     }
     // The library was built for gcc's sanitizers, so gcc links.
     let (object, program) = (dir.path().join("host.o"), dir.path().join("host"));
