@@ -4,10 +4,17 @@
 //! Before LLVM 22 an expression used the values around it without naming them as operands.
 
 use indexmap::IndexMap;
-use plainc_ir::ops::emitc;
+use plainc_ir::ops::{builtin, emitc, vm};
 use plainc_ir::types::emitc::{Array, LValue, Opaque};
-use plainc_ir::{AttrKind, Block, Body, Context, Cursor, Def, Effect, Op, Type, Value, key};
+use plainc_ir::{AttrKind, Block, Body, Context, Cursor, Def, Effect, Item, Op, Type, Value, key};
 use rustc_hash::FxHashSet;
+
+/// IREE's conversion to EmitC leaves an empty `vm.module` around the module that it makes.
+pub(crate) fn converted_module(mut item: Item) -> Item {
+    let is_shell =
+        item.kind == vm::MODULE && matches!(item.items(), [only] if only.kind == builtin::MODULE);
+    item.items_mut().and_then(|items| items.pop_if(|_| is_shell)).unwrap_or(item)
+}
 
 /// Whether `op` may be in an old form, so that [`run`] has to look at its function.
 pub(crate) fn may_be_old(ctx: &Context, body: &Body, op: Op) -> bool {

@@ -93,7 +93,7 @@ impl Parser<'_> {
         self.list_until(close, |this| {
             let loc = this.loc();
             let key = this.ctx.name(&this.key()?);
-            let value = if this.eat("=") { this.attr()? } else { this.ctx.unit_attr() };
+            let value = if this.eat("=") { this.value_of(key)? } else { this.ctx.unit_attr() };
             if entries.0.iter().take(SEARCHED).any(|entry| entry.0 == key)
                 || (entries.0.len() >= SEARCHED && !later_keys.insert(key))
             {
@@ -102,6 +102,17 @@ impl Parser<'_> {
             entries.0.push((key, value));
             Ok(())
         })
+    }
+
+    fn value_of(&mut self, key: Name) -> Parse<Attr> {
+        // As a property, IREE 3.14 writes this attribute without its name.
+        if self.peek() == b'<' && self.ctx.text(key) == "ordinal_counts" {
+            let start = self.offset();
+            self.skip_brackets()?;
+            let text = format!("#vm.ordinal_counts{}", self.text_since(start));
+            return Ok(self.ctx.attr(AttrKind::Foreign(text.into())));
+        }
+        self.attr()
     }
 
     /// `@name` or `@"any text"`.

@@ -5,6 +5,7 @@ use plainc_ir::{Content, Item, OpKind, Visibility, key};
 
 use super::{Draft, Nesting, Parser};
 use crate::scanner::{Parse, error_at};
+use crate::upgrade;
 
 impl Parser<'_> {
     pub(super) fn file(&mut self) -> Parse<Vec<Item>> {
@@ -53,7 +54,7 @@ impl Parser<'_> {
         if has_results || !(draft.results.is_empty() && draft.operands.is_empty()) {
             return error_at(loc, format!("'{kind}' op can have no operands or results here"));
         } else if kind != vm::MODULE_TERMINATOR {
-            items.push(self.finish_item(draft)?);
+            items.push(upgrade::converted_module(self.finish_item(draft)?));
         }
         Ok(())
     }
