@@ -24,7 +24,10 @@ impl Callee {
     pub(super) fn of(name: &str, symbols: &Symbols, language: Language) -> Self {
         if symbols.text.is_support(name) {
             Self::Support { converts: symbols.text.has_prototype(name) }
-        } else if text::is_upper_case(name) || reserved::is_keyword(name, Language::C) {
+        } else if text::is_upper_case(name)
+            || symbols.text.macros.contains(name)
+            || reserved::is_keyword(name, Language::C)
+        {
             Self::Macro
         } else if language == Language::C
             && reserved::library(name).is_some_and(|it| it.is_standard)

@@ -106,12 +106,14 @@ pub(crate) fn stem(hint: &str) -> Option<Cow<'_, str>> {
     };
     let word = without_number(&name);
     let is_numbered = name[word.len()..].starts_with(|first: char| first.is_ascii_digit());
+    let value =
+        hint.strip_prefix("c-").or(hint.strip_prefix('c')).and_then(|it| it.split('_').next());
     let is_constant =
-        word.starts_with('c') && word[1..].starts_with(|it: char| it.is_ascii_digit());
+        value.is_some_and(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_digit()));
     if word.is_empty()
         || is_constant
         || is_automatic(word)
-        || (is_numbered && matches!(word, "arg" | "bb" | "c" | "v"))
+        || (is_numbered && matches!(word, "arg" | "bb" | "v"))
     {
         return None;
     }

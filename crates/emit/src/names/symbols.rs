@@ -1,5 +1,7 @@
 //! The C names and linkage of a module's functions, globals and classes.
 
+use std::borrow::Cow;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use plainc_ir::ops::{builtin, emitc};
 use plainc_ir::{Content, Context, Item, Language, Name, Type, Visibility, key};
@@ -51,6 +53,8 @@ pub(crate) struct Entry<'m> {
 pub(crate) struct TextNames<'m> {
     /// The functions, types, variables and macros that any text declares.
     pub(crate) declared: FxHashSet<&'m str>,
+    /// The macros of the input's own.
+    pub(crate) macros: FxHashSet<&'m str>,
     /// What macros of the input's own mention, which is looked up where they are used.
     in_macros: FxHashSet<&'m str>,
     /// The names of support code, each with whether it is a function of fixed parameters.
@@ -66,6 +70,8 @@ pub(crate) struct Symbols<'m> {
     parents: PrimaryMap<Scope, Option<Scope>>,
     by_name: FxHashMap<(Scope, Name), SymbolId>,
     by_c_name: FxHashMap<String, SymbolId>,
+    /// Every name at file scope, of a symbol or in text.
+    visible: FxHashSet<Cow<'m, str>>,
 }
 
 impl<'m> Symbols<'m> {
@@ -77,10 +83,14 @@ impl<'m> Symbols<'m> {
         options: &Options,
         avoided: &FxHashSet<String>,
     ) -> (Self, Vec<Entry<'m>>) {
-        let (list, text, parents, by_name, by_c_name) = Default::default();
-        let mut symbols = Self { list, text, parents, by_name, by_c_name };
+        let (list, text, parents, by_name, by_c_name, visible) = Default::default();
+        let mut symbols = Self { list, text, parents, by_name, by_c_name, visible };
         let mut entries = Vec::new();
         symbols.gather(ctx, root, None, options, &mut entries);
+        let TextNames { declared, in_macros, support, .. } = &symbols.text;
+        symbols.visible.extend(
+            declared.iter().chain(in_macros).chain(support.keys()).map(|&name| name.into()),
+        );
         symbols.assign_names(ctx, options.language, avoided);
         (symbols, entries)
     }
@@ -98,10 +108,7 @@ impl<'m> Symbols<'m> {
 
     /// Whether a local called `name` would hide something at file scope.
     pub(crate) fn is_visible(&self, name: &str) -> bool {
-        self.by_c_name.contains_key(name)
-            || self.text.declared.contains(name)
-            || self.text.in_macros.contains(name)
-            || self.text.support.contains_key(name)
+        self.visible.contains(name)
     }
 
     fn gather(
@@ -179,6 +186,7 @@ impl<'m> Symbols<'m> {
 
     fn give(&mut self, id: SymbolId, name: String) {
         self.by_c_name.entry(name.clone()).or_insert(id);
+        self.visible.insert(name.clone().into());
         self.list[id].name = name;
     }
 
@@ -222,6 +230,7 @@ impl<'m> TextNames<'m> {
             }
             if !is_support {
                 self.mentioned.insert(word.text);
+                self.macros.extend((word.line == Line::MacroName).then_some(word.text));
                 self.in_macros.extend((word.line == Line::Directive).then_some(word.text));
             } else if is_declared || word.text.starts_with("PC_") || word.text.starts_with("pc_") {
                 let is_function = is_declared && word.line == Line::Code && word.is_called();

@@ -28,7 +28,8 @@ pub(super) fn print(
     let ty = types.get(ty);
     let declarator = types[ty].spelling.as_ref().map_err(Clone::clone)?.declare(&symbol.name);
     let (interface, is_const) = (types[ty].needs.clone(), types[ty].qualifiers.is_const);
-    let declaration = format!("extern {declarator};\n");
+    let storage = if symbol.linkage == Linkage::Internal { "static" } else { "extern" };
+    let declaration = format!("{storage} {declarator};\n");
     let mut piece = Piece { declaration, needs: interface.clone(), interface, ..Piece::default() };
     if symbol.linkage == Linkage::Imported {
         return Ok(piece);
@@ -92,8 +93,7 @@ fn placement(
     out: &mut String,
     needs: &mut Needs,
 ) -> Result<(), String> {
-    if let Some(align) = item.attr(key::PLAINC_ALIGN).and_then(|it| shared.ctx.as_int(it)) {
-        needs.features.insert(Feature::Align);
+    if let Some(align) = super::alignment(shared.ctx, item.attr(key::PLAINC_ALIGN), needs)? {
         let _ = write!(out, "PLAINC_ALIGN({align}) ");
     }
     if let Ok(section) = super::text_of(shared.ctx, item, key::PLAINC_SECTION) {

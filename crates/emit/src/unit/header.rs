@@ -40,7 +40,7 @@ impl<'u> Unit<'u> {
         let mut parts: Vec<Part> = (0..self.entries.len()).map(|index| self.part(index)).collect();
         let is_in_source = self.entries.iter().any(|entry| entry.item.has(key::PLAINC_HEADER));
         self.add_what_declares_types(&mut parts);
-        let stated = self.words_of(&parts, Part::Whole);
+        let stated = self.words_of(&parts, false);
         let is_available = |word: &str| is_builtin(word) || stated.contains(word);
         // A tag that the header's own text mentions is that of a handle, whose fields are private.
         let reveals = |tag: &str, needs: &Needs| {
@@ -56,7 +56,7 @@ impl<'u> Unit<'u> {
                 includes.extend(piece.text.iter().map(String::as_str));
                 continue;
             }
-            let wanted = if part == Part::Whole { &piece.needs } else { &piece.interface };
+            let wanted = self.needs_of(index, part);
             page.define(&mut definitions, wanted, manner, item.loc)?;
             needs.extend(wanted);
             needs.features.extend(self.has_library_name(index).then_some(Feature::LibraryName));
@@ -90,12 +90,19 @@ impl<'u> Unit<'u> {
         }
     }
 
-    /// The words in the entries of which the header has this `part`.
-    fn words_of(&self, parts: &[Part], part: Part) -> FxHashSet<&str> {
-        let pieces = self.pieces.iter().zip(parts).filter(|it| *it.1 == part).map(|it| it.0);
+    /// The words that the header has in its text items, or else in its symbols.
+    fn words_of(&self, parts: &[Part], of_symbols: bool) -> FxHashSet<&str> {
+        let is_chosen = |&index: &usize| {
+            parts[index] != Part::Nothing && self.entries[index].symbol.is_some() == of_symbols
+        };
         let needs =
-            pieces.map(|piece| if part == Part::Whole { &piece.needs } else { &piece.interface });
+            (0..parts.len()).filter(is_chosen).map(|index| self.needs_of(index, parts[index]));
         needs.flat_map(|needs| needs.words.keys().map(|word| &**word)).collect()
+    }
+
+    /// What this `part` of the entry at `index` needs.
+    fn needs_of(&self, index: usize, part: Part) -> &Needs {
+        if part == Part::Whole { &self.pieces[index].needs } else { &self.pieces[index].interface }
     }
 
     /// Adds the input's own text that defines opaque types in the declarations, and its includes
@@ -103,8 +110,8 @@ impl<'u> Unit<'u> {
     fn add_what_declares_types(&self, parts: &mut [Part]) {
         let is_marked_include =
             |index: usize| parts[index] == Part::Whole && self.include_at(index).is_some();
-        let stated = self.words_of(parts, Part::Whole);
-        let mut missing = self.words_of(parts, Part::Declaration);
+        let stated = self.words_of(parts, false);
+        let mut missing = self.words_of(parts, true);
         missing.retain(|word| !is_builtin(word) && !stated.contains(word));
         if missing.is_empty() || (0..parts.len()).any(is_marked_include) {
             return;
@@ -169,7 +176,8 @@ impl<'u> Unit<'u> {
     fn enclose(&self, top: &str, declarations: &str) -> String {
         let guard = self.guard();
         let mut text = format!("#ifndef {guard}\n#define {guard}\n\n{top}");
-        let declarations = declarations.trim_matches('\n');
+        // C++ has no `restrict`, but every compiler of either language has this.
+        let declarations = declarations.trim_matches('\n').replace("*restrict ", "*__restrict ");
         let _ = match self.shared.options.language {
             _ if declarations.is_empty() => Ok(()),
             Language::C => write!(

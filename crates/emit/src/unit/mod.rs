@@ -9,13 +9,13 @@ mod usage;
 use std::collections::BTreeSet;
 
 use plainc_ir::ops::emitc;
-use plainc_ir::{AttrKind, Context, Diagnostic, Item, Language, Module, Name, Source, key};
+use plainc_ir::{Attr, AttrKind, Context, Diagnostic, Item, Language, Module, Name, Source, key};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lines::Lines;
 use crate::names::symbols::{Entry, Linkage, SymbolId, Symbols};
-use crate::needs::Needs;
+use crate::needs::{Feature, Needs};
 use crate::types::Types;
 use crate::{Options, Output, function, text};
 
@@ -234,6 +234,20 @@ fn class<'a>(
 /// The text of the attribute `key` of `item`.
 pub(crate) fn text_of<'c>(ctx: &'c Context, item: &Item, key: Name) -> Result<&'c str, String> {
     item.attr(key).and_then(|text| ctx.as_str(text)).ok_or_else(|| crate::NOT_UTF8.into())
+}
+
+/// The alignment in bytes that `attr` asks for, which `needs` a macro.
+pub(crate) fn alignment(
+    ctx: &Context,
+    attr: Option<Attr>,
+    needs: &mut Needs,
+) -> Result<Option<u32>, String> {
+    const MOST: u32 = 1 << 28;
+    let Some(attr) = attr else { return Ok(None) };
+    needs.features.insert(Feature::Align);
+    let bytes = ctx.as_int(attr).and_then(|bytes| u32::try_from(bytes).ok());
+    let bytes = bytes.filter(|&bytes| bytes.is_power_of_two() && bytes <= MOST);
+    bytes.map(Some).ok_or_else(|| format!("an alignment is a power of two, up to {MOST}"))
 }
 
 /// The directive that includes `path`, without its line feed.

@@ -232,9 +232,15 @@ impl Arranger<'_, '_> {
         for other in references {
             let is_hidden_global = entries[other].item.kind == emitc::GLOBAL
                 && self.unit.linkage(other) == Some(Linkage::Internal);
+            // Moving it up is neater than declaring it twice, which C++ does not even allow.
+            let is_movable = is_hidden_global
+                && self
+                    .unit
+                    .references(&self.unit.pieces[other].needs)
+                    .all(|it| it == other || self.progress[it] != Progress::Unseen);
             if other == index || self.progress[other] != Progress::Unseen {
                 continue;
-            } else if is_hidden_global {
+            } else if is_movable {
                 self.define(other, true)?;
                 self.print(other);
             } else {

@@ -80,8 +80,14 @@ impl Builder<'_, '_> {
             }
             class => self.fitted(call, is_trusted || !class.is_scalar()),
         };
-        if is_unused && plan.callee == Callee::Library && self.tree[call].ty != Ty::VOID {
-            // gcc insists that some results are used, and takes no cast to void for that.
+        // gcc insists that some results are used, and takes no cast to void for that. An object of
+        // C++ may do its work by living to the end of its block.
+        let is_object = self.language == Language::Cpp && self.class(call) == Class::Unknown;
+        if is_unused
+            && (plan.callee == Callee::Library || is_object)
+            && self.tree[call].ty != Ty::VOID
+            && !plan.is_lazy
+        {
             self.spill(call);
         } else {
             self.results(call);

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use plainc_ir::types::c::AddressSpace;
-use plainc_ir::{Attr, AttrKind, Dense, Language, Type, key};
+use plainc_ir::{Attr, AttrKind, Dense, Language, Type, Value, key};
 
 use super::Builder;
 use crate::data;
@@ -11,7 +11,7 @@ use crate::function::operator::Precedence;
 use crate::function::plan::Effect;
 use crate::function::tree::{Expr, Fit, Kind, Role, StmtKind};
 use crate::literal::value_of;
-use crate::needs::{Feature, Mention};
+use crate::needs::Mention;
 use crate::text;
 use crate::types::{Class, Ty};
 
@@ -115,12 +115,10 @@ impl<'a> Builder<'a, '_> {
         let value = self.body.result(self.op);
         let plan = self.plan.values[value.index()];
         let is_shared = self.types[plan.ty].qualifiers.space == AddressSpace::Local;
-        let outlives_block = plan.escapes && self.plan.graph.is_some() && self.is_in_root();
-        let role = if outlives_block || is_shared { Role::Escaping } else { Role::Storage };
-        let var = self.declare(value, role);
-        if let Some(align) = self.attr(key::PLAINC_ALIGN).and_then(|it| self.ctx.as_int(it)) {
-            self.tree.vars[var].align = align as u32;
-            self.needs.features.insert(Feature::Align);
+        let var = self.declare(value, if is_shared { Role::Escaping } else { self.storage(value) });
+        match crate::unit::alignment(self.ctx, self.attr(key::PLAINC_ALIGN), &mut self.needs) {
+            Ok(align) => self.tree.vars[var].align = align.unwrap_or(0),
+            Err(reason) => _ = self.refuse(reason),
         }
         let initial = self.initial_value(self.result_ty()).map(|expr| self.relax(expr));
         if is_shared && (initial.is_some() || !self.is_kernel) {
@@ -132,6 +130,16 @@ impl<'a> Builder<'a, '_> {
         self.push(initial.map_or(StmtKind::Declare(var, None), |it| StmtKind::Set(var, it)));
         let place = self.name(var);
         self.bind(value, place);
+    }
+
+    /// The role of the variable that the place `value` is.
+    pub(super) fn storage(&self, value: Value) -> Role {
+        let is_in_graph = self.plan.graph.is_some() && self.is_in_root();
+        if is_in_graph && self.plan.values[value.index()].escapes {
+            Role::Escaping
+        } else {
+            Role::Storage
+        }
     }
 
     /// The `value` attribute of a constant or variable of type `ty`, unless it is empty.
@@ -180,8 +188,8 @@ impl<'a> Builder<'a, '_> {
         let shape = ctx.shape(info.ty).filter(|_| info.class == Class::Array).map(|shape| shape.0);
         let list = data::List::new(ctx, dense, class, shape.unwrap_or_default(), self.language);
         let braces = match shape {
-            Some(_) => list.array(2, &mut self.needs).concat(),
-            None => list.whole(2, &mut self.needs).concat(),
+            Some(_) => list.array(0, &mut self.needs).concat(),
+            None => list.whole(0, &mut self.needs).concat(),
         };
         let name = info.spelling.as_ref().ok().filter(|_| info.class == Class::Vector);
         let text = match (name.map(|name| name.declare("")), self.language) {

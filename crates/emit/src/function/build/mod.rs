@@ -242,7 +242,8 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     /// Gives `value` a variable that holds `expr`.
     fn hold(&mut self, value: Value, expr: Expr) -> Expr {
-        let var = self.declare(value, Role::Value);
+        let is_array = self.class(expr) == Class::Array;
+        let var = self.declare(value, if is_array { self.storage(value) } else { Role::Value });
         self.set(var, expr);
         self.name(var)
     }

@@ -271,12 +271,14 @@ impl<'p> Printer<'p> {
 
     fn assigned(&mut self, operator: Option<Operator>, value: Expr) {
         self.writer.out.extend([" ", operator.map_or("", Operator::text), "="]);
-        let is_braced = self.writer.tree.text_of(value).is_some_and(|text| text.starts_with('{'));
-        if is_braced {
-            self.writer.text(" ")
-        } else {
-            self.writer.space()
+        if self.writer.tree.text_of(value).is_some_and(|text| text.starts_with('{')) {
+            self.writer.text(" ");
+            let start = self.writer.out.len();
+            self.writer.expr(value);
+            let list = self.writer.out.split_off(start);
+            return self.writer.text(&list.replace('\n', &format!("\n{:1$}", "", self.indent)));
         }
+        self.writer.space();
         match self.writer.tree[value].kind {
             Kind::Int(_) => self.writer.number(value, operator.is_some_and(Operator::is_bitwise)),
             _ => self.writer.expr(value),
