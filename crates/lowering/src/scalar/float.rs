@@ -77,7 +77,7 @@ impl Operation<'_> {
     }
 
     fn library(self, at: &mut Cursor, name: &str) -> Value {
-        let suffix = if self.from.ty == Type::F32 { "f" } else { "" };
+        let suffix = if self.from.ty == Type::F32 && !self.has_overloads { "f" } else { "" };
         pure_call(at, &format!("{name}{suffix}"), self.operands, self.to.ty)
     }
 

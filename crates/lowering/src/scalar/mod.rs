@@ -29,7 +29,7 @@ pub(crate) fn lower(
     proved: bool,
 ) -> Value {
     let (from, to) = (Number::of(at.ctx, at.ty(operands[0])), Number::of(at.ctx, result));
-    Operation { operation, operands, from, to, proved }.lower(at)
+    Operation { operation, operands, from, to, proved, has_overloads: false }.lower(at)
 }
 
 /// The arguments of [`lower`], with types that may be narrower than the C types that hold them.
@@ -42,6 +42,8 @@ pub(crate) struct Operation<'v> {
     /// The type of the result.
     pub(crate) to: Number,
     pub(crate) proved: bool,
+    /// Whether `sin` and the rest take a `float` too, as in OpenCL.
+    pub(crate) has_overloads: bool,
 }
 
 impl Operation<'_> {

@@ -66,7 +66,9 @@ impl Lowering<'_> {
     pub(super) fn compute(&mut self, operation: Scalar, operands: &[Known], to: Number) -> Known {
         let from = operands[0].number;
         let values: SmallVec<[Value; 3]> = operands.iter().map(|it| it.value).collect();
-        let mut plan = Operation { operation, operands: &values, from, to, proved: false };
+        let has_overloads = self.types.is_opencl;
+        let mut plan =
+            Operation { operation, operands: &values, from, to, proved: false, has_overloads };
         let mut range = None;
         if !from.is_float() {
             let ranges: SmallVec<[Range; 3]> = operands.iter().map(|it| it.range).collect();

@@ -20,7 +20,7 @@ impl Lowering<'_> {
             // The other terminators are read by the ops that they belong to.
             _ => {
                 let (never, forever) = (self.at.int(0, Type::I1), self.at.body.create_block());
-                self.stop_unless(never, b"reached ub.unreachable");
+                self.stop_unless(never, b"reached ub.unreachable")?;
                 self.at.branch(forever, &[]);
                 self.enter(forever);
                 self.at.branch(forever, &[]);
@@ -106,13 +106,16 @@ impl Lowering<'_> {
 
     pub(super) fn assert(&mut self, op: Op) -> Outcome {
         let message = self.at.body.attr(op, key::MSG).and_then(|it| self.ctx.as_bytes(it));
-        self.stop_unless(self.single(self.at.body.operands(op)[0]), message.unwrap_or_default());
-        Ok(())
+        self.stop_unless(self.single(self.at.body.operands(op)[0]), message.unwrap_or_default())
     }
 
-    fn stop_unless(&mut self, condition: Value, message: &[u8]) {
+    pub(super) fn stop_unless(&mut self, condition: Value, message: &[u8]) -> Outcome {
+        if self.types.is_opencl {
+            return Err("OpenCL has no way to stop a program".into());
+        }
         let ty = self.ctx.pointer(self.ctx.const_of(self.ctx.opaque("char")));
         let message = self.at.literal(&crate::vm::string_literal(message), ty);
         self.at.call_opaque("pc_assert", &[condition, message]).build();
+        Ok(())
     }
 }

@@ -71,8 +71,9 @@ impl Index {
 pub(super) enum Origin {
     /// This pointer from `memref.alloc`.
     Heap(Value),
-    /// An `alloca` or a global.
-    Declared,
+    /// An `alloca`.
+    Local,
+    Global,
     /// A view of the bytes at this pointer.
     View(Value),
     Unknown,

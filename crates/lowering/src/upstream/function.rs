@@ -55,7 +55,7 @@ pub(super) fn lower(
     let Some(body) = item.body_mut() else { return Ok(Vec::new()) };
     let mut flattened = FxHashSet::default();
     find_flattened(body, Body::ROOT, &mut flattened);
-    let (entry, frame) = (body.entry(), Frame::new(body));
+    let (entry, frame) = (body.entry(), Frame::new(ctx, body));
     let mut lowering = Lowering {
         ctx,
         shared,
@@ -225,15 +225,15 @@ impl Lowering<'_> {
             self.at.body.set_args(block, &[]);
             self.enter(block);
             if index == 0 { self.parameters(&args) } else { self.receive(&args) }?;
-            let outer = self.frame.is_carried;
-            self.frame.is_carried |= carries_memrefs && index > 0;
+            let outer = self.frame.in_carrying_graph;
+            self.frame.in_carrying_graph |= carries_memrefs && index > 0;
             for op in ops {
                 match exit.filter(|_| self.at.body.kind(op) == scf::YIELD) {
                     Some(exit) => self.branch(exit, &self.operands(op))?,
                     None => self.op(op)?,
                 }
             }
-            self.frame.is_carried = outer;
+            self.frame.in_carrying_graph = outer;
         }
         Ok(())
     }
@@ -289,7 +289,7 @@ impl Lowering<'_> {
         let mut spec = self.at.body.spec(op);
         let returns = matches!(spec.kind, func::RETURN | emitc::RETURN);
         if returns {
-            self.note_return(&spec.operands);
+            self.note_return(&spec.operands)?;
         }
         for operand in &mut spec.operands {
             *operand = if returns { self.whole(*operand) } else { self.argument(*operand) }?;
@@ -325,14 +325,20 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn note_return(&mut self, results: &[Value]) {
+    fn note_return(&mut self, results: &[Value]) -> Outcome {
         self.frame.exits.push(self.at.block);
         let mut seen = FxHashSet::default();
         for (index, &result) in results.iter().enumerate() {
             self.owned[index] &= match self.memref(result).map(|descriptor| descriptor.origin) {
                 Ok(Origin::Heap(buffer)) => seen.insert(buffer),
+                Ok(Origin::Local) => {
+                    return Err(
+                        "an 'alloca' ends with its function, so it cannot be returned".into()
+                    );
+                }
                 _ => false,
             };
         }
+        Ok(())
     }
 }

@@ -85,6 +85,6 @@ impl Lowering<'_> {
             base = self.at.address_of(base);
         }
         let sizes = form.layout.sizes.iter().copied().map(Index::Static).collect();
-        self.bind_memref(result, Descriptor::dense(base, form.element, sizes, Origin::Declared))
+        self.bind_memref(result, Descriptor::dense(base, form.element, sizes, Origin::Global))
     }
 }

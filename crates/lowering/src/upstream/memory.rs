@@ -18,12 +18,14 @@ impl Lowering<'_> {
             F::GetGlobal => self.get_global(op),
             F::Dealloc => self.dealloc(&*self.memref(operands[0])?),
             F::Load => {
-                let (source, indices) = (self.memref(operands[0])?, self.indices(&operands[1..]));
+                let source = self.memref(operands[0])?;
+                let indices = self.indices(&source, &operands[1..])?;
                 let element = self.load(&source, &indices);
                 self.bind_whole(self.at.body.result(op), element)
             }
             F::Store => {
-                let (target, indices) = (self.memref(operands[1])?, self.indices(&operands[2..]));
+                let target = self.memref(operands[1])?;
+                let indices = self.indices(&target, &operands[2..])?;
                 let element = self.whole(operands[0])?;
                 self.store(&target, &indices, element);
                 Ok(())
@@ -37,13 +39,25 @@ impl Lowering<'_> {
         }
     }
 
-    fn indices(&self, values: &[Value]) -> Vec<Index> {
-        values.iter().map(|&value| self.index(value)).collect()
+    /// The subscripts `values` into `memref`. C compilers refuse one that is plainly out of bounds
+    /// even where it is never run, so that stops the program instead.
+    fn indices(&mut self, memref: &Descriptor, values: &[Value]) -> Outcome<Vec<Index>> {
+        let mut indices: Vec<Index> = values.iter().map(|&value| self.index(value)).collect();
+        let is_outside = |pair: (&Index, &Index)| match pair {
+            (Index::Static(index), Index::Static(size)) => !(0..*size).contains(index),
+            _ => false,
+        };
+        if indices.iter().zip(&memref.sizes).any(is_outside) {
+            let never = self.at.int(0, Type::I1);
+            self.stop_unless(never, b"index out of bounds")?;
+            indices.fill(Index::Static(0));
+        }
+        Ok(indices)
     }
 
     /// The type to copy an element of `memref` as, if its bytes may also be used as another type.
     fn punned_type(&self, memref: &Descriptor) -> Option<Type> {
-        let is_typed = matches!(memref.origin, Origin::Heap(_) | Origin::Declared);
+        let is_typed = matches!(memref.origin, Origin::Heap(_) | Origin::Local | Origin::Global);
         match memref.element {
             element if is_typed || !self.shared.survey.viewed.contains(&element) => None,
             Type::F16 | Type::BF16 | Type::SI16 | Type::U16 => Some(Type::I16),

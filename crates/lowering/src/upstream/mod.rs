@@ -23,7 +23,7 @@ mod views;
 
 pub use interface::{FunctionInterface, Passing, Slot};
 use plainc_ir::ops::{builtin, emitc, func, memref, vm};
-use plainc_ir::{Context, Diagnostic, Item, Visibility, key};
+use plainc_ir::{Context, Diagnostic, Item, Language, Visibility, key};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -60,7 +60,7 @@ pub(crate) fn lower(
     found: &mut Vec<Diagnostic>,
 ) -> Vec<FunctionInterface> {
     let prefix = options.prefix.as_deref().filter(|prefix| !prefix.is_empty());
-    let types = Types { ctx, prefix };
+    let types = Types { ctx, prefix, is_opencl: matches!(options.language, Language::OpenCl(_)) };
     let mut items = Vec::new();
     collect(root, 0, &mut 0, &mut items);
     let survey = Survey::new(types, &items);
@@ -153,6 +153,9 @@ impl Shared<'_> {
             items.push(comment.with_attr(key::PLAINC_HEADER, self.ctx.unit_attr()));
         }
         if !names.is_empty() {
+            if self.types.is_opencl {
+                items.push(support_item(self.ctx, include_str!("support/opencl.h").trim_end()));
+            }
             let stop = match self.options.no_malloc {
                 true => include_str!("support/trap.c"),
                 false => include_str!("support/abort.c"),

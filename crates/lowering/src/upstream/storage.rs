@@ -4,8 +4,11 @@
 //! its size is dynamic or large or because it may outlive a turn of its loop, goes on the heap, in
 //! a list that is released where its scope ends.
 
+use plainc_ir::ops::{Dialect, func, memref};
 use plainc_ir::types::DYNAMIC;
-use plainc_ir::{AttrKind, Block, Body, Cursor, Dense, Op, Region, Type, Value, key};
+use plainc_ir::types::builtin::MemRef;
+use plainc_ir::{AttrKind, Block, Body, Context, Cursor, Dense, Op, Region, Type, Value, key};
+use rustc_hash::FxHashSet;
 
 use super::Outcome;
 use super::descriptor::Index::{self, Dynamic, Static};
@@ -25,19 +28,57 @@ pub(super) struct Frame {
     /// Ops that go at the top of the function.
     prologue: Block,
     stack_bytes: u64,
-    /// The variable that lists the innermost scope's temporaries, once it has any.
-    temporaries: Option<Value>,
-    /// Whether a memref made here may still be in use when control comes here again.
-    pub(super) is_carried: bool,
+    /// The function's own scope, and then each open one inside it.
+    scopes: Vec<Scope>,
+    /// The memrefs that may be passed on to values with other lifetimes.
+    escaping: FxHashSet<Value>,
+    /// Whether the current block may be in a loop of branches that carries memrefs.
+    pub(super) in_carrying_graph: bool,
     /// The blocks that return.
     pub(super) exits: Vec<Block>,
 }
 
+#[derive(Default)]
+struct Scope {
+    /// The variable that lists its temporaries, once it has any.
+    list: Option<Value>,
+    /// Whether memrefs can leave it, or pass from one of its turns to the next.
+    carries: bool,
+}
+
 impl Frame {
-    pub(super) fn new(body: &mut Body) -> Self {
-        let prologue = body.create_block();
-        Self { prologue, stack_bytes: 0, temporaries: None, is_carried: false, exits: Vec::new() }
+    pub(super) fn new(ctx: &Context, body: &mut Body) -> Self {
+        Self {
+            prologue: body.create_block(),
+            stack_bytes: 0,
+            scopes: vec![Scope::default()],
+            escaping: escaping(ctx, body),
+            in_carrying_graph: false,
+            exits: Vec::new(),
+        }
     }
+}
+
+/// The memrefs that are used, themselves or through a view, by an op that may pass them on.
+fn escaping(ctx: &Context, body: &Body) -> FxHashSet<Value> {
+    let is_memref = |value| !body.ty(value).is_common() && ctx.is::<MemRef>(body.ty(value));
+    let is_on_memrefs =
+        |op| body.kind(op).dialect() == Dialect::MemRef && !body.kind(op).is_terminator();
+    let mut pending = Vec::new();
+    body.walk(Body::ROOT, &mut |op| match body.kind(op) {
+        memref::STORE => pending.push(body.operands(op)[0]),
+        func::CALL if !body.results(op).any(is_memref) => {}
+        _ if is_on_memrefs(op) => {}
+        _ => pending.extend(body.inputs(op).filter(|&it| is_memref(it))),
+    });
+    let mut escaping = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if is_memref(value) && escaping.insert(value) {
+            let view = body.defining_op(value).filter(|&op| is_on_memrefs(op));
+            pending.extend(view.and_then(|op| body.operands(op).first()));
+        }
+    }
+    escaping
 }
 
 /// A new buffer: its sizes, and the factors of the number of elements that it needs.
@@ -50,25 +91,18 @@ struct Request {
 
 impl Lowering<'_> {
     /// As [`Lowering::inline`], for a region whose `alloca`s end with it, unless a memref among
-    /// the values `crossing` its edge may take one out.
+    /// the values `crossing` its edge takes one out.
     pub(super) fn scope(&mut self, region: Region, crossing: &[Value]) -> Outcome<Vec<Value>> {
-        let (outer, was_carried) = (self.frame.temporaries, self.frame.is_carried);
-        self.frame.is_carried = crossing.iter().any(|&value| self.is_memref(value));
-        let is_closed = !self.frame.is_carried;
-        if is_closed {
-            self.frame.temporaries = None;
-        }
+        let carries = crossing.iter().any(|&value| self.is_memref(value));
+        self.frame.scopes.push(Scope { list: None, carries });
         let yielded = self.inline(region)?;
-        if is_closed {
-            self.release_temporaries();
-            self.frame.temporaries = outer;
-        }
-        self.frame.is_carried = was_carried;
+        let list = self.frame.scopes.pop().and_then(|scope| scope.list);
+        self.release(list);
         Ok(yielded)
     }
 
-    fn release_temporaries(&mut self) {
-        if let Some(list) = self.frame.temporaries {
+    fn release(&mut self, list: Option<Value>) {
+        if let Some(list) = list {
             let list = self.at.address_of(list);
             self.at.call_opaque("pc_release_temporaries", &[list]).build();
         }
@@ -79,7 +113,7 @@ impl Lowering<'_> {
         for exit in std::mem::take(&mut self.frame.exits) {
             self.at.block = exit;
             let end = self.at.body.ops_mut(exit).pop();
-            self.release_temporaries();
+            self.release(self.frame.scopes[0].list);
             self.at.body.ops_mut(exit).extend(end);
         }
         let prologue = std::mem::take(self.at.body.ops_mut(self.frame.prologue));
@@ -124,8 +158,8 @@ impl Lowering<'_> {
         if self.shared.options.no_malloc {
             return Err(match list {
                 Some(_) => {
-                    "with --no-malloc, 'memref.alloca' needs a static size, and cannot be \
-                            in a loop that carries memrefs"
+                    "with --no-malloc, 'memref.alloca' needs a static size, and cannot \
+                            be carried round a loop"
                 }
                 None => {
                     "'memref.alloc' needs the heap, which --no-malloc forbids; 'mlir-opt \
@@ -163,28 +197,32 @@ impl Lowering<'_> {
     }
 
     pub(super) fn alloca(&mut self, op: Op) -> Outcome {
-        let request = self.request(op)?;
-        let buffer = match self.stack_array(&request) {
+        let (request, result) = (self.request(op)?, self.at.body.result(op));
+        let Frame { scopes, escaping, in_carrying_graph, .. } = &self.frame;
+        let escapes = escaping.contains(&result);
+        let scope = scopes.iter().rposition(|scope| !(escapes && scope.carries)).unwrap_or(0);
+        let outlives_turn = scope + 1 < scopes.len() || (escapes && *in_carrying_graph);
+        let buffer = match (!outlives_turn).then(|| self.stack_array(&request)).flatten() {
             Some(array) => {
-                self.at.body.inherit_hint(array, self.at.body.result(op));
-                array
+                let name = self.at.body.hint(result).unwrap_or("buffer").to_owned();
+                self.at.named(array, &name)
             }
             None => {
-                let list = self.temporaries();
+                let list = self.temporaries(scope);
                 self.allocate("pc_temporary", Some(list), &request)?
             }
         };
-        self.bind_buffer(op, request, buffer, Origin::Declared)
+        self.bind_buffer(op, request, buffer, Origin::Local)
     }
 
-    /// The address of the innermost scope's list of temporaries.
-    fn temporaries(&mut self) -> Value {
-        let list = self.frame.temporaries.unwrap_or_else(|| {
+    /// The address of the list of temporaries of the open scope at `depth`.
+    fn temporaries(&mut self, depth: usize) -> Value {
+        let list = self.frame.scopes[depth].list.unwrap_or_else(|| {
             let mut at = self.prologue();
             let list = at.variable(at.ctx.pointer(Type::VOID), Some(at.ctx.opaque_attr("NULL")));
             at.named(list, "temporaries")
         });
-        self.frame.temporaries = Some(list);
+        self.frame.scopes[depth].list = Some(list);
         self.at.address_of(list)
     }
 
@@ -198,7 +236,7 @@ impl Lowering<'_> {
             self.frame.stack_bytes.saturating_add(count.saturating_mul(size.unwrap_or(64) as u64));
         let limit = if self.shared.options.no_malloc { 1 << 28 } else { STACK_BYTES };
         let is_static = request.extent.iter().all(|it| matches!(it, Static(_)));
-        if !is_static || total > limit || self.frame.is_carried {
+        if !is_static || total > limit {
             return None;
         }
         self.frame.stack_bytes = total;
@@ -225,7 +263,7 @@ impl Lowering<'_> {
         }
         let buffer = match memref.origin {
             // Freeing these is undefined, so it can only be in code that never runs.
-            Origin::Declared => return Ok(()),
+            Origin::Local | Origin::Global => return Ok(()),
             Origin::View(buffer) => buffer,
             Origin::Heap(_) | Origin::Unknown => memref.any_pointer(&mut self.at),
         };

@@ -21,6 +21,7 @@ pub(super) struct Types<'a> {
     pub(super) ctx: &'a Context,
     /// What the tags of structs start with.
     pub(super) prefix: Option<&'a str>,
+    pub(super) is_opencl: bool,
 }
 
 /// All that lowering needs of a memref type.
@@ -108,6 +109,11 @@ impl Types<'_> {
     pub(super) fn form(self, ty: Type) -> Outcome<Form> {
         let ctx = self.ctx;
         let memref = ctx.get::<MemRef>(ty).ok_or_else(|| self.unsupported(ty))?;
+        if self.is_opencl {
+            return Err(
+                "a memref cannot be printed as OpenCL: use a pointer with an address space".into(),
+            );
+        }
         let element = self.value(memref.element)?;
         if !ctx.is_emitc_type(element) || ctx.shape(element).is_some() {
             return Err(format!("C has no type for the elements of '{}'", ctx.show(ty)));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use plainc::ir::OpKind;
-use plainc::ir::ops::{Dialect, arith};
+use plainc::ir::ops::{Dialect, arith, math};
 use rayon::prelude::*;
 
 use super::checks::{self, Check, Ty};
@@ -14,35 +14,39 @@ use crate::conformance::Case;
 use crate::process::Run;
 use crate::tools::{self, SANITIZE, STRICT};
 
-/// Lowers the ops that `--convert-to-llvm` leaves, or would compute less exactly than libm does.
-const MATH_PASSES: &[&str] = &[
-    "--math-expand-ops=ops=clampf,rsqrt",
-    "--convert-math-to-funcs=min-width-of-fpowi-exponent=64",
-    "--convert-math-to-libm",
-    "--convert-arith-to-llvm",
-];
-
 /// Supplies what MLIR's runtime library does.
 const HOST: &str = "#include \"out.c\"\n#include <stdio.h>\n\
     void printI64(int64_t value) { printf(\"%lld\", (long long)value); }\n\
     void printNewline(void) { putchar('\\n'); }\n\
-    int main(void) { return (int)edges_main(); }\n";
+    int main(void) { edges_main(); }\n";
 
 /// One case for each op.
 pub fn run() -> Vec<Case> {
-    let has_checks = |op: &(OpKind, Vec<Check>)| !op.1.is_empty();
     let ops = Dialect::Arith.ops().chain(Dialect::Math.ops()).map(|kind| (kind, checks::of(kind)));
-    // Only `--arith-expand` lowers the scaling ops, and it changes what others mean.
-    let is_scaling = |op: &(OpKind, _)| matches!(op.0, arith::SCALING_EXTF | arith::SCALING_TRUNCF);
-    let (scaling, others): (Vec<_>, Vec<_>) = ops.filter(has_checks).partition(is_scaling);
-    let mut batches = vec![(&scaling[..], &["--arith-expand=include-f8e8m0"][..])];
-    batches.extend(others.chunks(12).map(|batch| (batch, MATH_PASSES)));
-    let cases = batches.into_par_iter().flat_map(|(ops, passes)| {
-        let failed =
-            |error| vec![Case::new(format!("{} and the ops after it", ops[0].0), Err(error))];
-        batch(ops, passes).unwrap_or_else(failed)
+    let mut ops: Vec<_> = ops.filter(|(_, checks)| !checks.is_empty()).collect();
+    ops.sort_by_key(|op| passes_for(op.0));
+    let alike = ops.chunk_by(|a, b| passes_for(a.0) == passes_for(b.0));
+    let batches: Vec<_> = alike.flat_map(|ops| ops.chunks(16)).collect();
+    let cases = batches.into_par_iter().flat_map(|ops| {
+        let failed = |error| vec![Case::new(format!("{} and others", ops[0].0), Err(error))];
+        batch(ops, passes_for(ops[0].0)).unwrap_or_else(failed)
     });
     cases.collect()
+}
+
+/// The passes that lower `kind` where `--convert-to-llvm` does not, or does so only roughly.
+fn passes_for(kind: OpKind) -> &'static [&'static str] {
+    match kind {
+        arith::SCALING_EXTF | arith::SCALING_TRUNCF => &["--arith-expand=include-f8e8m0"],
+        math::EXPM1 | math::LOG1P => &["--convert-math-to-libm"],
+        _ => &[
+            "--math-expand-ops=ops=clampf",
+            "--convert-math-to-funcs=min-width-of-fpowi-exponent=64",
+            "--convert-math-to-llvm",
+            "--convert-math-to-libm",
+            "--convert-arith-to-llvm",
+        ],
+    }
 }
 
 fn batch(ops: &[(OpKind, Vec<Check>)], passes: &[&str]) -> Result<Vec<Case>> {
@@ -50,7 +54,7 @@ fn batch(ops: &[(OpKind, Vec<Check>)], passes: &[&str]) -> Result<Vec<Case>> {
     let all: Vec<&Check> = ops.iter().flat_map(|(_, checks)| checks).collect();
     let file = dir.path().join("edges.mlir");
     fs::write(&file, module(&all, |check| check.defined))?;
-    let expected = mlir::run(&file, passes)?;
+    let expected = mlir::run(&file, passes, "void")?;
     // Our side runs the undefined rows too, which must not upset the sanitizers.
     fs::write(&file, module(&all, |check| check.rows.len()))?;
     let found = run_ours(&file, dir.path())?;
@@ -92,7 +96,7 @@ fn compare(check: &Check, expected: &[&str], found: &[&str]) -> Result<()> {
         let is_nan = |bits| matches!(ty, Ty::Float(_)) && ty.float(bits).is_nan();
         ensure!(
             expected == found || (is_nan(expected) && is_nan(found)),
-            "{} on the bits {row:#x?} gives {found:#x}, not {expected:#x}",
+            "{} on the bits {row:x?} gives {found:#x}, not {expected:#x}",
             check.op
         );
     }
@@ -108,9 +112,7 @@ fn module(checks: &[&Check], rows: impl Fn(&Check) -> usize) -> String {
         text += &function(number, check, rows(check));
         calls += &format!("  call @check{number}() : () -> ()\n");
     }
-    text + "func.func @main() -> i64 {\n"
-        + &calls
-        + "  %0 = arith.constant 0 : i64\n  return %0 : i64\n}\n"
+    text + "func.func @main() {\n" + &calls + "  return\n}\n"
 }
 
 fn function(number: usize, check: &Check, rows: usize) -> String {

@@ -29,11 +29,17 @@ pub fn runtime_library() -> Result<PathBuf> {
     Ok(install.join("lib/libmlir_c_runner_utils.so"))
 }
 
-/// What `@main() -> i64` prints under `mlir-runner` after `passes`, with its result last.
-pub fn run(input: &Path, passes: &[&str]) -> Result<String> {
+/// What `mlir-runner` prints after `passes`, for a `@main` whose type of `result` is `i64` or `void`.
+pub fn run(input: &Path, passes: &[&str], result: &str) -> Result<String> {
     let lowered = tempfile::NamedTempFile::new()?;
     opt(input, &[passes, TO_LLVM].concat(), lowered.path())?;
     let mut runner = tools::peer("mlir-runner-22")?;
-    runner.arg(lowered.path()).args(["-e", "main", "--entry-point-result=i64", "--shared-libs"]);
+    runner.arg(lowered.path()).args([
+        "-e",
+        "main",
+        "--entry-point-result",
+        result,
+        "--shared-libs",
+    ]);
     runner.arg(runtime_library()?).succeed()
 }

@@ -33,7 +33,7 @@ pub fn run(corpus: &Path) -> Result<Vec<Case>> {
 fn from_linalg(kernel: &Path, passes: &[&str]) -> Result<()> {
     let file = tempfile::Builder::new().suffix(".mlir").tempfile()?;
     linalg::bufferise(kernel, passes, file.path())?;
-    gives(file.path(), &mlir::run(file.path(), &[])?)
+    gives(file.path(), &mlir::run(file.path(), &[], "i64")?)
 }
 
 /// The C for `file` passes the strict flags, and its `@main` returns `checksum` under the sanitizers.

@@ -15,9 +15,13 @@ static inline uint64_t pc_times(uint64_t a, uint64_t b) {
   return (a | b) >> 32 != 0 && b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
 }
 
-/* C11's aligned_alloc, which C99's <stdlib.h> hides. Windows has none that free() accepts. */
+/* C11's aligned_alloc, which C99's <stdlib.h> hides. Windows has none that free() accepts, and
+   newlib's does not link. */
 #if defined(_WIN32)
 #define PC_ALIGNED_ALLOC(alignment, size) malloc(size)
+#elif defined(__NEWLIB__)
+#include <malloc.h>
+#define PC_ALIGNED_ALLOC memalign
 #else
 #define PC_ALIGNED_ALLOC aligned_alloc
 #if defined(__GNUC__) && !defined(__cplusplus)
