@@ -53,7 +53,7 @@ fn batch(ops: &[(OpKind, Vec<Check>)], passes: &[&str]) -> Result<Vec<Case>> {
     let dir = tempfile::tempdir()?;
     let all: Vec<&Check> = ops.iter().flat_map(|(_, checks)| checks).collect();
     let file = dir.path().join("edges.mlir");
-    fs::write(&file, module(&all, |check| check.defined))?;
+    fs::write(&file, with_class_tests(module(&all, |check| check.defined)))?;
     let expected = mlir::run(&file, passes, "void")?;
     // Our side runs the undefined rows too, which must not upset the sanitizers.
     fs::write(&file, module(&all, |check| check.rows.len()))?;
@@ -71,6 +71,18 @@ fn batch(ops: &[(OpKind, Vec<Check>)], passes: &[&str]) -> Result<Vec<Case>> {
         Case::new(kind.name(), outcomes.fold(Ok(()), Result::and))
     };
     Ok(ops.iter().map(case).collect())
+}
+
+/// MLIR has no lowering of two `math` ops, so its side uses the LLVM intrinsic that they stand for.
+fn with_class_tests(mut text: String) -> String {
+    for (op, classes) in [(math::ISINF, 0x204), (math::ISNORMAL, 0x108)] {
+        for ty in ["f32", "f64"] {
+            let test =
+                format!("\"llvm.intr.is.fpclass\"(%0) <{{bit = {classes} : i32}}> : ({ty}) -> i1");
+            text = text.replace(&format!("{op} %0 : {ty}"), &test);
+        }
+    }
+    text
 }
 
 fn run_ours(file: &Path, dir: &Path) -> Result<String> {
