@@ -86,8 +86,10 @@ impl Writer<'_> {
             functions.push(format!("{{{shim}, NULL}}"));
         }
         let exports = self.list("iree_vm_native_export_descriptor_t", "exports", &rows);
-        let functions = self.list("iree_vm_native_function_ptr_t", "functions", &functions);
-        format!("{exports},\n  {functions}")
+        // The runtime wants this table even when it has no use for it.
+        functions.extend(rows.is_empty().then(|| "{NULL, NULL}".into()));
+        let functions = self.array("iree_vm_native_function_ptr_t", "functions", &functions);
+        format!("{exports},\n  {}, {}", rows.len(), functions.unwrap_or_default())
     }
 
     /// The `iree.reflection` of all `owners` as text, as in IREE's bytecode. Later owners win.

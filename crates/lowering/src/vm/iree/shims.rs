@@ -1,5 +1,6 @@
 //! The functions between the runtime's packed calls and plain C ones.
 
+use plainc_ir::ops::emitc;
 use plainc_ir::{Cursor, Item, Type, Value, key};
 use rustc_hash::FxHashMap;
 
@@ -44,7 +45,10 @@ pub(super) fn of_imports(plan: &Plan) -> Vec<Item> {
 fn import_args(frame: &mut Frame, plan: &Plan, import: &Import) -> Vec<Value> {
     let ctx = plan.ctx;
     let texts = [import.name.clone(), convention::of_import(ctx, import)];
-    let mut args = Vec::from(texts.map(|text| frame.at.string(Some(text.as_bytes()))));
+    let [name, convention] = texts.map(|text| frame.at.string(Some(text.as_bytes())));
+    let fixed = import.params.iter().map(|it| if it.is_variadic { 1 } else { it.types.len() });
+    let fixed = fixed.sum::<usize>() + import.results.len();
+    let (mut args, mut total) = (Vec::new(), frame.at.int(fixed as i64, Type::SIZE_T));
     let pointer = |frame: &mut Frame, name: &str, pointee| {
         let pointer = frame.param(name, ctx.pointer(pointee));
         frame.at.cast_pointer(pointer, ctx.pointer(Type::VOID))
@@ -52,7 +56,13 @@ fn import_args(frame: &mut Frame, plan: &Plan, import: &Import) -> Vec<Value> {
     for param in &import.params {
         if param.is_variadic {
             args.push(pointer(frame, &param.name, plan.item_type(param)));
-            args.push(frame.param(&format!("{}_count", param.name), Type::SIZE_T));
+            let (count, at) =
+                (frame.param(&format!("{}_count", param.name), Type::SIZE_T), &mut frame.at);
+            let width =
+                (param.types.len() > 1).then(|| at.int(param.types.len() as i64, Type::SIZE_T));
+            let values = width.map_or(count, |width| at.binary(emitc::MUL, count, width));
+            total = at.binary(emitc::ADD, total, values);
+            args.push(count);
             continue;
         }
         for &ty in &param.types {
@@ -67,7 +77,7 @@ fn import_args(frame: &mut Frame, plan: &Plan, import: &Import) -> Vec<Value> {
     for (index, &ty) in import.results.iter().enumerate() {
         args.push(pointer(frame, &c::result_name(index, import.results.len()), plan.c_type(ty)));
     }
-    args
+    [vec![name, convention, total], args].concat()
 }
 
 /// Adds a shim for each export to `items`, and gives their names.
@@ -148,7 +158,7 @@ fn members(
     types: &[Type],
 ) -> Vec<Value> {
     let (ctx, Some(record)) = (plan.ctx, record) else { return Vec::new() };
-    let data = at.op(plainc_ir::ops::emitc::MEMBER).attr(key::MEMBER, ctx.string_attr("data"));
+    let data = at.op(emitc::MEMBER).attr(key::MEMBER, ctx.string_attr("data"));
     let data = data.operands(&[span]).value(ctx.pointer(Type::U8));
     let values = at.cast_pointer(data, ctx.pointer(ctx.opaque(record)));
     at.named(values, hint);

@@ -41,84 +41,81 @@ PC_INLINE pc_status pc_resolve_import(iree_vm_function_t *import, const char *ex
 PC_INLINE bool pc_is_resolved(const iree_vm_function_t *import) { return import->module != NULL; }
 
 PC_INLINE size_t pc_size_of(char type) {
-  return type == 'r' ? sizeof(pc_ref) : type == 'I' || type == 'F' ? 8 : type == 'v' ? 0 : 4;
+  return type == 'r' ? sizeof(pc_ref) : type == 'I' || type == 'F' ? 8 : 4;
 }
 
-/* The strictest alignment among `count` types. */
-PC_INLINE size_t pc_alignment_of(const char *types, size_t count) {
-  size_t strictest = 4;
-  for (size_t i = 0; i < count; ++i) {
-    size_t alignment = types[i] == 'r' ? iree_alignof(pc_ref) : pc_size_of(types[i]);
-    if (strictest < alignment) strictest = alignment;
-  }
-  return strictest;
+PC_INLINE size_t pc_alignment_of(char type) {
+  return type == 'r' ? iree_alignof(pc_ref) : pc_size_of(type);
 }
 
-/* Gives the offset of the next value, and moves `end` past it. */
-PC_INLINE size_t pc_next_value(size_t *end, char type) {
-  size_t offset = iree_host_align(*end, pc_alignment_of(&type, 1));
-  *end = offset + pc_size_of(type);
+/* Values that lie one after another, as the members of a struct do. */
+typedef struct pc_layout {
+  size_t end, alignment;
+} pc_layout;
+
+/* Gives the offset of one more value. */
+PC_INLINE size_t pc_lay_out(pc_layout *layout, char type) {
+  size_t alignment = pc_alignment_of(type), offset = iree_host_align(layout->end, alignment);
+  if (layout->alignment < alignment) layout->alignment = alignment;
+  layout->end = offset + pc_size_of(type);
   return offset;
 }
 
-/* One pass over the arguments of an import. With no `data` it only measures them. */
-typedef struct pc_packing {
+PC_INLINE size_t pc_padded_size(pc_layout layout) {
+  return iree_host_align(layout.end, layout.alignment);
+}
+
+/* The arguments of an import. */
+typedef struct pc_packet {
   uint8_t *data;
-  size_t end;
-  bool releases;
-} pc_packing;
+  pc_layout layout;
+  pc_ref **refs; /* they are retained, since a callee may move them out of their places */
+  size_t ref_count;
+} pc_packet;
 
-/* Each ref is retained, since a callee may move it out of its place, and released afterwards. */
-PC_INLINE void pc_pack_value(pc_packing *packing, char type, const void *value) {
-  size_t offset = pc_next_value(&packing->end, type);
-  if (!packing->data) return;
-  void *place = packing->data + offset;
-  if (!packing->releases) memcpy(place, value, pc_size_of(type));
-  if (type != 'r') return;
-  if (packing->releases) {
-    iree_vm_ref_release((pc_ref *)place);
-  } else {
-    iree_vm_ref_retain_inplace((pc_ref *)place);
-  }
+PC_INLINE void pc_pack_value(pc_packet *packet, char type, const void *value) {
+  void *place = memcpy(packet->data + pc_lay_out(&packet->layout, type), value, pc_size_of(type));
+  if (type == 'r') iree_vm_ref_retain_inplace(packet->refs[packet->ref_count++] = (pc_ref *)place);
 }
 
-/* Packs an array whose items are structs of these types. */
-PC_INLINE void pc_pack_items(pc_packing *packing, const char *types, size_t type_count,
-                             const uint8_t *items, int32_t count) {
-  size_t alignment = pc_alignment_of(types, type_count), from = 0;
-  pc_pack_value(packing, 'i', &count);
-  if (count) packing->end = iree_host_align(packing->end, alignment);
+/* Packs an array whose items are structs of the types up to the next D, and gives that D. */
+PC_INLINE const char *pc_pack_items(pc_packet *packet, const char *types, const uint8_t *items,
+                                    int32_t count) {
+  pc_layout item = {0, 4}, source = {0, 4};
+  const char *end = types;
+  while (*end != 'D') pc_lay_out(&item, *end++);
+  if (packet->layout.alignment < item.alignment) packet->layout.alignment = item.alignment;
+  pc_pack_value(packet, 'i', &count);
+  if (count) packet->layout.end = iree_host_align(packet->layout.end, item.alignment);
   for (; count; --count) {
-    for (size_t i = 0; i < type_count; ++i) {
-      pc_pack_value(packing, types[i], items + pc_next_value(&from, types[i]));
+    for (const char *type = types; type != end; ++type) {
+      pc_pack_value(packet, *type, items + pc_lay_out(&source, *type));
     }
-    from = iree_host_align(from, alignment);
-    packing->end = iree_host_align(packing->end, alignment);
+    source.end = pc_padded_size(source);
+    packet->layout.end = iree_host_align(packet->layout.end, item.alignment);
   }
+  return end;
 }
 
-/* Packs the arguments in `values`, and gives their size. */
-PC_INLINE size_t pc_pack(const char *types, va_list *values, uint8_t *data, bool releases) {
-  pc_packing packing = {data, 0, releases};
-  size_t alignment = pc_alignment_of(types, strcspn(types, "_"));
-  for (; *types != '_'; ++types) {
-    if (*types == 'C') {
-      size_t type_count = strcspn(++types, "D");
+/* Packs the arguments of `convention` from `values`, and gives the types of its results. */
+PC_INLINE const char *pc_pack(pc_packet *packet, const char *convention, va_list *values) {
+  const char *type = convention + 1;
+  for (; *type != '_'; ++type) {
+    if (*type == 'C') {
       const uint8_t *items = (const uint8_t *)va_arg(*values, void *);
-      pc_pack_items(&packing, types, type_count, items, (int32_t)va_arg(*values, size_t));
-      types += type_count;
-    } else if (*types == 'r') {
+      type = pc_pack_items(packet, type + 1, items, (int32_t)va_arg(*values, size_t));
+    } else if (*type == 'r') {
       pc_ref value = va_arg(*values, pc_ref);
-      pc_pack_value(&packing, *types, &value);
-    } else if (*types == 'I' || *types == 'F') {
+      pc_pack_value(packet, 'r', &value);
+    } else if (*type == 'I' || *type == 'F') {
       int64_t value = va_arg(*values, int64_t);
-      pc_pack_value(&packing, *types, &value);
-    } else if (*types != 'v') {
+      pc_pack_value(packet, 'I', &value);
+    } else if (*type != 'v') {
       int32_t value = va_arg(*values, int32_t);
-      pc_pack_value(&packing, *types, &value);
+      pc_pack_value(packet, 'i', &value);
     }
   }
-  return iree_host_align(packing.end, alignment);
+  return type[1] == 'v' ? "" : type + 1;
 }
 
 /* Blocks until the wait that an import has asked for is over. */
@@ -162,37 +159,37 @@ PC_INLINE pc_status pc_run_call(iree_vm_stack_t *stack, iree_vm_function_call_t 
   return status;
 }
 
-/* Calls an import. After `convention` come its arguments, with floats as their bits and each
-   C...D as a `void *` and a `size_t`, and then a `void *` to the place of each result. */
+/* Calls an import that takes and gives `count` values in all. Then come its arguments, with floats
+   as their bits and each C...D as a `void *` and a `size_t`, and a `void *` for each result. */
 PC_INLINE pc_status pc_call_import(pc_context *context, const iree_vm_function_t *import,
-                                   const char *name, const char *convention, ...) {
+                                   const char *name, const char *convention, size_t count, ...) {
   (void)name;
   if (!import->module) {
     return iree_make_status(PC_NOT_FOUND, "the optional import '%s' is missing", name);
   }
-  const char *args = convention + 1, *results = strchr(convention, '_') + 1;
+  /* With its padding, a value takes at most twice the largest size. */
+  uint8_t *data = (uint8_t *)iree_alloca((count + 1) * 2 * sizeof(pc_ref));
+  pc_ref **refs = (pc_ref **)iree_alloca((count + 1) * sizeof(pc_ref *));
+  pc_packet args = {data, {0, 4}, refs, 0};
   va_list values;
-  va_start(values, convention);
-  size_t args_size = pc_pack(args, &values, NULL, false), results_size = 0;
-  va_end(values);
-  for (const char *type = results; *type; ++type) pc_next_value(&results_size, *type);
-  results_size = iree_host_align(results_size, pc_alignment_of(results, strlen(results)));
+  va_start(values, count);
+  const char *types = pc_pack(&args, convention, &values);
+  pc_layout results = {0, 4}, taken = {0, 4};
+  for (const char *type = types; *type; ++type) pc_lay_out(&results, *type);
 
-  size_t results_offset = iree_host_align(args_size, 16), size = results_offset + results_size + 1;
-  uint8_t *data = (uint8_t *)iree_alloca(size);
-  memset(data, 0, size);
-  va_start(values, convention);
-  pc_pack(args, &values, data, false);
-  va_end(values);
-  iree_vm_function_call_t call = {*import, {data, args_size}, {data + results_offset, results_size}};
+  iree_vm_function_call_t call;
+  call.function = *import;
+  call.arguments = iree_make_byte_span(data, pc_padded_size(args.layout));
+  data += iree_host_align(args.layout.end, 8);
+  call.results = iree_make_byte_span(data, pc_padded_size(results));
+  memset(data, 0, call.results.data_length);
   pc_status status = pc_run_call(context->stack, call);
 
-  va_start(values, convention);
-  pc_pack(args, &values, data, true);
-  for (size_t end = 0; *results && *results != 'v'; ++results) {
-    void *result = call.results.data + pc_next_value(&end, *results);
-    if (!status) memcpy(va_arg(values, void *), result, pc_size_of(*results));
-    if (status && *results == 'r') iree_vm_ref_release((pc_ref *)result);
+  while (args.ref_count) iree_vm_ref_release(refs[--args.ref_count]);
+  for (; *types; ++types) {
+    void *result = data + pc_lay_out(&taken, *types);
+    if (!status) memcpy(va_arg(values, void *), result, pc_size_of(*types));
+    if (status && *types == 'r') iree_vm_ref_release((pc_ref *)result);
   }
   va_end(values);
   return status;
