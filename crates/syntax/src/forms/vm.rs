@@ -102,8 +102,6 @@ pub(super) fn form(family: F) -> Form {
         F::ImportResolved => &[Symbol(key::IMPORT), Attributes, COLON, ResultType],
         F::Trace => &[String(key::EVENT_NAME), Text("("), OperandsFrom(0), Text(")"), Attributes, COLON, TypesFrom(0)],
         F::Print => &[String(key::MESSAGE), Text("("), OperandsFrom(0), Text(")"), Attributes, COLON, TypesFrom(0)],
-        #[allow(unreachable_patterns)]
-        _ => &[GenericOnly(&[])],
     }
 }
 

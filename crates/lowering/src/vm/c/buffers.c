@@ -155,10 +155,11 @@ PC_INLINE pc_status pc_buffer_alloc(pc_context *context, int64_t length, int32_t
   return PC_OK;
 }
 
-/* The two ranges may overlap. */
+/* The two ranges may overlap. As in IREE, a null buffer is reported before a bad range. */
 PC_INLINE pc_status pc_buffer_copy(pc_ref source, int64_t from, pc_ref target, int64_t to,
                                    int64_t length) {
-  pc_status status = pc_check_read(source, from, length, 1);
+  pc_status status = pc_check_buffer(target);
+  if (!status) status = pc_check_read(source, from, length, 1);
   if (!status) status = pc_check_write(target, to, length, 1);
   if (status || !length) return status;
   memmove(pc_buffer_data(target) + to, pc_buffer_data(source) + from, (size_t)length);
@@ -174,7 +175,8 @@ PC_INLINE pc_status pc_buffer_clone(pc_context *context, pc_ref source, int64_t 
 
 PC_INLINE pc_status pc_buffer_compare(pc_ref a, int64_t a_offset, pc_ref b, int64_t b_offset,
                                       int64_t length, int32_t *equal) {
-  pc_status status = pc_check_read(a, a_offset, length, 1);
+  pc_status status = pc_check_buffer(b);
+  if (!status) status = pc_check_read(a, a_offset, length, 1);
   if (!status) status = pc_check_read(b, b_offset, length, 1);
   if (status) return status;
   *equal = !length ||
