@@ -1,6 +1,8 @@
 //! MLIR text through every stage: what verifies is printed and read back, lowered and emitted.
 #![no_main]
 
+mod mutate;
+
 use plainc::ir::{self, Verified, ops};
 use plainc::syntax::{self, Form};
 use plainc::{Abi, Context, Diagnostics, Language, OpenClVersion, Options, Source};
@@ -11,6 +13,17 @@ libfuzzer_sys::fuzz_target!(
     init: rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap(),
     |text: &str| check(text)
 );
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let text = std::str::from_utf8(&data[..size]).ok();
+    match text.and_then(|text| mutate::mutate(text, seed)).filter(|text| text.len() <= max_size) {
+        Some(text) => {
+            data[..text.len()].copy_from_slice(text.as_bytes());
+            text.len()
+        }
+        None => libfuzzer_sys::fuzzer_mutate(data, size, max_size),
+    }
+});
 
 fn check(text: &str) {
     let ctx = &Context::new();
