@@ -161,6 +161,7 @@ impl Parser<'_> {
                 Some(Ok(size)) => size,
                 Some(Err(_)) => return error_at(loc, "this dimension does not fit in 63 bits"),
                 None if self.eat("?") => DYNAMIC,
+                None if self.peek() == b'[' => return error_at(loc, "C has no scalable vectors"),
                 None => return Ok(shape),
             });
             if !self.eat("x") {
