@@ -65,11 +65,18 @@ fn plainc(fixture: &Fixture, subcommand: &str) -> Command {
     command
 }
 
+/// Unlike `Debug`, this leaves out the environment, which does not belong in a log.
+fn show(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
 /// Standard output, or an error that shows standard error.
 fn succeed(command: &mut Command) -> Result<String> {
+    let shown = show(command);
     let Output { status, stdout, stderr } = command.output()?;
     let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
-    ensure!(status.success(), "{command:?}: {status}\n{stdout}{stderr}");
+    ensure!(status.success(), "{shown}: {status}\n{stdout}{stderr}");
     Ok(stdout.into_owned())
 }
 
@@ -152,11 +159,12 @@ fn check_step(fixture: &Fixture, step: &Step, toolchain: &Toolchain, dir: &Path)
         Action::RunAll => run_command(fixture, &["--all".to_owned()], toolchain, dir)?,
         Action::Host(text) => build_host(fixture, text, toolchain, dir)?,
     };
+    let shown = show(&command);
     if let Some(expected) = &step.error {
         let Output { status, stderr, .. } = command.output()?;
         let stderr = String::from_utf8_lossy(&stderr);
         let as_expected = status.code() == Some(1) && stderr.contains(expected);
-        ensure!(as_expected, "{command:?} should fail with '{expected}': {status}\n{stderr}");
+        ensure!(as_expected, "{shown} should fail with '{expected}': {status}\n{stderr}");
         return Ok(());
     }
     let output = succeed(&mut command)?;
@@ -164,7 +172,7 @@ fn check_step(fixture: &Fixture, step: &Step, toolchain: &Toolchain, dir: &Path)
         check_verdicts(&output)?;
     }
     if matches!(step.action, Action::Run(_)) || !step.output.is_empty() {
-        compare(&format!("the output of {command:?} differs"), &step.output, &output)?;
+        compare(&format!("the output of {shown} differs"), &step.output, &output)?;
     }
     Ok(())
 }
