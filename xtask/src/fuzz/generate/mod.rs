@@ -8,6 +8,7 @@ mod nest;
 mod nest_loops;
 mod nest_plan;
 mod range;
+mod source;
 mod upstream;
 mod vm;
 
@@ -104,18 +105,22 @@ trait Vocabulary {
         }
     }
 
+    /// Mixes a number into `digest`, or starts a digest with it.
+    fn mix(&self, b: &mut Builder, digest: Option<Id>, value: Id) -> Id {
+        let value = self.widen(b, value);
+        let Some(digest) = digest else { return value };
+        let factor = b.int(self.digest(), 33);
+        let scaled = self.basic(b, Basic::Multiply, digest, factor);
+        self.basic(b, Basic::Add, scaled, value)
+    }
+
     /// Mixes most of the unused numbers, from place `start` of the scope on, into `digest`.
     fn settle(&self, b: &mut Builder, start: usize, mut digest: Option<Id>) -> Id {
         for value in b.unused_numbers(start) {
             if Some(value) == digest || b.chance(8) {
                 continue;
             }
-            let value = self.widen(b, value);
-            digest = Some(digest.map_or(value, |digest| {
-                let factor = b.int(self.digest(), 33);
-                let scaled = self.basic(b, Basic::Multiply, digest, factor);
-                self.basic(b, Basic::Add, scaled, value)
-            }));
+            digest = Some(self.mix(b, digest, value));
         }
         digest.unwrap_or_else(|| b.number(self.digest()))
     }
@@ -245,10 +250,15 @@ fn body(
         let values = [vec![digest], b.pick_each(&results[1..])].concat();
         b.leave(&format!("{dialect}.return"), &values);
     };
-    let graph = b.chance(if size > 3 { 50 } else { 20 });
-    vocabulary.statements(b, if graph { size / 3 } else { size }, 2);
-    let digest = vocabulary.settle(b, start, None);
-    if graph { graph::random(vocabulary, b, size, digest, &leave) } else { leave(b, digest) }
+    let has_blocks = b.chance(if size > 3 { 60 } else { 20 });
+    vocabulary.statements(b, if has_blocks { size / 3 } else { size }, 2);
+    let mut digest = vocabulary.settle(b, start, None);
+    if has_blocks && b.chance(60) {
+        return graph::random(vocabulary, b, size, digest, &leave);
+    } else if has_blocks {
+        digest = source::random(vocabulary, b, digest);
+    }
+    leave(b, digest);
 }
 
 /// The regions of a structured switch, whose first region is its default.
