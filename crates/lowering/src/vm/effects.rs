@@ -23,6 +23,7 @@ const INLINED_BYTES: u64 = 96;
 /// What the ops of one function do, apart from the functions that they call.
 #[derive(Default)]
 struct Summary {
+    cfg: Option<Cfg>,
     needs_state: bool,
     can_fail: bool,
     sets_ref_globals: bool,
@@ -42,10 +43,11 @@ pub(super) fn summarise(plan: &mut Plan, functions: &[&Item], names: &mut Names)
     mark_used(plan, &summaries);
     propagate(plan, &summaries);
     choose_public(plan, &summaries);
-    for (index, summary) in summaries.iter().enumerate() {
+    for (index, summary) in summaries.into_iter().enumerate() {
         if plan.functions[index].is_used {
-            record_uses(plan, summary, names);
+            record_uses(plan, &summary, names);
         }
+        plan.functions[index].cfg = summary.cfg;
     }
 }
 
@@ -79,25 +81,30 @@ impl Summary {
     fn of(plan: &Plan, function: &Item) -> Self {
         let mut summary = Self { frame_bytes: FRAME_BYTES, ..Self::default() };
         let Some(body) = function.body() else { return summary };
-        for &block in Cfg::new(body, Body::ROOT).blocks() {
-            summary.frame_bytes += VALUE_BYTES * body.args(block).len() as u64;
-            for &op in body.ops(block) {
-                summary.add(plan, body, op);
-                for &region in body.regions(op) {
-                    body.walk(region, &mut |inner| summary.add(plan, body, inner));
-                }
-            }
+        if function.kind != vm::FUNC {
+            body.walk(Body::ROOT, &mut |op| summary.add_values(plan.ctx, body, op));
+            return summary;
         }
-        summary
+        let cfg = Cfg::new(body, Body::ROOT);
+        for &block in cfg.blocks() {
+            summary.frame_bytes += VALUE_BYTES * body.args(block).len() as u64;
+            body.ops(block).iter().for_each(|&op| summary.add(plan, body, op));
+        }
+        Self { cfg: Some(cfg), ..summary }
+    }
+
+    fn add_values(&mut self, ctx: &Context, body: &Body, op: Op) {
+        if body.kind(op).effect() != Effect::Constant {
+            let elements =
+                |ty: Type| if ty.is_common() { 1 } else { ctx.element_count(ty).unwrap_or(1) };
+            let values: u64 = body.results(op).map(|result| elements(body.ty(result))).sum();
+            self.frame_bytes += VALUE_BYTES * values;
+        }
     }
 
     fn add(&mut self, plan: &Plan, body: &Body, op: Op) {
-        let (ctx, kind) = (plan.ctx, body.kind(op));
-        if kind.effect() != Effect::Constant {
-            let elements = |value| Some(body.ty(value)).and_then(|ty| ctx.element_count(ty));
-            let values = body.results(op).map(|result| elements(result).unwrap_or(1)).sum::<u64>();
-            self.frame_bytes += VALUE_BYTES * values;
-        }
+        let kind = body.kind(op);
+        self.add_values(plan.ctx, body, op);
         let mut asserts = false;
         match plan.symbol(body.attr(op, key::CALLEE)) {
             Some(Symbol::Function(callee)) => self.callees.push(callee),
@@ -107,7 +114,7 @@ impl Summary {
             }
             _ => {}
         }
-        if kind != vm::DISCARD_REFS {
+        if kind != vm::DISCARD_REFS && !plan.rodata.is_empty() {
             // The name in an assertion becomes a part of its message.
             let used = body.inputs(op).enumerate().filter(|it| !(asserts && it.0 == 1));
             self.rodata.extend(used.filter_map(|(_, value)| rodata_of(plan, body, value)));

@@ -157,12 +157,8 @@ impl Scan<'_> {
             if family == Some(VmFamily::DiscardRefs) {
                 continue;
             }
-            let mut note_uses = |user| {
-                let refs = body.inputs(user).filter(|&it| found.holdings[it] != Holding::Plain);
-                refs.for_each(|value| touch(found.root(value), Some(op)));
-            };
-            note_uses(op);
-            body.regions(op).iter().for_each(|&region| body.walk(region, &mut note_uses));
+            let refs = body.inputs(op).filter(|&it| found.holdings[it] != Holding::Plain);
+            refs.for_each(|value| touch(found.root(value), Some(op)));
             for edge in body.edges(op) {
                 let pairs = edge.args.iter().zip(body.args(edge.target)).filter(|it| is_ref(it.0));
                 self.flows.extend(pairs.map(|(&arg, &param)| (found.root(arg), param)));

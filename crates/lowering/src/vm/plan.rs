@@ -1,6 +1,7 @@
 //! What a module has, what each part is called in C, and how its functions are called.
 
 use indexmap::IndexMap;
+use plainc_ir::graph::Cfg;
 use plainc_ir::ops::vm::{self, VmFamily};
 use plainc_ir::types::builtin::Tuple;
 use plainc_ir::{
@@ -63,6 +64,8 @@ pub(super) struct Function {
     /// The VM types of its results.
     pub(super) results: Vec<Type>,
     pub(super) attrs: Attrs,
+    /// The graph of its blocks, unless it is a kernel.
+    pub(super) cfg: Option<Cfg>,
     /// Whether an export leads to it.
     pub(super) is_used: bool,
     /// Whether it is itself the entry point of an export.

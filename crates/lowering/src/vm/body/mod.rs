@@ -7,10 +7,8 @@ mod numbers;
 
 use cranelift_entity::SecondaryMap;
 use plainc_ir::graph::Cfg;
-use plainc_ir::ops::vm::{self, VmFamily};
-use plainc_ir::{
-    Block, Body, Content, Context, Family, Item, Op, Region, Relation, Type, Value, key,
-};
+use plainc_ir::ops::vm::VmFamily;
+use plainc_ir::{Block, Body, Content, Context, Family, Item, Op, Relation, Type, Value, key};
 use smallvec::SmallVec;
 
 use super::boundary::Boundary;
@@ -22,19 +20,17 @@ use super::{arena, effects};
 
 type Values = SmallVec<[Value; 6]>;
 
-/// The C function for `item`, which is a `vm.func` or a kernel.
+/// The C function for `item`, which is a `vm.func` or a kernel. A kernel only needs its name.
 pub(super) fn lower(plan: &Plan, boundary: &dyn Boundary, function: &Function, item: Item) -> Item {
     let ctx = plan.ctx;
+    let Some(cfg) = &function.cfg else {
+        return Item { name: Some(ctx.name(&function.c_name)), ..item };
+    };
     let Content::Body(mut body) = item.content else { return item };
-    let cfg = Cfg::new(&body, Body::ROOT);
-    let ownership = Ownership::new(ctx, &body, &cfg, function.sets_ref_globals);
+    let ownership = Ownership::new(ctx, &body, cfg, function.sets_ref_globals);
     let result = plan.c_result(function);
     let frame = Frame::new(ctx, &mut body, plan.types, result);
-    Lowering::new(plan, boundary, function, &ownership, frame).run(&cfg);
-    if item.kind != vm::FUNC {
-        let name = Some(ctx.name(&function.c_name));
-        return Item { name, content: Content::Body(body), ..item };
-    }
+    Lowering::new(plan, boundary, function, &ownership, frame).run(cfg);
     let lowered = Item { loc: item.loc, ..c::function(ctx, &function.c_name, *body, result) };
     if function.is_public { c::public(ctx, lowered) } else { lowered }
 }
@@ -227,15 +223,6 @@ impl<'a> Lowering<'a> {
             self.frame.at.body.edges_mut(op).clone_from_slice(&edges);
         }
         self.frame.at.keep(op);
-        for index in 0..self.body().regions(op).len() {
-            self.region(self.body().regions(op)[index]);
-        }
-    }
-
-    fn region(&mut self, region: Region) {
-        let outer = self.frame.at.block;
-        self.body().blocks(region).to_vec().into_iter().for_each(|block| self.block(block));
-        self.frame.at.block = outer;
     }
 
     fn body(&self) -> &Body {

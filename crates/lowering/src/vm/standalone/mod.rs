@@ -9,6 +9,7 @@ pub(super) mod tensors;
 
 use plainc_ir::ops::emitc;
 use plainc_ir::{Context, Cursor, Item, Type, Value, Visibility, key};
+use rayon::prelude::*;
 
 use super::boundary::{BYTE_ORDER_CHECK, Boundary, SHARED_SUPPORT};
 use super::c::{self, Build};
@@ -17,12 +18,13 @@ use super::plan::{Plan, Rodata};
 use super::{arena, rodata};
 use crate::support::{self, Library};
 
-const HEAP: &str = include_str!("c/heap.h");
+/// How many items one thread searches for support names at a time.
+const ITEMS_PER_TASK: usize = 64;
 
 /// The support files that a host may need, each of which is printed whole.
 const HEADERS: [&str; 6] = [
     include_str!("c/core.h"),
-    HEAP,
+    include_str!("c/heap.h"),
     include_str!("c/ref.h"),
     include_str!("c/buffer.h"),
     include_str!("c/view.h"),
@@ -61,8 +63,10 @@ impl Boundary for Standalone {
         for_host.push(if self.no_malloc { "pc_host" } else { "pc_heap" });
         let public: Vec<usize> =
             library.parts_for(for_host.clone()).iter().map(|it| it.file).collect();
-        let used = support::names_used(ctx, items);
-        let names = used.iter().map(String::as_str).chain(for_host).chain([BYTE_ORDER_CHECK]);
+        let used: Vec<_> =
+            items.par_chunks(ITEMS_PER_TASK).map(|it| support::names_used(ctx, it)).collect();
+        let names =
+            used.iter().flatten().map(String::as_str).chain(for_host).chain([BYTE_ORDER_CHECK]);
         let print = |part: &support::Part| {
             let item = support::support_item(ctx, part.text);
             if public.contains(&part.file) { in_header(ctx, item) } else { item }
