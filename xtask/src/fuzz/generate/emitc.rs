@@ -45,15 +45,18 @@ impl Vocabulary for EmitC {
     fn statement(&self, b: &mut Builder, depth: u32) {
         let ty = b.choose(&NUMBERS);
         match b.rng.u8(..100) {
-            0..26 => _ = tree(b, ty, 2),
-            26..38 => _ = expression(b, ty),
-            38..52 => {
+            0..22 => _ = tree(b, ty, 2),
+            22..33 => _ = expression(b, ty),
+            33..45 => {
                 let place = place(b);
                 load(b, place);
             }
-            52..64 => assign(b),
-            64..68 => update(b),
-            68..72 => variable(b),
+            45..58 => assign(b),
+            58..63 => update(b),
+            63..72 => {
+                variable(b);
+                assign(b);
+            }
             72..77 => pointer(b),
             77..82 => {
                 let value = tree(b, U64, 0);
@@ -266,7 +269,8 @@ fn index(b: &mut Builder, size: i64) -> Id {
 
 /// An lvalue: a variable, a global, or an element of an array or behind a pointer.
 fn place(b: &mut Builder) -> Id {
-    let found = b.find(|ty| ty.scalar().is_none()).filter(|_| b.chance(75));
+    let known = b.find(|ty| matches!(ty, Type::Place(..))).filter(|_| b.chance(60));
+    let found = known.or_else(|| b.find(|ty| ty.scalar().is_none()).filter(|_| b.chance(70)));
     let base = found.unwrap_or_else(|| {
         let global = b.rng.usize(..b.globals.len());
         let (symbol, ty) = b.globals[global].clone();
@@ -317,10 +321,15 @@ fn store(b: &mut Builder, value: Id, place: Id) {
 fn assign(b: &mut Builder) {
     let place = place(b);
     let ty = element(b, place);
-    let old = b.chance(50).then(|| load(b, place));
+    if b.chance(30) {
+        load(b, place);
+    }
     let value = tree(b, ty, 1);
+    if b.chance(30) {
+        load(b, place);
+    }
     store(b, value, place);
-    if old.is_none() && b.chance(40) {
+    if b.chance(50) {
         load(b, place);
     }
 }
