@@ -72,7 +72,12 @@ impl Source<'_> {
     fn unless(&mut self, target: usize) {
         for _ in 0..self.b.choose(&[1, 1, 2]) {
             let (condition, next) = (self.vocabulary.condition(self.b), self.b.block(&[]));
-            let mut edges = [(next, &[][..]), (target, &self.variables)];
+            // Two tests that leave with different values cannot be joined by `&&`.
+            let mut passed = self.variables.clone();
+            if self.b.chance(30) {
+                passed[0] = self.b.number(self.vocabulary.digest());
+            }
+            let mut edges = [(next, &[][..]), (target, &passed)];
             self.b.rng.shuffle(&mut edges);
             self.b.branch(condition, edges);
             self.b.enter(next);
