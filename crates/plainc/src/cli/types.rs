@@ -105,7 +105,12 @@ fn write(ctx: &Context, ty: Type, form: OutputForm) -> Result<String> {
     let undeclarable = |why| anyhow!("'{}' cannot be declared: {why}", ctx.show(ty));
     Ok(match form {
         OutputForm::C => {
-            let in_opencl = |in_c| declare(opencl).map_err(|_| in_c);
+            let in_opencl = |in_c: String| {
+                declare(opencl).map_err(|why| match why == in_c {
+                    true => why,
+                    false => format!("{in_c}\nnor as OpenCL C: {why}"),
+                })
+            };
             declare(Language::C).or_else(in_opencl).map_err(undeclarable)?
         }
         OutputForm::Opencl => declare(opencl).map_err(undeclarable)?,
