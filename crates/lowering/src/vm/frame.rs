@@ -15,6 +15,7 @@ pub(super) struct Frame<'a> {
     /// The declarations that go before everything else.
     prologue: Block,
     status: Option<Value>,
+    small_numbers: [Option<Value>; 9],
     owners: Vec<Value>,
     /// The block that releases `owners`, once something has jumped to it.
     cleanup: Option<Block>,
@@ -30,7 +31,8 @@ impl<'a> Frame<'a> {
     ) -> Self {
         let (entry, prologue) = (body.entry(), body.create_block());
         let at = Cursor::new(ctx, body, entry);
-        Self { at, types, result, prologue, status: None, owners: Vec::new(), cleanup: None }
+        let (status, small_numbers, owners, cleanup) = Default::default();
+        Self { at, types, result, prologue, status, small_numbers, owners, cleanup }
     }
 
     /// A private function that `fill` builds, parameters and exits included.
@@ -60,6 +62,13 @@ impl<'a> Frame<'a> {
         let owner = self.declare(self.types.reference, "PC_NULL", hint);
         self.owners.push(owner);
         owner
+    }
+
+    /// An `i32` of at most 8. There is one constant for each, since every buffer access has two.
+    pub(super) fn small_number(&mut self, number: u8) -> Value {
+        let mut at = Cursor::new(self.at.ctx, self.at.body, self.prologue);
+        let known = &mut self.small_numbers[usize::from(number)];
+        *known.get_or_insert_with(|| at.int(number.into(), Type::I32))
     }
 
     /// Releases the ref in `owner` now.

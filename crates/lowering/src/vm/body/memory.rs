@@ -142,7 +142,7 @@ impl Lowering<'_> {
     ) -> [Value; 2] {
         let status = |this: &mut Self| {
             let mut args = this.values(&operands[..2]);
-            args.extend([1, element.bytes.into()].map(|it| this.frame.at.int(it, Type::I32)));
+            args.extend([1, element.bytes].map(|it| this.frame.small_number(it)));
             this.frame.at.get(check, &args, this.plan.types.status)
         };
         let (index, hoisted) = (self.value(operands[1]), self.values(hoisted));

@@ -31,6 +31,7 @@ pub(super) fn lower(plan: &Plan, boundary: &dyn Boundary, function: &Function, i
     let result = plan.c_result(function);
     let frame = Frame::new(ctx, &mut body, plan.types, result);
     Lowering::new(plan, boundary, function, &ownership, frame).run(cfg);
+    body.shrink_to_fit();
     let lowered = Item { loc: item.loc, ..c::function(ctx, &function.c_name, *body, result) };
     if function.is_public { c::public(ctx, lowered) } else { lowered }
 }
