@@ -21,6 +21,7 @@ int main(void) {
   CHECK(signbit(pc_minimum_f32(0.0f, -0.0f)) && !signbit(pc_maximum_f64(-0.0, 0.0)));
   CHECK(isnan(pc_maximum_f32(1, NAN)) && isnan(pc_minimum_f64(NAN, 1)) && pc_maximum_f32(1, 2) == 2);
   CHECK(pc_maxnum_f32(NAN, 1) == 1 && pc_minnum_f64(1, NAN) == 1);
+  CHECK(pc_sqrt_f32(9) == 3 && isnan(pc_sqrt_f64(-1)));
   CHECK(pc_powi_f32(2, -2) == 0.25f && pc_powi_f64(-1, INT64_MIN) == 1);
   CHECK(pc_near_f32(1, 1.000001f) && !pc_near_f32(1, 1.001f) && pc_near_f64(0.0, -0.0));
   CHECK(pc_trunc_f64_i32(-2147483648.5) == INT32_MIN && pc_trunc_f32_u32(3e9f) == -1294967296);

@@ -96,6 +96,24 @@ static inline float pc_maximum_f32(float a, float b) { return -pc_minimum_f32(-a
 /* NaN wins over a number, and +0 over -0. */
 static inline double pc_maximum_f64(double a, double b) { return -pc_minimum_f64(-a, -b); }
 
+/* Unlike sqrtf, the builtin does not set errno, so a loop of it can be vectorised. */
+static inline float pc_sqrt_f32(float a) {
+#if defined(__clang__) && __clang_major__ >= 18
+  return __builtin_elementwise_sqrt(a);
+#else
+  return sqrtf(a);
+#endif
+}
+
+/* Unlike sqrt, the builtin does not set errno, so a loop of it can be vectorised. */
+static inline double pc_sqrt_f64(double a) {
+#if defined(__clang__) && __clang_major__ >= 18
+  return __builtin_elementwise_sqrt(a);
+#else
+  return sqrt(a);
+#endif
+}
+
 static inline float pc_powi_f32(float base, int64_t power) {
   float result = 1;
   for (uint64_t rest = (uint64_t)pc_abs_i64(power); rest != 0; rest >>= 1) {

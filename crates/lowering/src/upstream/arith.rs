@@ -91,7 +91,12 @@ impl Lowering<'_> {
         let results = self.results(op);
         match family {
             F::Constant => return self.constant(op),
-            F::Poison => return self.gather(&results, zero),
+            F::Poison => {
+                if !self.is_memref(results[0]) {
+                    self.types.number(self.at.ty(results[0]))?;
+                }
+                return self.gather(&results, zero);
+            }
             F::Select => return self.select(op),
             _ => {}
         }

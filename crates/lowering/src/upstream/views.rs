@@ -125,7 +125,8 @@ impl Lowering<'_> {
     }
 
     fn cast(&mut self, source: &Descriptor, form: &Form) -> Outcome<Descriptor> {
-        let (mut cast, rank) = (source.clone(), form.layout.sizes.len());
+        let mut cast = Descriptor { packed: None, ..source.clone() };
+        let rank = form.layout.sizes.len();
         if rank < source.sizes.len() && form.passing == Passing::Unranked {
             return Err(format!("an unranked memref can have at most {MAX_RANK} dimensions"));
         }

@@ -22,6 +22,14 @@ const OVERFLOW: Piece = custom!(
     key::OVERFLOW_FLAGS
 );
 const ROUNDING: Piece = custom!(read_rounding, write_rounding, key::ROUNDING_MODE);
+/// Later releases let a cast promise that it loses nothing, which changes no defined result.
+const PROMISES: Piece = custom!(
+    |parser, _| {
+        while parser.eat_word("exact") || parser.eat_word("nneg") {}
+        Ok(())
+    },
+    |_, _| Some(())
+);
 const TRUTH: Piece = Infers(|ctx, _, ty| Some(truth_type(ctx, ty)));
 
 /// The one type that all the operands have.
@@ -50,8 +58,8 @@ pub(super) fn form(kind: OpKind, family: F) -> Form {
             Operand(0), OVERFLOW, Attributes, COLON, TypeOf(0), Text(" to "), ResultType,
         ],
         F::Convert(_) | F::Scale(_) => &[
-            OperandsFrom(0), ROUNDING, FASTMATH, Attributes, COLON, TypesFrom(0), Text(" to "),
-            ResultType,
+            OperandsFrom(0), PROMISES, ROUNDING, FASTMATH, Attributes, COLON, TypesFrom(0),
+            Text(" to "), ResultType,
         ],
         F::CompareInt => &[
             Choice(key::PREDICATE, &INT_PREDICATES), Text(", "), FirstOperands(2), Attributes,

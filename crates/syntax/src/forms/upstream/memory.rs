@@ -125,9 +125,12 @@ fn read_store_type(parser: &mut Parser, op: &mut Draft) -> Parse {
     Ok(())
 }
 
-/// A global's visibility is a string, unlike a function's.
+/// A global's visibility is a string in LLVM 22, unlike a function's.
 fn read_visibility(parser: &mut Parser, op: &mut Draft) -> Parse {
-    if parser.peek() == b'"' { parser.pieces(&[String(key::SYM_VISIBILITY)], op) } else { Ok(()) }
+    match parser.peek() {
+        b'"' => parser.pieces(&[String(key::SYM_VISIBILITY)], op),
+        _ => parser.pieces(&[Piece::Visibility], op),
+    }
 }
 
 fn write_visibility(writer: &mut Writer, op: &OpView) -> Written {
