@@ -66,39 +66,88 @@ static inline float pc_max_f32(float a, float b) { return b > a ? b : a; }
 
 static inline double pc_max_f64(double a, double b) { return b > a ? b : a; }
 
-/* A number wins over NaN. */
-static inline float pc_minnum_f32(float a, float b) { return isnan(a) ? b : pc_min_f32(a, b); }
+/* On other targets clang's builtins can need functions that the C library lacks. */
+#if defined(__has_builtin) && (defined(__x86_64__) || defined(__aarch64__))
+#define PC_HAS_BUILTIN(name) __has_builtin(name)
+#else
+#define PC_HAS_BUILTIN(name) 0
+#endif
 
-/* A number wins over NaN. */
-static inline double pc_minnum_f64(double a, double b) { return isnan(a) ? b : pc_min_f64(a, b); }
+/* A number wins over NaN. Only clang computes fminf without a call. */
+static inline float pc_minnum_f32(float a, float b) {
+#ifdef __clang__
+  return fminf(a, b);
+#else
+  return isnan(a) ? b : pc_min_f32(a, b);
+#endif
+}
 
-/* A number wins over NaN. */
-static inline float pc_maxnum_f32(float a, float b) { return isnan(a) ? b : pc_max_f32(a, b); }
+/* A number wins over NaN. Only clang computes fmin without a call. */
+static inline double pc_minnum_f64(double a, double b) {
+#ifdef __clang__
+  return fmin(a, b);
+#else
+  return isnan(a) ? b : pc_min_f64(a, b);
+#endif
+}
 
-/* A number wins over NaN. */
-static inline double pc_maxnum_f64(double a, double b) { return isnan(a) ? b : pc_max_f64(a, b); }
+/* A number wins over NaN. Only clang computes fmaxf without a call. */
+static inline float pc_maxnum_f32(float a, float b) {
+#ifdef __clang__
+  return fmaxf(a, b);
+#else
+  return isnan(a) ? b : pc_max_f32(a, b);
+#endif
+}
 
-/* NaN wins over a number, and -0 over +0. The two orders differ only for those. */
+/* A number wins over NaN. Only clang computes fmax without a call. */
+static inline double pc_maxnum_f64(double a, double b) {
+#ifdef __clang__
+  return fmax(a, b);
+#else
+  return isnan(a) ? b : pc_max_f64(a, b);
+#endif
+}
+
+/* NaN wins over a number, and -0 over +0. */
 static inline float pc_minimum_f32(float a, float b) {
-  int32_t one = pc_bitcast_f32_i32(pc_min_f32(a, b)), other = pc_bitcast_f32_i32(pc_min_f32(b, a));
-  return pc_bitcast_i32_f32(one | other);
+#if PC_HAS_BUILTIN(__builtin_elementwise_minimum)
+  return __builtin_elementwise_minimum(a, b);
+#else
+  return a < b ? a : b < a ? b : a != b ? a + b : signbit(a) ? a : b;
+#endif
 }
 
-/* NaN wins over a number, and -0 over +0. The two orders differ only for those. */
+/* NaN wins over a number, and -0 over +0. */
 static inline double pc_minimum_f64(double a, double b) {
-  int64_t one = pc_bitcast_f64_i64(pc_min_f64(a, b)), other = pc_bitcast_f64_i64(pc_min_f64(b, a));
-  return pc_bitcast_i64_f64(one | other);
+#if PC_HAS_BUILTIN(__builtin_elementwise_minimum)
+  return __builtin_elementwise_minimum(a, b);
+#else
+  return a < b ? a : b < a ? b : a != b ? a + b : signbit(a) ? a : b;
+#endif
 }
 
 /* NaN wins over a number, and +0 over -0. */
-static inline float pc_maximum_f32(float a, float b) { return -pc_minimum_f32(-a, -b); }
+static inline float pc_maximum_f32(float a, float b) {
+#if PC_HAS_BUILTIN(__builtin_elementwise_maximum)
+  return __builtin_elementwise_maximum(a, b);
+#else
+  return a > b ? a : b > a ? b : a != b ? a + b : signbit(a) ? b : a;
+#endif
+}
 
 /* NaN wins over a number, and +0 over -0. */
-static inline double pc_maximum_f64(double a, double b) { return -pc_minimum_f64(-a, -b); }
+static inline double pc_maximum_f64(double a, double b) {
+#if PC_HAS_BUILTIN(__builtin_elementwise_maximum)
+  return __builtin_elementwise_maximum(a, b);
+#else
+  return a > b ? a : b > a ? b : a != b ? a + b : signbit(a) ? b : a;
+#endif
+}
 
 /* Unlike sqrtf, the builtin does not set errno, so a loop of it can be vectorised. */
 static inline float pc_sqrt_f32(float a) {
-#if defined(__clang__) && __clang_major__ >= 18
+#if PC_HAS_BUILTIN(__builtin_elementwise_sqrt)
   return __builtin_elementwise_sqrt(a);
 #else
   return sqrtf(a);
@@ -107,7 +156,7 @@ static inline float pc_sqrt_f32(float a) {
 
 /* Unlike sqrt, the builtin does not set errno, so a loop of it can be vectorised. */
 static inline double pc_sqrt_f64(double a) {
-#if defined(__clang__) && __clang_major__ >= 18
+#if PC_HAS_BUILTIN(__builtin_elementwise_sqrt)
   return __builtin_elementwise_sqrt(a);
 #else
   return sqrt(a);

@@ -22,10 +22,10 @@ const OVERFLOW: Piece = custom!(
     key::OVERFLOW_FLAGS
 );
 const ROUNDING: Piece = custom!(read_rounding, write_rounding, key::ROUNDING_MODE);
-/// Later releases let a cast promise that it loses nothing, which changes no defined result.
-const PROMISES: Piece = custom!(
+/// Later releases let a cast promise that its operand is not negative, which changes no defined result.
+const NOT_NEGATIVE: Piece = custom!(
     |parser, _| {
-        while parser.eat_word("exact") || parser.eat_word("nneg") {}
+        parser.eat_word("nneg");
         Ok(())
     },
     |_, _| Some(())
@@ -58,7 +58,7 @@ pub(super) fn form(kind: OpKind, family: F) -> Form {
             Operand(0), OVERFLOW, Attributes, COLON, TypeOf(0), Text(" to "), ResultType,
         ],
         F::Convert(_) | F::Scale(_) => &[
-            OperandsFrom(0), PROMISES, ROUNDING, FASTMATH, Attributes, COLON, TypesFrom(0),
+            OperandsFrom(0), NOT_NEGATIVE, ROUNDING, FASTMATH, Attributes, COLON, TypesFrom(0),
             Text(" to "), ResultType,
         ],
         F::CompareInt => &[

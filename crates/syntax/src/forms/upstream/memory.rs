@@ -16,6 +16,17 @@ use crate::scanner::Parse;
 
 const TO: Piece = Text(" to ");
 const INTO: Piece = Text(" into ");
+/// `alignment = 64`, as later releases have it. It is written back among the attributes.
+const LATER_ALIGNMENT: Piece = custom!(
+    |parser, op| {
+        if parser.eat_word("alignment") {
+            parser.expect("=")?;
+            op.attrs.set(key::ALIGNMENT, parser.ctx.int_attr(parser.integer()?, Type::I64));
+        }
+        Ok(())
+    },
+    |_, _| Some(())
+);
 const SLICE_KEYS: [Name; 3] = [key::STATIC_OFFSETS, key::STATIC_SIZES, key::STATIC_STRIDES];
 
 /// `[indices]`, for the operands from this one on.
@@ -46,7 +57,8 @@ macro_rules! slice {
 pub(super) fn form(family: F) -> Form {
     match family {
         F::Allocate => &[
-            custom!(read_sizes, write_sizes, key::OPERAND_SEGMENT_SIZES), Attributes, COLON, ResultType,
+            custom!(read_sizes, write_sizes, key::OPERAND_SEGMENT_SIZES), LATER_ALIGNMENT, Attributes,
+            COLON, ResultType,
         ],
         F::Dealloc => &[Operand(0), Attributes, COLON, TypeOf(0)],
         F::Load => &[
@@ -61,7 +73,8 @@ pub(super) fn form(family: F) -> Form {
         F::Global => &[
             custom!(read_visibility, write_visibility), Flag("constant", key::CONSTANT), SymbolName,
             COLON, TypeAttr(key::TYPE),
-            custom!(read_initial_value, write_initial_value, key::INITIAL_VALUE), Attributes,
+            custom!(read_initial_value, write_initial_value, key::INITIAL_VALUE), LATER_ALIGNMENT,
+            Attributes,
         ],
         F::GetGlobal => &[Symbol(key::NAME), COLON, ResultType, Attributes],
         F::Dim => &[
