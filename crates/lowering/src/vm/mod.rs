@@ -51,7 +51,7 @@ pub(crate) fn lower(
     names.reserve_symbols(ctx, root);
     let boundary: &dyn Boundary = match options.abi {
         Abi::Standalone => &standalone::Standalone { no_malloc: options.no_malloc },
-        Abi::Iree => &iree::Iree { has_prefix: options.prefix.is_some() },
+        Abi::Iree => &iree::Iree { options },
     };
     let plans = Vec::new();
     let mut file = File { ctx, options, boundary, names, module_count, plans, found };
@@ -129,6 +129,7 @@ impl File<'_> {
     fn prefix(&mut self, module: &Item) -> Option<String> {
         let own = module.symbol(self.ctx);
         let wanted = match self.options.prefix.as_deref().map(|it| it.trim_end_matches('_')) {
+            None if self.options.abi == Abi::Iree => iree::apart(own),
             None => own.to_owned(),
             Some(chosen) if names::prefix_from(chosen) != chosen => {
                 let message = format!("'{chosen}' cannot be the prefix of a VM module's C names");

@@ -22,6 +22,7 @@ const HOOKS: [(&str, bool, Fill); 5] = [
 
 const CREATE: &str = "Creates the module, for iree_vm_context_create_with_modules.";
 
+/// The last one is `create`.
 pub(super) fn functions(
     plan: &Plan,
     names: &mut Names,

@@ -8,14 +8,16 @@ mod descriptor;
 mod lifecycle;
 mod shims;
 
+use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc;
-use plainc_ir::{Context, Cursor, Item, Loc, Type, Value, key};
+use plainc_ir::{Body, Context, Cursor, Item, Language, Loc, Type, Value, key};
 use rustc_hash::FxHashSet;
 
 use super::boundary::{BYTE_ORDER_CHECK, Boundary, SHARED_SUPPORT};
 use super::names::Names;
 use super::plan::{Import, Plan, Rodata};
 use super::{c, rodata};
+use crate::Options;
 use crate::support::{self, Library};
 
 const PRIMITIVES: &str = include_str!("c/primitives.c");
@@ -23,12 +25,11 @@ const LISTS_AND_CALLS: [&str; 2] = [include_str!("c/lists.c"), include_str!("c/c
 
 const IS_IMPLEMENTATION: &str = "defined(EMITC_IMPLEMENTATION)";
 
-pub(super) struct Iree {
-    /// Whether the user chose a prefix. If not, `NAME_create` has the very name that IREE gives it.
-    pub(super) has_prefix: bool,
+pub(super) struct Iree<'a> {
+    pub(super) options: &'a Options,
 }
 
-impl Boundary for Iree {
+impl Boundary for Iree<'_> {
     fn rodata_ref(
         &self,
         at: &mut Cursor,
@@ -42,7 +43,8 @@ impl Boundary for Iree {
         at.load(buffer)
     }
 
-    fn module(&self, plan: &Plan, names: &mut Names, functions: Vec<Item>) -> Vec<Item> {
+    fn module(&self, plan: &Plan, names: &mut Names, mut functions: Vec<Item>) -> Vec<Item> {
+        functions.iter_mut().filter_map(Item::body_mut).for_each(rename_values);
         let (ctx, once) = (plan.ctx, names.claim(&plan.prefix.to_uppercase(), "IMPLEMENTED"));
         let opening = format!("#if {IS_IMPLEMENTATION} && !defined({once})\n#define {once}");
         let mut items = vec![c::verbatim(ctx, &opening), c::verbatim(ctx, &structs(plan))];
@@ -53,6 +55,9 @@ impl Boundary for Iree {
         let tables = descriptor::tables(plan, names, &shims);
         items.push(c::verbatim(ctx, &tables.text));
         items.extend(lifecycle::functions(plan, names, &tables, &self.create_name(plan)));
+        if let Some(create) = items.last_mut().filter(|_| self.options.language == Language::Cpp) {
+            create.attrs.set(key::SPECIFIERS, ctx.array_attr([ctx.string_attr("extern \"C\"")]));
+        }
         items.push(c::verbatim(ctx, "#endif /* EMITC_IMPLEMENTATION */"));
         items
     }
@@ -80,13 +85,32 @@ impl Boundary for Iree {
     }
 }
 
-impl Iree {
+impl Iree<'_> {
+    /// Unless the user chose a prefix, this is the very name that IREE's back end would give.
     fn create_name(&self, plan: &Plan) -> String {
         let is_word = plan.name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
         let is_identifier = is_word && plan.name.starts_with(|it: char| !it.is_ascii_digit());
-        let was_changed = super::names::prefix_from(&plan.name) != plan.name;
-        let keeps_name = !self.has_prefix && is_identifier && was_changed;
+        let was_changed = super::names::prefix_from(&apart(&plan.name)) != plan.name;
+        let keeps_name = self.options.prefix.is_none() && is_identifier && was_changed;
         format!("{}_create", if keeps_name { &plan.name } else { &plan.prefix })
+    }
+}
+
+/// `name`, changed if it could be, or start, a name of IREE's own.
+pub(super) fn apart(name: &str) -> String {
+    if is_like_irees(name) { format!("vm_{name}") } else { name.to_owned() }
+}
+
+fn is_like_irees(name: &str) -> bool {
+    name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("iree"))
+}
+
+/// A local must not hide a function of IREE's, or meet one of its macros.
+fn rename_values(body: &mut Body) {
+    for value in (0..body.value_count()).map(Value::new) {
+        if let Some(hint) = body.hint(value).filter(|hint| is_like_irees(hint)).map(apart) {
+            body.set_hint(value, &hint);
+        }
     }
 }
 
