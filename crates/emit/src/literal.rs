@@ -98,15 +98,18 @@ impl Literals<'_> {
         };
         let (payload, is_quiet) = (bits & ((1 << payload_bits) - 1), bits >> payload_bits & 1 == 1);
         let name = if is_double { "double" } else { "float" };
-        if payload != 0 && site == Site::Operand && self.language == Language::C {
+        let is_negative = bits >> (if is_double { 63 } else { 31 }) == 1;
+        let is_in_c_code = site == Site::Operand && self.language == Language::C;
+        if is_in_c_code && (payload != 0 || (is_quiet && is_negative)) {
             self.needs.headers.insert("stdint.h");
             let word = if is_double { "uint64_t" } else { "uint32_t" };
             let _ = write!(out, "(union {{ {word} bits; {name} value; }}){{0x{bits:X}u}}.value");
             return;
         }
-        out.push_str(if bits >> (if is_double { 63 } else { 31 }) == 1 { "-" } else { "" });
+        out.push_str(if is_negative { "-" } else { "" });
         self.needs.headers.insert("math.h");
         if payload == 0 {
+            self.needs.features.extend((is_quiet && is_in_c_code).then_some(Feature::Nan));
             out.push_str(if is_double && site == Site::Operand { "(double)" } else { "" });
             out.push_str(if is_quiet { "NAN" } else { "INFINITY" });
         } else {

@@ -57,6 +57,8 @@ pub(crate) enum Feature {
     Recursion,
     /// A function of the standard library is declared or defined, perhaps with another type.
     LibraryName,
+    /// `NAN`, with the sign that it has everywhere else.
+    Nan,
     /// The macro for a NaN that has a payload.
     NanPayload,
     /// The alignment macro.

@@ -76,8 +76,9 @@ impl Int {
 
     /// Whether every value of `other` is one of this type too.
     pub(crate) fn holds(self, other: Self) -> bool {
-        let (ours, theirs) = (self.range(), other.range_at(other.max_bits));
-        self == other || (ours.contains(theirs.start()) && ours.contains(theirs.end()))
+        let extra_bit = u8::from(self.is_signed && !other.is_signed);
+        let keeps_sign = self.is_signed || !other.is_signed;
+        self == other || (keeps_sign && self.min_bits >= other.max_bits + extra_bit)
     }
 }
 

@@ -43,6 +43,12 @@ const UNUSED: &str = "#if defined(__GNUC__) || defined(__clang__)
 #endif
 ";
 
+const NAN: &str = "#if defined(__TINYC__) /* Its NAN has the sign bit set. */
+#undef NAN
+#define NAN (union { unsigned bits; float value; }){0x7FC00000}.value
+#endif
+";
+
 const NAN_PAYLOAD: &str = "/* Standard C cannot write the payload of a NaN in a constant. */
 #if defined(__GNUC__) || defined(__clang__) || defined(_MSC_VER)
 #define PLAINC_NAN(exact) exact
@@ -76,6 +82,7 @@ pub(super) fn features(out: &mut String, features: &BTreeSet<Feature>, language:
             Feature::Half => "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n",
             Feature::Double => "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
             Feature::Align => ALIGN,
+            Feature::Nan => NAN,
             Feature::NanPayload => NAN_PAYLOAD,
             Feature::Unused => UNUSED,
             _ if is_opencl => continue,

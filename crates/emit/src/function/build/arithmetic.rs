@@ -219,6 +219,9 @@ impl Builder<'_, '_> {
     /// The type that C converts two integers to, if that is the same on every target.
     pub(super) fn usual(&self, a: Ty, b: Ty) -> Option<Ty> {
         let (a, b) = (self.promote(a), self.promote(b));
+        if a == b {
+            return self.types[a].class.int().map(|_| a);
+        }
         let (first, second) = (self.types[a].class.int()?, self.types[b].class.int()?);
         let outranks = |high: Int, low: Int| {
             let is_as_wide = high.min_bits >= low.max_bits || (!high.is_fixed() && !low.is_fixed());

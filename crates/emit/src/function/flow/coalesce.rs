@@ -44,7 +44,7 @@ pub(super) fn coalesce(graph: &mut Graph, tree: &mut Tree, forest: &LoopForest) 
         return;
     }
     let starts = locate(graph, tree, &mut candidates);
-    let budget = 32 * (starts[graph.nodes.len()] as usize + pairs.len());
+    let budget = 16 * (starts[graph.nodes.len()] as usize + pairs.len());
     let entered = vec![None; graph.nodes.len()];
     let mut liveness = Liveness { predecessors: graph.predecessors(), starts, entered, budget };
     let of =
