@@ -9,6 +9,7 @@ use plainc_ir::types::c::AddressSpace;
 use rustc_hash::FxHashMap;
 
 use super::build::Builder;
+use super::enclose;
 use super::operator::Operator;
 use super::tree::{Expr, Kind, Label, Role, Stmt, StmtKind, Tree, Var};
 use crate::text;
@@ -73,6 +74,10 @@ struct Survey<'s, 'a> {
 
 /// Turns `stmts` into a body that declares all its variables.
 pub(super) fn declare(builder: &mut Builder, stmts: &mut Vec<Stmt>, is_at_top: bool, is_cpp: bool) {
+    let encloses = is_cpp && !is_at_top && builder.plan.graph.is_some();
+    if encloses {
+        enclose::enclose(&builder.tree, stmts);
+    }
     let count = builder.tree.vars.len();
     let mut survey = Survey {
         tree: &builder.tree,
@@ -94,6 +99,9 @@ pub(super) fn declare(builder: &mut Builder, stmts: &mut Vec<Stmt>, is_at_top: b
     let mut apart: Vec<_> = builder.tree.vars.keys().zip(&homes).filter_map(apart).collect();
     apart.sort_unstable();
     Rewriter { builder, homes, apart, lists: 0 }.list(stmts);
+    if encloses {
+        enclose::release(stmts);
+    }
 }
 
 impl Survey<'_, '_> {

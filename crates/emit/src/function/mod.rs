@@ -9,6 +9,7 @@
 
 mod build;
 mod declare;
+mod enclose;
 mod flow;
 mod fold;
 mod opaque;
