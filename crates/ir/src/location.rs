@@ -90,13 +90,20 @@ impl Context {
 pub struct Source {
     name: Arc<str>,
     text: String,
+    lines_before: u32,
     line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Source {
     /// Takes `text`, which diagnostics will say came from `name`.
     pub fn new(name: &str, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into(), line_starts: OnceLock::new() })
+        Self::after_lines(name, text, 0)
+    }
+
+    /// Takes a part of the file `name`, which has `lines_before` lines above it.
+    pub fn after_lines(name: &str, text: impl Into<String>, lines_before: u32) -> Arc<Self> {
+        let (name, text) = (name.into(), text.into());
+        Arc::new(Self { name, text, lines_before, line_starts: OnceLock::new() })
     }
 
     /// The name shown in diagnostics.
@@ -111,7 +118,7 @@ impl Source {
 
     /// The line, counted from 1, that holds the byte at `offset`.
     pub fn line(&self, offset: usize) -> u32 {
-        self.line_starts().partition_point(|&start| start <= offset) as u32
+        self.lines_before.saturating_add(self.line_in_text(offset) as u32)
     }
 
     /// The line and column of the byte at `offset`.
@@ -123,8 +130,12 @@ impl Source {
 
     /// The bytes of the line that holds `offset`, without its line feed.
     pub(crate) fn line_around(&self, offset: usize) -> Range<usize> {
-        let (starts, line) = (self.line_starts(), self.line(offset) as usize);
+        let (starts, line) = (self.line_starts(), self.line_in_text(offset));
         starts[line - 1]..starts.get(line).map_or(self.text.len(), |next| next - 1)
+    }
+
+    fn line_in_text(&self, offset: usize) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset)
     }
 
     fn line_starts(&self) -> &[usize] {

@@ -70,14 +70,13 @@ impl Args {
     }
 }
 
-/// Each chunk starts with blank lines, so that its lines keep their numbers.
 fn split<'a>(source: &'a Source, marker: &'a str) -> impl Iterator<Item = Arc<Source>> + 'a {
     let mut lines = source.text().split_inclusive('\n').enumerate().peekable();
     std::iter::from_fn(move || {
-        let mut text = "\n".repeat(lines.peek()?.0);
+        let lines_before = lines.peek()?.0 as u32;
         let rest = lines.by_ref().map(|(_, line)| line);
-        text.extend(rest.take_while(|line| !line.trim_start().starts_with(marker)));
-        Some(Source::new(source.name(), text))
+        let text: String = rest.take_while(|line| !line.trim_start().starts_with(marker)).collect();
+        Some(Source::after_lines(source.name(), text, lines_before))
     })
 }
 

@@ -35,7 +35,7 @@ struct Expectation<'s> {
 
 /// Checks that `found` is what the comments in `source` expect.
 pub fn verify(source: &Arc<Source>, found: &Diagnostics, level: Level) -> Result<(), Diagnostics> {
-    let mut expectations = parse(source.text());
+    let mut expectations = parse(source);
     let mut by_line: HashMap<Option<u32>, Vec<&mut Expectation>> = HashMap::new();
     for expectation in &mut expectations {
         by_line.entry(expectation.line).or_default().push(expectation);
@@ -69,12 +69,12 @@ pub fn verify(source: &Arc<Source>, found: &Diagnostics, level: Level) -> Result
     Err(Diagnostics::new(&Context::new(), Some(source), errors))
 }
 
-fn parse(text: &str) -> Vec<Expectation<'_>> {
+fn parse(source: &Source) -> Vec<Expectation<'_>> {
     let mut expectations: Vec<Expectation> = Vec::new();
     // The last line that holds no expectation, and the `@below`s that wait for the next one.
     let (mut above, mut waiting) = (0, Vec::new());
     let mut offset = 0;
-    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+    for (number, line) in (source.line(0)..).zip(source.text().split_inclusive('\n')) {
         match line.contains("expected-").then(|| COMMENT.captures(line)).flatten() {
             Some(parts) => {
                 let target = match parts.name("place").map(|place| place.as_str()) {

@@ -68,4 +68,6 @@ fn chunks_are_independent_and_keep_their_line_numbers() {
     assert_eq!(ran.stdout.matches("a + b").count(), 2);
     sandbox.fails("plainc emit test.mlir --split-input-file -o out.c", 1, "test.mlir:7:16");
     assert!(!sandbox.path("out.c").exists());
+    sandbox.write("test.mlir", format!("{ADD}// -----\n// expected-error @+2 {{{{SSA}}}}\n{BAD}"));
+    sandbox.succeeds("plainc check test.mlir --split-input-file --verify-diagnostics");
 }

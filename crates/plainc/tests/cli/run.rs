@@ -60,6 +60,19 @@ func.func @column(%all: memref<?x3xi16>, %flag: i1, %out: memref<f32>)
   return %column, %rows, %flag : memref<?xi16, strided<[3], offset: 1>>, index, i1
 }";
 
+const LAYOUTS: &str = r#"
+!backwards = memref<2x2xindex, strided<[-7, 2], offset: 9>>
+func.func @corner(%grid: !backwards, %any: memref<*xf64>, %bytes: !emitc.ptr<ui8>)
+    -> (index, memref<*xf64>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %corner = memref.load %grid[%c1, %c0] : !backwards
+  %nine = "emitc.constant"() {value = 9 : ui8} : () -> ui8
+  %second = emitc.subscript %bytes[%c1] : (!emitc.ptr<ui8>, index) -> !emitc.lvalue<ui8>
+  emitc.assign %nine : ui8 to %second : !emitc.lvalue<ui8>
+  return %corner, %any : index, memref<*xf64>
+}"#;
+
 const MATRIX: &str = "result[0]: hal.buffer_view\n2x3xi16=[1 2 3][4 5 6]\n";
 
 fn sandbox() -> Sandbox {
@@ -133,7 +146,7 @@ fn a_wrong_npy_file_is_refused_with_the_cause() {
         (npy("<i2", "False", "(2, 3)", &[0; 11]), "holds 11 bytes of data, but 2x3xi16 needs 12"),
         (npy("<U1", "False", "(2, 1)", &[0; 8]), "'<U1' is not supported"),
         (b"PK\x03\x04".to_vec(), ".npz"),
-        (b"1,2,3".to_vec(), "not in .npy format"),
+        (b"1,2,3".to_vec(), "not a .npy array"),
     ] {
         sandbox.write("in.npy", bytes);
         sandbox.fails("plainc run m.mlir --function=same --input=@in.npy", 1, message);
@@ -167,6 +180,16 @@ fn memrefs_go_in_and_come_out() {
     let outputs = "--output=@a.bin --output= --output= --output= --output=+a.bin";
     assert_eq!(sandbox.succeeds(&format!("{script} {outputs}")), "");
     assert_eq!(sandbox.read("a.bin"), "\x02\0\x05\0\0\0\0\x3F");
+}
+
+#[test]
+fn an_argument_is_laid_out_as_its_type_says() {
+    let sandbox = sandbox();
+    sandbox.write("layouts.mlir", LAYOUTS);
+    let script = "plainc run layouts.mlir --function=corner \
+                  --input=2x2xindex=1,2,3,4 --input=1x2xf64=5,6 --input=3xui8=7";
+    let expected = "result[0]: i64=3\nresult[1]: 1x2xf64=[5 6]\nargument[2]: 3xui8=7 9 7\n";
+    assert_eq!(sandbox.succeeds(script), expected);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use npyz::{DType, DTypeError, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 
 use super::element::{Element, Kind};
@@ -17,10 +17,15 @@ pub fn read(path: &Path) -> Result<Tensor> {
         bail!("the file is a .npz archive; write one array with numpy.save");
     }
     let mut data = bytes.as_slice();
-    let header = NpyHeader::from_reader(&mut data).context(
-        "the file is not in .npy format; write it with numpy.save, \
-         or name the type of its raw bytes, as in 2x2xf32=@FILE",
-    )?;
+    let header = NpyHeader::from_reader(&mut data).map_err(|error| {
+        // The lines after the first quote the whole header.
+        let error = error.to_string();
+        anyhow!(
+            "the file is not a .npy array of numbers ({}); write one with numpy.save, \
+             or name the type of its bare bytes, as in 2x2xf32=@FILE",
+            error.lines().next().unwrap_or_default()
+        )
+    })?;
     let dtype = header.dtype();
     let (element, endianness) = element_of(&dtype).with_context(|| {
         let descr = dtype.descr();
