@@ -136,3 +136,20 @@ fn a_type_has_only_the_roles_that_opencl_allows() {
         assert_eq!(all.into_iter().filter(is_refused).collect::<Vec<_>>(), refused, "{ty:?}");
     }
 }
+
+#[test]
+fn only_the_generic_address_space_overlaps_others() {
+    use AddressSpace::*;
+    let ctx = Context::new();
+    let to = |space| ctx.pointer(ctx.qualified(Type::I8, Qualifiers::in_space(space)));
+    for (old, new, expected) in [
+        (Global, Global, [true, true]),
+        (Global, Local, [false, false]),
+        (Global, Unstated, [false, true]),
+        (Constant, Unstated, [false, false]),
+        (Unstated, Private, [true, true]),
+    ] {
+        let casts = |version| ctx.check_pointer_cast(to(old), to(new), Language::OpenCl(version));
+        assert_eq!([V1_2, V2_0].map(|version| casts(version).is_ok()), expected);
+    }
+}

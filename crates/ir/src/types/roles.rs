@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::c::{AddressSpace, Atomic, BlockPointer, CFunction, Struct, UnsizedArray};
-use super::emitc::Array;
+use super::emitc::{Array, Opaque};
 use super::opencl::{Builtin, Image, Pipe};
 use crate::{Context, Language, OpenClVersion, Type};
 
@@ -70,6 +70,34 @@ impl Context {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Says why `language` cannot cast the pointer `from` to the pointer `to`, if it cannot: in
+    /// OpenCL C, only the generic address space overlaps others.
+    pub fn check_pointer_cast(
+        &self,
+        from: Type,
+        to: Type,
+        language: Language,
+    ) -> Result<(), String> {
+        use AddressSpace::{Constant, Generic, Private, Unstated};
+        let Language::OpenCl(version) = language else { return Ok(()) };
+        let space = |pointer| {
+            // Opaque text may name a space of its own.
+            let pointee = element(self, self.pointee(pointer)?);
+            match self.qualifiers(pointee).space {
+                Unstated if self.is::<Opaque>(self.unqualified(pointee)) => None,
+                Unstated if version == OpenClVersion::V1_2 => Some(Private),
+                Unstated => Some(Generic),
+                stated => Some(stated),
+            }
+        };
+        let (Some(old), Some(new)) = (space(from), space(to)) else { return Ok(()) };
+        if old == new || [old, new].contains(&Generic) && ![old, new].contains(&Constant) {
+            return Ok(());
+        }
+        let [old, new] = [old, new].map(|space| space.name().unwrap_or_default());
+        Err(format!("OpenCL C cannot cast a pointer to __{old} memory to one to __{new} memory"))
     }
 }
 

@@ -7,6 +7,7 @@ mod control;
 pub(super) mod items;
 mod operators;
 mod places;
+mod vectors;
 
 use super::check::{Attributes, OpCheck, Rule, ensure};
 use super::core;

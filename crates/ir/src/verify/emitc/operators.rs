@@ -4,7 +4,7 @@ use super::super::check::{Attributes, OpCheck, Rule, ensure};
 use super::super::core;
 use crate::ops::emitc::{self, EmitCFamily as F};
 use crate::types::builtin::{Function, Integer, Tensor, Tuple, Vector};
-use crate::types::c::{Atomic, Struct};
+use crate::types::c::{Atomic, Struct, Undefined};
 use crate::types::emitc::Array;
 use crate::{Context, Type, key};
 
@@ -58,6 +58,7 @@ pub(super) fn op(check: &OpCheck, family: F) -> Rule {
         _ => 2,
     };
     check.counts(arity, 1)?;
+    super::vectors::op(check, family)?;
     match check.kind() {
         emitc::MUL | emitc::DIV => return all_of(check, NUMBER, &[Integer, Float, Opaque, Vector]),
         emitc::REM => return all_of(check, INTEGER, &[Integer, Opaque, Vector]),
@@ -89,16 +90,7 @@ fn all_of(check: &OpCheck, what: &str, classes: &[Class]) -> Rule {
     let ctx = check.ctx;
     let fits = |ty| super::is_value_type(ctx, ty) && classes.contains(&Class::of(ctx, ty));
     (0..check.operands().len()).try_for_each(|index| check.operand_is(index, what, fits))?;
-    check.results_are(what, fits)?;
-    let is_vector = |&ty: &Type| !ty.is_common() && ctx.is::<Vector>(ty);
-    let mut vectors =
-        check.operands().iter().map(|&it| check.body.ty(it)).filter(is_vector).peekable();
-    let agrees = vectors.peek().is_some() == is_vector(&check.result());
-    ensure!(
-        agrees && vectors.all(|ty| ty == check.result()),
-        "requires one vector type throughout"
-    );
-    Ok(())
+    check.results_are(what, fits)
 }
 
 fn arithmetic(check: &OpCheck) -> Rule {
@@ -172,7 +164,7 @@ pub(super) fn steps_over_objects(ctx: &Context, pointer: Type) -> Rule {
     let pointee = ctx.pointee(pointer).map_or(Type::NONE, |it| ctx.unqualified(it));
     let has_size = match ctx.get::<Struct>(pointee) {
         Some(definition) => definition.fields().is_some(),
-        None => !is_void(ctx, pointee) && !ctx.is::<crate::types::c::CFunction>(pointee),
+        None => !is_void(ctx, pointee) && ctx.is_sized(pointee) && !ctx.is::<Undefined>(pointee),
     };
     ensure!(has_size, "cannot use '{}': what it points to has no size", ctx.show(pointer));
     Ok(())

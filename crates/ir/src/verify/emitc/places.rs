@@ -4,7 +4,7 @@ use super::super::check::{Attributes, OpCheck, Rule, ensure};
 use super::operators::{Class, is_integer_like, steps_over_objects};
 use crate::ops::emitc::{self, EmitCFamily as F};
 use crate::types::CForm;
-use crate::types::c::Struct;
+use crate::types::c::{Struct, UnsizedArray};
 use crate::types::emitc::{Array, LValue};
 use crate::{Context, Def, Effect, Language, Type, Value, key};
 
@@ -63,7 +63,12 @@ fn stored(check: &OpCheck) -> Rule<Type> {
 fn pointee(check: &OpCheck) -> Rule<Type> {
     let pointee = check.ctx.pointee(check.operand(0));
     check.operand_is(0, "EmitC pointer type", |_| pointee.is_some())?;
-    steps_over_objects(check.ctx, check.operand(0)).map(|()| pointee.unwrap_or(Type::NONE))
+    let pointee = pointee.unwrap_or(Type::NONE);
+    // An array of unknown size is still a place, though no pointer can step over it.
+    if !check.ctx.is::<UnsizedArray>(pointee) {
+        steps_over_objects(check.ctx, check.operand(0))?;
+    }
+    Ok(pointee)
 }
 
 /// Whether a place that holds `held` can be said to hold `seen`: it may gain qualifiers.
