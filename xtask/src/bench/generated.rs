@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
@@ -119,27 +119,26 @@ impl<'m> Built<'m> {
         best_of(|| time(calls))
     }
 
-    /// Times `plainc run`, and checks its results.
+    /// Checks the results of `plainc run`, and times it.
     fn standalone(&self, compiler: &str, calls: u32) -> Result<f64> {
+        let run = || {
+            let mut command = tools::plainc_on("run", &self.model.module)?;
+            self.name_call(command.env("CC", compiler).env("CFLAGS", "-O2"));
+            anyhow::Ok(command)
+        };
         let expected = self.model.arrays("expected");
         let result = |index| self.scratch.path().join(format!("result{index}.npy"));
-        let mut run = tools::plainc_on("run", &self.model.module)?;
-        self.name_call(run.env("CC", compiler).env("CFLAGS", "-O2"));
-        let mut check = tools::plainc_on("run", &self.model.module)?;
-        self.name_call(check.env("CC", compiler).env("CFLAGS", "-O2"));
-        check
-            .args((0..expected.len()).map(|index| joined("--output=@", &result(index))))
-            .succeed()?;
+        run()?.args((0..expected.len()).map(|it| joined("--output=@", &result(it)))).succeed()?;
         for (index, expected) in expected.iter().enumerate() {
             npy::compare(&result(index), expected)?;
         }
-        let finished = run.arg(format!("--repeat={}", calls * ROUNDS as u32)).finish()?;
-        ensure!(finished.status.success(), "{}", finished.stderr);
-        let words: Vec<&str> = finished.stderr.split_whitespace().collect();
-        let [.., number, unit, "per", "call"] = words[..] else {
-            anyhow::bail!("no time in {:?}", finished.stderr);
-        };
-        seconds(number.parse()?, unit)
+        best_of(|| {
+            let report = run()?.arg(format!("--repeat={calls}")).finish()?.stderr;
+            match Vec::from_iter(report.split_whitespace())[..] {
+                [.., number, unit, "per", "call"] => seconds(number.parse()?, unit),
+                _ => bail!("no time in {report:?}"),
+            }
+        })
     }
 
     /// Times IREE's LLVM back end for a generic processor, on one thread.

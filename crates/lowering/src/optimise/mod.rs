@@ -31,7 +31,6 @@ mod promote;
 mod range;
 mod schedule;
 
-use plainc_ir::ops::vm;
 use plainc_ir::{Context, Item, Name};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -45,36 +44,51 @@ use lift::Function;
 /// The C helpers that kernels and their guards use, for a [`Library`](crate::support::Library).
 pub(crate) const SUPPORT: &str = include_str!("support.c");
 
-/// Rewrites the functions of `vm_module`, and puts the kernels of each before it.
-pub(crate) fn run(ctx: &Context, vm_module: &mut Item) {
-    let Some(items) = vm_module.items_mut() else { return };
-    let globals = Globals::new(ctx, items);
-    let taken: FxHashSet<Name> = items.iter().filter_map(|item| item.name).collect();
-    let kernels: Vec<Vec<Item>> = items
-        .par_iter_mut()
-        .map(|item| optimise_function(ctx, item, &globals, &taken).unwrap_or_default())
-        .collect();
-    let with_kernels = |(kernels, item): (Vec<Item>, Item)| kernels.into_iter().chain([item]);
-    *items = kernels.into_iter().zip(std::mem::take(items)).flat_map(with_kernels).collect();
+/// A guarded kernel triples a loop's code, and gains least on a loop that is not in a nest. In a
+/// module with more such loops than this, they keep the checks that cannot be proved.
+const MAX_LONE_LOOPS: usize = 256;
+
+/// What the functions of a module share.
+struct Shared<'a> {
+    ctx: &'a Context,
+    globals: Globals,
+    /// The module's symbols.
+    taken: FxHashSet<Name>,
+    guards_lone_loops: bool,
 }
 
-/// Rewrites `item` and gives its kernels, if it is a function with loops.
-fn optimise_function(
-    ctx: &Context,
-    item: &mut Item,
-    globals: &Globals,
-    taken: &FxHashSet<Name>,
-) -> Option<Vec<Item>> {
-    let name = item.name.filter(|_| item.kind == vm::FUNC)?;
-    let body = item.body_mut()?;
-    let flow = Flow::tidied(ctx, body);
-    let facts = Facts::prove(ctx, body, &flow, globals, name);
-    flow.loops.loops().next()?;
-    facts.simplify(body);
-    let plans = plan::plans(Function { ctx, body, facts: &facts, uses: &body.use_counts() });
-    let mut helpers = Helpers::new(ctx, ctx.text(name), taken);
-    outline::outline(body, &facts, plans, &mut helpers);
-    let in_loops = flow.cfg.nodes().filter(|&node| flow.loops.innermost(node).is_some());
-    locals::keep_in_locals(ctx, body, &Vec::from_iter(in_loops.map(|node| flow.cfg.block(node))));
-    Some(helpers.items)
+/// Rewrites the functions of `vm_module`, and puts the helpers of each before it.
+pub(crate) fn run(ctx: &Context, vm_module: &mut Item) {
+    let Some(items) = vm_module.items_mut() else { return };
+    let flows: Vec<Option<Flow>> =
+        items.par_iter_mut().map(|item| Some(Flow::tidied(ctx, item.body_mut()?))).collect();
+    let lone_loops: usize = flows.iter().flatten().map(Flow::lone_loop_count).sum();
+    let shared = Shared {
+        ctx,
+        globals: Globals::new(ctx, items),
+        taken: items.iter().filter_map(|item| item.name).collect(),
+        guards_lone_loops: lone_loops <= MAX_LONE_LOOPS,
+    };
+    let helpers: Vec<Vec<Item>> = (items.par_iter_mut().zip(flows))
+        .map(|(item, flow)| flow.and_then(|it| shared.optimise(item, &it)).unwrap_or_default())
+        .collect();
+    let with_helpers = |(helpers, item): (Vec<Item>, Item)| helpers.into_iter().chain([item]);
+    *items = helpers.into_iter().zip(std::mem::take(items)).flat_map(with_helpers).collect();
+}
+
+impl Shared<'_> {
+    /// Rewrites the function `item`, and gives its helpers if it has loops.
+    fn optimise(&self, item: &mut Item, flow: &Flow) -> Option<Vec<Item>> {
+        let (ctx, name, body) = (self.ctx, item.name?, item.body_mut()?);
+        let facts = Facts::prove(ctx, body, flow, &self.globals, name);
+        flow.loops.loops().next()?;
+        facts.simplify(body);
+        let function = Function { ctx, body, facts: &facts, uses: &body.use_counts() };
+        let plans = plan::plans(function, self.guards_lone_loops);
+        let mut helpers = Helpers::new(ctx, ctx.text(name), &self.taken);
+        outline::outline(body, &facts, plans, &mut helpers);
+        let in_loops = flow.cfg.nodes().filter(|&node| flow.loops.innermost(node).is_some());
+        locals::keep_in_locals(ctx, body, &Vec::from_iter(in_loops.map(|it| flow.cfg.block(it))));
+        Some(helpers.items)
+    }
 }

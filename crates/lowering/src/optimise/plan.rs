@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::Loop;
 use plainc_ir::ops::vm::{self, Slot, VmFamily};
-use plainc_ir::{Block, Effect, Op, Value, key};
+use plainc_ir::{Block, Body, Effect, Op, Value, key};
 use rustc_hash::FxHashMap;
 
 use super::flow::{EdgeAt, family};
@@ -29,13 +29,15 @@ pub(super) struct Plan {
 }
 
 /// The plans for `function`, each after those that dominate it.
-pub(super) fn plans(function: Function) -> Vec<Plan> {
+pub(super) fn plans(function: Function, guards_lone_loops: bool) -> Vec<Plan> {
     let flow = function.facts.flow;
     let mut plans: Vec<Plan> = Vec::new();
     let mut is_taken: SecondaryMap<Loop, bool> = SecondaryMap::new();
     // The plan whose exit leads straight to each of these edges, and the blocks on the way.
     let mut followers: FxHashMap<EdgeAt, (usize, Vec<Block>)> = FxHashMap::default();
-    for of in flow.loops.loops() {
+    let is_declined =
+        if guards_lone_loops { SecondaryMap::new() } else { lone_and_checked(function) };
+    for of in flow.loops.loops().filter(|&of| !is_declined[of]) {
         is_taken[of] = flow.loops.parent(of).is_some_and(|it| is_taken[it]);
         let Some(plan) = (!is_taken[of]).then(|| Plan::new(function, of)).flatten() else {
             continue;
@@ -114,6 +116,23 @@ impl Plan {
     }
 }
 
+/// Marks the loops that are in no nest and have an op that can fail.
+fn lone_and_checked(function: Function) -> SecondaryMap<Loop, bool> {
+    let (body, flow) = (function.body, function.facts.flow);
+    let mut marks = SecondaryMap::new();
+    for node in flow.cfg.nodes() {
+        if let Some(of) = flow.loops.innermost(node).filter(|&of| flow.is_lone(of)) {
+            marks[of] |= body.ops(flow.cfg.block(node)).iter().any(|&op| may_fail(body, op));
+        }
+    }
+    marks
+}
+
+fn may_fail(body: &Body, op: Op) -> bool {
+    matches!(body.kind(op).effect(), Effect::Check | Effect::Write)
+        && body.attr(op, key::PLAINC_NO_WRAP).is_none()
+}
+
 fn promoted(function: Function, nest: &Nest, layout: &Layout) -> Option<(Nest, Layout)> {
     let nest = promote(nest, layout, function.facts)?;
     Layout::new(&nest, function.facts).map(|layout| (nest, layout))
@@ -135,9 +154,7 @@ fn harmless_allocation(function: Function, buffer: Value) -> Option<Op> {
 fn straight_on(function: Function, mut edge: EdgeAt) -> (EdgeAt, Vec<Block>) {
     let (body, cfg) = (function.body, &function.facts.flow.cfg);
     let is_movable = |&op: &Op| match family(body, op) {
-        Some(VmFamily::Scalar(..)) => {
-            body.kind(op).effect() == Effect::Pure || body.attr(op, key::PLAINC_NO_WRAP).is_some()
-        }
+        Some(VmFamily::Scalar(..)) => !may_fail(body, op),
         Some(VmFamily::Constant(_) | VmFamily::Zero(_) | VmFamily::Select(Slot::Number(_))) => true,
         other => matches!(other, Some(VmFamily::Branch | VmFamily::RodataRef)),
     };

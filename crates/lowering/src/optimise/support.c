@@ -20,8 +20,11 @@ typedef float PC_MAY_ALIAS pc_f32;
 
 typedef double PC_MAY_ALIAS pc_f64;
 
-/* Inlined behind many error exits, a kernel would be compiled as if it seldom ran. */
-#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
+/* Inlined behind many error exits, a kernel would be compiled as if it seldom ran. GCC must not
+   look into it either: 12.2 can mistake its own form of an address for null, and drop the call. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+#define PC_KERNEL __attribute__((__noipa__))
+#elif defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define PC_KERNEL __attribute__((__noinline__))
 #else
 #define PC_KERNEL

@@ -5,6 +5,7 @@ mod program;
 mod text;
 
 use std::ops::Range;
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
@@ -18,6 +19,22 @@ fn random_nests_behave_as_they_do_unoptimised() {
     // `OPTIMISER_BATCHES=100` searches for longer.
     let batches = env::var("OPTIMISER_BATCHES").map_or(2, |it| it.parse().expect("a number"));
     (0..batches).for_each(|batch| compare(batch * BATCH..(batch + 1) * BATCH));
+}
+
+#[test]
+fn the_page_shows_what_its_examples_become() {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    let page = fs::read_to_string(docs.join("optimiser.md")).unwrap();
+    let squeezed = |text: &str| String::from_iter(text.split_whitespace());
+    let examples: Vec<&str> = page.split("](../").skip(1).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let (link, rest) = example.split_once(')').unwrap();
+        let shown = rest.split("```").nth(1).and_then(|it| it.strip_prefix('c')).unwrap();
+        let module = fs::read_to_string(docs.join("..").join(link)).unwrap();
+        let source = plainc::translate(link, &module, &Options::default()).unwrap().source();
+        assert!(squeezed(&source).contains(&squeezed(shown)), "{link} now gives:\n{source}");
+    }
 }
 
 fn compare(seeds: Range<u64>) {
