@@ -7,7 +7,7 @@ use plainc_ir::types::builtin::Tuple;
 use plainc_ir::{
     Attr, AttrKind, Attrs, Context, Cursor, Family, Item, Loc, Name, Type, Value, key,
 };
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::arena::Arena;
 use super::c::{self, Build, CTypes};
@@ -61,6 +61,8 @@ pub(super) struct Function {
     pub(super) c_name: String,
     /// The VM types of its parameters.
     pub(super) params: Vec<Type>,
+    /// What its entry points call its parameters: the author's names, where there are any.
+    pub(super) param_names: Vec<String>,
     /// The VM types of its results.
     pub(super) results: Vec<Type>,
     pub(super) attrs: Attrs,
@@ -187,11 +189,7 @@ impl<'c> Plan<'c> {
         plan.rodata = rodata.iter().map(|it| Rodata::new(ctx, it, &plan.prefix, names)).collect();
         plan.name_tuples(names);
         effects::summarise(&mut plan, &functions, names);
-        for (function, item) in plan.functions.iter_mut().zip(functions) {
-            if function.is_used && !function.is_public {
-                function.c_name = names.claim(&plan.prefix, item.symbol(ctx));
-            }
-        }
+        plan.name_private_functions(&functions, names);
         plan
     }
 
@@ -221,6 +219,19 @@ impl<'c> Plan<'c> {
             if let Some((declaration, name)) = declared.zip(export.c_name.clone()) {
                 export.c_name = Some(names.claim(&name, "views"));
                 export.arrays = Some((name, declaration));
+            }
+        }
+    }
+
+    /// An exported function that is not its own entry point leaves its name to that.
+    fn name_private_functions(&mut self, items: &[&Item], names: &mut Names) {
+        let entries = self.exports.iter().filter(|export| export.c_name.is_some());
+        let entries: FxHashSet<&str> = entries.map(|export| &*export.name).collect();
+        for (function, item) in self.functions.iter_mut().zip(items) {
+            let symbol = item.symbol(self.ctx);
+            if function.is_used && !function.is_public {
+                let suffix = if entries.contains(symbol) { "_body" } else { "" };
+                function.c_name = names.claim(&self.prefix, &format!("{symbol}{suffix}"));
             }
         }
     }
@@ -299,7 +310,13 @@ impl Function {
     fn new(ctx: &Context, item: &Item) -> Self {
         let signature = item.signature(ctx).map(|it| (it.inputs.clone(), it.results.clone()));
         let (params, results) = signature.unwrap_or_default();
-        Self { params, results, attrs: item.attrs.clone(), ..Self::default() }
+        let name = |index: usize| {
+            let hint = item.body().and_then(|body| body.hint(*body.args(body.entry()).get(index)?));
+            let own = hint.filter(|hint| *hint != format!("arg{index}"));
+            own.map_or_else(|| c::input_name(index), String::from)
+        };
+        let param_names = (0..params.len()).map(name).collect();
+        Self { params, param_names, results, attrs: item.attrs.clone(), ..Self::default() }
     }
 
     /// Whether its one result is what its C function returns.

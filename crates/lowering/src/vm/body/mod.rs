@@ -122,10 +122,11 @@ impl<'a> Lowering<'a> {
     fn add_params(&mut self) {
         let (function, entry) = (self.function, self.body().entry());
         let params = self.body().args(entry).to_vec();
-        for (index, &param) in params.iter().enumerate().filter(|_| function.is_public) {
-            if self.body().hint(param).is_none_or(|hint| hint == format!("arg{index}")) {
-                self.frame.at.named(param, &c::input_name(index));
-            }
+        if function.is_public {
+            params
+                .iter()
+                .zip(&function.param_names)
+                .for_each(|(&it, name)| _ = self.frame.at.named(it, name));
         }
         self.state = function.needs_state.then(|| self.frame.param("state", self.plan.types.state));
         if !function.returns_result() {

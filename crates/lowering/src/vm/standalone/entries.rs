@@ -42,8 +42,8 @@ pub(super) fn functions(plan: &Plan, names: &mut Names) -> Vec<Item> {
 
 /// Adds the parameters and results of `function` to `frame`, and calls it with them.
 fn forward(frame: &mut Frame, plan: &Plan, function: &Function, state: Value) {
-    let arg = |(index, &ty)| frame.param(&c::input_name(index), plan.c_type(ty));
-    let args: Vec<Value> = function.params.iter().enumerate().map(arg).collect();
+    let arg = |(name, &ty): (&String, _)| frame.param(name, plan.c_type(ty));
+    let args: Vec<Value> = function.param_names.iter().zip(&function.params).map(arg).collect();
     let result = |(index, &ty)| {
         let name = c::result_name(index, function.results.len());
         frame.param(&name, plan.ctx.pointer(plan.c_type(ty)))
