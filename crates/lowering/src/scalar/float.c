@@ -78,7 +78,7 @@ static inline float pc_minnum_f32(float a, float b) {
 #ifdef __clang__
   return fminf(a, b);
 #else
-  return isnan(a) ? b : pc_min_f32(a, b);
+  return isnan(a) || b < a ? b : a;
 #endif
 }
 
@@ -87,7 +87,7 @@ static inline double pc_minnum_f64(double a, double b) {
 #ifdef __clang__
   return fmin(a, b);
 #else
-  return isnan(a) ? b : pc_min_f64(a, b);
+  return isnan(a) || b < a ? b : a;
 #endif
 }
 
@@ -96,7 +96,7 @@ static inline float pc_maxnum_f32(float a, float b) {
 #ifdef __clang__
   return fmaxf(a, b);
 #else
-  return isnan(a) ? b : pc_max_f32(a, b);
+  return isnan(a) || b > a ? b : a;
 #endif
 }
 
@@ -105,7 +105,7 @@ static inline double pc_maxnum_f64(double a, double b) {
 #ifdef __clang__
   return fmax(a, b);
 #else
-  return isnan(a) ? b : pc_max_f64(a, b);
+  return isnan(a) || b > a ? b : a;
 #endif
 }
 

@@ -19,7 +19,11 @@ impl Number {
     pub(crate) const INDEX: Self = Self { ty: Type::INDEX, bits: 64 };
 
     pub(crate) fn of(ctx: &Context, ty: Type) -> Self {
-        let bits = ctx.bit_width(ty).unwrap_or(64);
+        let bits = match ty {
+            Type::I32 | Type::F32 => 32,
+            Type::INDEX | Type::I64 => 64,
+            _ => ctx.bit_width(ty).unwrap_or(64),
+        };
         let is_odd = !ty.is_common() && ctx.is_integer(ty);
         Self { ty: if is_odd { integer_type(bits, Sign::Signed) } else { ty }, bits }
     }

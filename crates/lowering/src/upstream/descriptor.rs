@@ -1,6 +1,7 @@
 //! A memref inside a function: a pointer, and numbers that are each static or a value.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use plainc_ir::ops::emitc;
 use plainc_ir::types::DYNAMIC;
@@ -311,12 +312,12 @@ pub(super) fn row_major(sizes: &[Index], innermost: Index, at: &mut Cursor) -> V
 
 impl Lowering<'_> {
     /// The form of the memref `value`.
-    pub(super) fn form_of(&self, value: Value) -> Outcome<Form> {
+    pub(super) fn form_of(&self, value: Value) -> Outcome<Arc<Form>> {
         self.types.form(self.at.ty(value))
     }
 
     pub(super) fn bind_memref(&mut self, value: Value, mut descriptor: Descriptor) -> Outcome {
-        descriptor.fit(&self.form_of(value)?, &mut self.at);
+        descriptor.fit(&*self.form_of(value)?, &mut self.at);
         self.bind(value, Binding::MemRef(Rc::new(descriptor)));
         Ok(())
     }

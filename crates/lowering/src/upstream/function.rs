@@ -142,7 +142,9 @@ impl Lowering<'_> {
         for &value in values {
             match self.binding(value) {
                 Binding::Single(new, _) => spread.push(new),
-                Binding::MemRef(it) => spread.extend(it.parts(&self.form_of(value)?, &mut self.at)),
+                Binding::MemRef(it) => {
+                    spread.extend(it.parts(&*self.form_of(value)?, &mut self.at))
+                }
             }
         }
         Ok(spread)
@@ -189,7 +191,7 @@ impl Lowering<'_> {
             self.bind_single(value, whole);
             return Ok(());
         }
-        let descriptor = Descriptor::unpack(whole, &self.form_of(value)?, &mut self.at);
+        let descriptor = Descriptor::unpack(whole, &*self.form_of(value)?, &mut self.at);
         self.bind_memref(value, descriptor)
     }
 

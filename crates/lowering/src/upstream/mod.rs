@@ -23,11 +23,11 @@ mod views;
 
 pub use interface::{FunctionInterface, Passing, Slot};
 use plainc_ir::ops::{builtin, emitc, func, memref, vm};
-use plainc_ir::{Context, Diagnostic, Item, Language, Visibility, key};
+use plainc_ir::{Body, Context, Diagnostic, Item, Language, Visibility, key};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::support::{Library, names_used, support_item};
+use crate::support::{Library, support_item};
 use crate::{Options, scalar};
 use survey::Survey;
 use types::Types;
@@ -45,9 +45,10 @@ struct Shared<'a> {
 
 /// What came of lowering one item.
 #[derive(Default)]
-struct Report {
+struct Report<'c> {
     interface: Option<FunctionInterface>,
-    support: FxHashSet<String>,
+    /// The support functions that it calls.
+    support: FxHashSet<&'c str>,
     /// Whether it puts a descriptor struct in the header.
     shows_descriptor: bool,
     error: Option<Diagnostic>,
@@ -60,7 +61,8 @@ pub(crate) fn lower(
     found: &mut Vec<Diagnostic>,
 ) -> Vec<FunctionInterface> {
     let prefix = options.prefix.as_deref().filter(|prefix| !prefix.is_empty());
-    let types = Types { ctx, prefix, is_opencl: matches!(options.language, Language::OpenCl(_)) };
+    let is_opencl = matches!(options.language, Language::OpenCl(_));
+    let types = Types { ctx, prefix, is_opencl, forms: &Default::default() };
     let mut items = Vec::new();
     collect(root, 0, &mut 0, &mut items);
     let survey = Survey::new(types, &items);
@@ -114,9 +116,9 @@ fn collect<'m>(scope: &'m mut Item, module: usize, last: &mut usize, found: &mut
     }
 }
 
-impl Shared<'_> {
+impl<'c> Shared<'c> {
     /// Lowers the item at `index` among those that were surveyed.
-    fn item(&self, index: usize, Member { item, module, is_free }: Member) -> Report {
+    fn item(&self, index: usize, Member { item, module, is_free }: Member) -> Report<'c> {
         let mut report = Report::default();
         if item.kind == memref::GLOBAL {
             let outcome = global::lower(self, item);
@@ -131,7 +133,8 @@ impl Shared<'_> {
                 Ok(results) => owned = results,
                 Err(error) => return Report { error: Some(error), ..report },
             }
-            report.support = names_used(self.ctx, std::slice::from_ref(item));
+            report.support =
+                item.body().map(|body| helpers_called(self.ctx, body)).unwrap_or_default();
             // Whoever writes an external function needs to see how it is given its memrefs.
             if item.body().is_none() {
                 item.attrs.set(key::PLAINC_HEADER, self.ctx.unit_attr());
@@ -146,7 +149,7 @@ impl Shared<'_> {
     }
 
     /// The support code that defines `names`, and the header's account of descriptors.
-    fn preamble(&self, names: &FxHashSet<String>, shows_descriptor: bool) -> Vec<Item> {
+    fn preamble(&self, names: &FxHashSet<&str>, shows_descriptor: bool) -> Vec<Item> {
         let mut items = Vec::new();
         if shows_descriptor {
             let comment = support_item(self.ctx, include_str!("support/descriptors.h").trim_end());
@@ -163,9 +166,18 @@ impl Shared<'_> {
             let (memory, rounding) =
                 (include_str!("support/memory.c"), include_str!("support/rounding.c"));
             let library = Library::new(&[scalar::SUPPORT, rounding, stop, memory]);
-            let parts = library.parts_for(names.iter().map(String::as_str));
+            let parts = library.parts_for(names.iter().copied());
             items.extend(parts.iter().map(|part| support_item(self.ctx, part.text)));
         }
         items
     }
+}
+
+fn helpers_called<'c>(ctx: &'c Context, body: &Body) -> FxHashSet<&'c str> {
+    let mut helpers = FxHashSet::default();
+    body.walk(Body::ROOT, &mut |op| {
+        let callee = body.attr(op, key::CALLEE).and_then(|callee| ctx.as_str(callee));
+        helpers.extend(callee.filter(|callee| callee.starts_with("pc_")));
+    });
+    helpers
 }

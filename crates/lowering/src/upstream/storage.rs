@@ -4,6 +4,8 @@
 //! its size is dynamic or large or because it may outlive a turn of its loop, goes on the heap, in
 //! a list that is released where its scope ends.
 
+use std::sync::Arc;
+
 use plainc_ir::ops::{Dialect, func, memref};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::types::builtin::MemRef;
@@ -83,7 +85,7 @@ fn escaping(ctx: &Context, body: &Body) -> FxHashSet<Value> {
 
 /// A new buffer: its sizes, and the factors of the number of elements that it needs.
 struct Request {
-    form: Form,
+    form: Arc<Form>,
     sizes: Vec<Index>,
     extent: Vec<Index>,
     alignment: i64,

@@ -1,10 +1,13 @@
 //! The C types of numbers, memrefs and functions.
 
+use std::sync::{Arc, RwLock};
+
 use plainc_ir::ops::Layout;
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::types::builtin::{Float, Function, Integer, MemRef, Signedness};
 use plainc_ir::types::c::Field;
 use plainc_ir::{Context, Type};
+use rustc_hash::FxHashMap;
 
 use super::{Outcome, Passing};
 use crate::scalar::Number;
@@ -22,6 +25,8 @@ pub(super) struct Types<'a> {
     /// What the tags of structs start with.
     pub(super) prefix: Option<&'a str>,
     pub(super) is_opencl: bool,
+    /// The forms worked out so far.
+    pub(super) forms: &'a RwLock<FxHashMap<Type, Arc<Form>>>,
 }
 
 /// All that lowering needs of a memref type.
@@ -74,7 +79,7 @@ impl Types<'_> {
             let results: Outcome<Vec<_>> = results.iter().map(|&it| self.value(it)).collect();
             Ok(ctx.function(inputs?, results?))
         } else if ctx.is::<MemRef>(ty) {
-            self.whole(&self.form(ty)?)
+            self.whole(&*self.form(ty)?)
         } else {
             Ok(self.number(ty)?.ty)
         }
@@ -88,8 +93,9 @@ impl Types<'_> {
 
     /// `ty`, which an op wants to compute with.
     pub(super) fn number(self, ty: Type) -> Outcome<Number> {
-        let fits = self.ctx.get::<Integer>(ty).is_some_and(|it| (1..64).contains(&it.width));
-        if fits || ty.is_common() {
+        if ty.is_common()
+            || self.ctx.get::<Integer>(ty).is_some_and(|it| (1..64).contains(&it.width))
+        {
             Ok(Number::of(self.ctx, ty))
         } else if self.ctx.bit_width(ty).is_some() {
             Err(self.unsupported(ty))
@@ -106,7 +112,19 @@ impl Types<'_> {
         format!("C has no type for '{}'", self.ctx.show(ty))
     }
 
-    pub(super) fn form(self, ty: Type) -> Outcome<Form> {
+    /// The form of the memref type `ty`.
+    pub(super) fn form(self, ty: Type) -> Outcome<Arc<Form>> {
+        if let Some(known) = self.forms.read().ok().and_then(|forms| forms.get(&ty).cloned()) {
+            return Ok(known);
+        }
+        let form = Arc::new(self.new_form(ty)?);
+        if let Ok(mut forms) = self.forms.write() {
+            forms.insert(ty, form.clone());
+        }
+        Ok(form)
+    }
+
+    fn new_form(self, ty: Type) -> Outcome<Form> {
         let ctx = self.ctx;
         let memref = ctx.get::<MemRef>(ty).ok_or_else(|| self.unsupported(ty))?;
         if self.is_opencl {

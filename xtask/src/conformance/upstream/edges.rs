@@ -53,7 +53,7 @@ fn batch(ops: &[(OpKind, Vec<Check>)], passes: &[&str]) -> Result<Vec<Case>> {
     let dir = tempfile::tempdir()?;
     let all: Vec<&Check> = ops.iter().flat_map(|(_, checks)| checks).collect();
     let file = dir.path().join("edges.mlir");
-    fs::write(&file, with_class_tests(module(&all, |check| check.defined)))?;
+    fs::write(&file, for_mlir(module(&all, |check| check.defined)))?;
     let expected = mlir::run(&file, passes, "void")?;
     // Our side runs the undefined rows too, which must not upset the sanitizers.
     fs::write(&file, module(&all, |check| check.rows.len()))?;
@@ -73,8 +73,9 @@ fn batch(ops: &[(OpKind, Vec<Check>)], passes: &[&str]) -> Result<Vec<Case>> {
     Ok(ops.iter().map(case).collect())
 }
 
-/// MLIR has no lowering of two `math` ops, so its side uses the LLVM intrinsic that they stand for.
-fn with_class_tests(mut text: String) -> String {
+/// MLIR 22 has no lowering of two `math` ops, so its side uses the LLVM intrinsic that they stand
+/// for. Its expansion of `math.clampf` exchanges the bounds, so they are exchanged back.
+fn for_mlir(mut text: String) -> String {
     for (op, classes) in [(math::ISINF, 0x204), (math::ISNORMAL, 0x108)] {
         for ty in ["f32", "f64"] {
             let test =
@@ -82,7 +83,7 @@ fn with_class_tests(mut text: String) -> String {
             text = text.replace(&format!("{op} %0 : {ty}"), &test);
         }
     }
-    text
+    text.replace("math.clampf %0 to [%1, %2]", "math.clampf %0 to [%2, %1]")
 }
 
 fn run_ours(file: &Path, dir: &Path) -> Result<String> {
