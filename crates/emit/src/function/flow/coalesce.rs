@@ -153,13 +153,7 @@ fn locate(graph: &Graph, tree: &Tree, candidates: &mut [Option<Candidate>]) -> V
             }
             position += 2;
         }
-        node.tested().into_iter().for_each(|test| read(candidates, position, test));
-        for edge in &node.edges {
-            edge.copies.iter().for_each(|copy| read(candidates, position, copy.1));
-            edge.stmts
-                .iter()
-                .for_each(|it| it.for_exprs(tree, |expr| read(candidates, position, expr)));
-        }
+        node.for_last_exprs(tree, |expr| read(candidates, position, expr));
         starts.push(position + 2);
     }
     for (candidate, var) in candidates.iter_mut().zip(tree.vars.values()) {

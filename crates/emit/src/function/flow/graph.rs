@@ -16,7 +16,7 @@ use crate::function::tree::{Expr, Role, Stmt, StmtKind, Tree, Var};
 pub(super) const RETURN: usize = usize::MAX;
 
 /// How large a condition may grow by joining others to it.
-const CONDITION_SIZE: u16 = 48;
+pub(super) const CONDITION_SIZE: u16 = 48;
 
 pub(super) struct Edge {
     pub(super) target: usize,
@@ -85,6 +85,15 @@ impl Node {
 
     pub(super) fn take(&mut self) -> Self {
         std::mem::replace(self, Self::jump(Vec::new(), self.op))
+    }
+
+    /// Calls `visit` on the expressions of the test and the edges.
+    pub(super) fn for_last_exprs(&self, tree: &Tree, mut visit: impl FnMut(Expr)) {
+        self.tested().into_iter().for_each(&mut visit);
+        for edge in &self.edges {
+            edge.copies.iter().for_each(|copy| visit(copy.1));
+            edge.stmts.iter().for_each(|stmt| stmt.for_exprs(tree, &mut visit));
+        }
     }
 
     pub(super) fn tested(&self) -> Option<Expr> {

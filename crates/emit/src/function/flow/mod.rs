@@ -10,6 +10,7 @@ mod graph;
 mod layout;
 mod loops;
 mod nest;
+mod truths;
 
 use plainc_ir::graph::{Cfg, LoopForest};
 
@@ -20,6 +21,7 @@ use graph::Graph;
 /// The statements of a function that has the graph `cfg`.
 pub(super) fn structure(builder: &mut Builder, cfg: &Cfg, forest: &LoopForest) -> Vec<Stmt> {
     let mut graph = Graph::build(builder, cfg);
+    truths::recover(&mut graph, builder);
     graph.return_early(builder);
     graph.prune();
     coalesce::coalesce(&mut graph, &mut builder.tree, forest);
