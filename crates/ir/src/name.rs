@@ -135,6 +135,8 @@ pub mod key {
         PLAINC_VARIADIC = "plainc.variadic",
         /// On a scalar op: its operands are proved to need no wrapping, masking or check.
         PLAINC_NO_WRAP = "plainc.no_wrap",
+        /// On a function: its C must be valid C++ too, so no jump crosses an initialisation.
+        PLAINC_ALSO_CPP = "plainc.also_cpp",
         /// On a function: it is an OpenCL kernel.
         PLAINC_KERNEL = "plainc.kernel",
         /// On a function: it is declared with clang's `overloadable` attribute.

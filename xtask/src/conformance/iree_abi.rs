@@ -16,6 +16,7 @@ use crate::tools::{self, COMPILERS};
 
 /// The strict flags, with the oldest standard that IREE's headers accept.
 const STRICT: [&str; 5] = ["-std=c11", "-Wall", "-Wextra", "-pedantic", "-Werror"];
+const STRICT_CPP: [&str; 3] = ["-Wall", "-Wextra", "-Werror"];
 
 pub fn run(corpus: &Path) -> Result<Vec<Case>> {
     let runtime = &Runtime::build(Flavour::Sanitized)?;
@@ -23,8 +24,12 @@ pub fn run(corpus: &Path) -> Result<Vec<Case>> {
     files.extend(tools::files(&corpus.join("pitfalls/vm"), ".mlir")?);
     for fixture in tools::files(&tools::root().join("fixtures/vm"), ".mlir")? {
         let text = tools::read(&fixture)?;
-        files
-            .extend((text.contains("// run-all") && !text.contains("// link:")).then_some(fixture));
+        files.extend(
+            (text.contains("vm.export @test_")
+                && text.contains("// run-all")
+                && !text.contains("// link:"))
+            .then_some(fixture),
+        );
     }
     let mut cases = vm::run_files(&files, |file, text| {
         let names: Vec<&str> = vm::exported_tests(text).collect();
@@ -51,9 +56,14 @@ pub fn run(corpus: &Path) -> Result<Vec<Case>> {
 fn with_host<T>(runtime: &Runtime, file: &Path, run: impl Fn(&Host) -> Result<T>) -> Result<T> {
     let dir = tempfile::tempdir()?;
     let header = translate(file, dir.path(), &["--prefix=tested"])?;
-    let mut check = runtime.compiler(COMPILERS[1])?;
-    check.args(STRICT).args(["-DEMITC_IMPLEMENTATION", "-fsyntax-only", "-xc"]);
-    check.arg(&header).succeed()?;
+    for (compiler, flags) in [(COMPILERS[1], &STRICT[..]), ("g++", &STRICT_CPP)] {
+        let mut check = runtime.compiler(compiler)?;
+        check
+            .args(flags)
+            .args(["-DEMITC_IMPLEMENTATION", "-fsyntax-only"])
+            .arg(&header)
+            .succeed()?;
+    }
     run(&runtime.host(&header, "tested", COMPILERS[0], &STRICT)?)
 }
 
@@ -77,7 +87,7 @@ fn boundary(runtime: &Runtime, host: &Path, compiler: &str, language: &str) -> R
     // The library was built for gcc's sanitizers, so gcc links.
     let (object, program) = (dir.path().join("host.o"), dir.path().join("host"));
     let mut compile = runtime.compiler(compiler)?;
-    compile.args(if language == "c" { &STRICT[..] } else { &["-Wall", "-Werror"] });
+    compile.args(if language == "c" { &STRICT[..] } else { &STRICT_CPP });
     compile.args((compiler == "clang-22").then_some("-fno-sanitize=all"));
     compile.arg("-I").arg(dir.path()).args(["-c", "-x", language]).arg(host);
     compile.arg("-o").arg(&object).succeed()?;

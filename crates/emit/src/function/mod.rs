@@ -20,7 +20,7 @@ mod recursion;
 mod signature;
 mod tree;
 
-use plainc_ir::{Body, Diagnostic, Language};
+use plainc_ir::{Body, Diagnostic, Language, key};
 
 use crate::names::symbols::{Entry, SymbolId};
 use crate::needs::Feature;
@@ -104,7 +104,7 @@ fn statements(
         builder,
         &mut stmts,
         options.declare_variables_at_top,
-        options.language == Language::Cpp,
+        options.language == Language::Cpp || shared.symbols.list[id].item.has(key::PLAINC_ALSO_CPP),
     );
     (params, stmts)
 }

@@ -1,7 +1,7 @@
 //! The ABI of a native module in IREE's runtime, in place of the output of IREE's own C back end.
 //!
 //! The output is one header. It always declares `NAME_create`, and holds the module itself only
-//! where `EMITC_IMPLEMENTATION` is defined.
+//! where `EMITC_IMPLEMENTATION` is defined. Like that back end's, it is both C and C++.
 
 mod convention;
 mod descriptor;
@@ -24,6 +24,13 @@ const PRIMITIVES: &str = include_str!("c/primitives.c");
 const LISTS_AND_CALLS: [&str; 2] = [include_str!("c/lists.c"), include_str!("c/calls.c")];
 
 const IS_IMPLEMENTATION: &str = "defined(EMITC_IMPLEMENTATION)";
+
+/// What goes before and after the optimiser's kernels, whose `restrict` C++ spells otherwise.
+const RESTRICT: [&str; 2] = [
+    "#if defined(__cplusplus) && !defined(restrict)\n#define restrict __restrict\n\
+     #define PLAINC_LENT_RESTRICT\n#endif",
+    "#ifdef PLAINC_LENT_RESTRICT\n#undef restrict\n#undef PLAINC_LENT_RESTRICT\n#endif",
+];
 
 pub(super) struct Iree<'a> {
     pub(super) options: &'a Options,
@@ -50,7 +57,9 @@ impl Boundary for Iree<'_> {
         let mut items = vec![c::verbatim(ctx, &opening), c::verbatim(ctx, &structs(plan))];
         items.extend(constants(plan).map(|rodata| rodata::array(plan, rodata)));
         items.extend(shims::of_imports(plan));
-        items.extend(functions);
+        let has_kernels = functions.iter().any(|function| function.kind == emitc::FUNC);
+        let [before, after] = RESTRICT.map(|text| has_kernels.then(|| c::verbatim(ctx, text)));
+        items.extend(before.into_iter().chain(functions).chain(after));
         let shims = shims::of_exports(plan, names, &mut items);
         let tables = descriptor::tables(plan, names, &shims);
         items.push(c::verbatim(ctx, &tables.text));
@@ -58,6 +67,8 @@ impl Boundary for Iree<'_> {
         if let Some(create) = items.last_mut().filter(|_| self.options.language == Language::Cpp) {
             create.attrs.set(key::SPECIFIERS, ctx.array_attr([ctx.string_attr("extern \"C\"")]));
         }
+        let functions = items.iter_mut().filter(|item| item.body().is_some());
+        functions.for_each(|function| function.attrs.set(key::PLAINC_ALSO_CPP, ctx.unit_attr()));
         items.push(c::verbatim(ctx, "#endif /* EMITC_IMPLEMENTATION */"));
         items
     }
