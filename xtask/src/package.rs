@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 
@@ -26,7 +26,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }"#;
 
-/// A folder outside the checkout, and the target folder that every build in it shares.
+/// A folder outside the checkout, and the checkout's target folder, where the dependencies
+/// are built already.
 struct Outside {
     dir: tempfile::TempDir,
     target: PathBuf,
@@ -43,6 +44,7 @@ pub fn run() -> Result<()> {
     outside.depend(&format!("version = {version:?}"), &["--config", &patches])?;
     println!("from the packages: the binary installs and runs, and a crate can depend on it");
 
+    // This is the last commit, without any change made since.
     let url = format!("file://{}", tools::root().display());
     outside.install(&["--locked", "--git", &url, "plainc"])?;
     outside.depend(&format!("git = {url:?}"), &[])?;
@@ -57,9 +59,9 @@ impl Outside {
 
     fn cargo(&self, subcommand: &str) -> Command {
         let mut command = tools::cargo();
-        command.current_dir(&self.dir).env("CARGO_TARGET_DIR", self.target.join("outside"));
+        command.current_dir(&self.dir).env("CARGO_TARGET_DIR", &self.target);
         command.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
-        command.arg(subcommand);
+        command.args([subcommand, "--quiet"]);
         command
     }
 
@@ -87,7 +89,7 @@ impl Outside {
 
     fn install(&self, source: &[&str]) -> Result<()> {
         let mut install = self.cargo("install");
-        install.args(["--debug", "--force", "--root=installed"]).args(source).succeed()?;
+        finish_build(install.args(["--debug", "--force", "--root=installed"]).args(source))?;
         let mut run = Command::new(self.path("installed/bin/plainc"));
         run.current_dir(&self.dir).args(["run", "model.mlir", "--function=triple", "--input=14"]);
         let output = run.succeed()?;
@@ -98,10 +100,17 @@ impl Outside {
     fn depend(&self, source: &str, options: &[&str]) -> Result<()> {
         let user = tempfile::tempdir_in(&self.dir)?;
         write_crate(user.path(), source)?;
-        let output = self.cargo("run").current_dir(&user).args(options).succeed()?;
+        let output = finish_build(self.cargo("run").current_dir(&user).args(options))?;
         ensure!(output.contains("scale_triple("), "the crate printed {output:?}");
         Ok(())
     }
+}
+
+/// Standard output. A build gets no time limit, and shows its errors as they come.
+fn finish_build(cargo: &mut Command) -> Result<String> {
+    let output = cargo.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "{cargo:?} failed");
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 fn write_crate(dir: &Path, source: &str) -> Result<()> {
