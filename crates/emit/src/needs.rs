@@ -53,6 +53,8 @@ pub(crate) enum Feature {
     FloatProduct,
     /// Floats are added, which a compiler may do to a product without rounding it.
     FloatSum,
+    /// A loop steps through memory at several rates.
+    MixedStrides,
     /// A function may call itself on every path.
     Recursion,
     /// A function of the standard library is declared or defined, perhaps with another type.

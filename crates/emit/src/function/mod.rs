@@ -18,6 +18,7 @@ mod plan;
 mod print;
 mod recursion;
 mod signature;
+mod strides;
 mod tree;
 
 use plainc_ir::{Body, Diagnostic, Language, key};
@@ -96,6 +97,9 @@ fn statements(
     };
     if builder.is_recursive && recursion::may_never_end(&builder.tree, &stmts, id) {
         builder.needs.features.insert(Feature::Recursion);
+    }
+    if strides::are_mixed(&builder.tree, builder.types, &stmts) {
+        builder.needs.features.insert(Feature::MixedStrides);
     }
     if plan.graph.is_some() && builder.result != Ty::VOID {
         return_somewhere(builder, &mut stmts);

@@ -15,6 +15,12 @@ const EXACT_FLOATS: &str = r#"/* Round every product before it is added to anyth
 #endif
 "#;
 
+const MIXED_STRIDES: &str = r#"/* gcc can mistake its own form of an address in a loop for null, and drop a whole call. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 11
+#pragma GCC optimize("no-delete-null-pointer-checks")
+#endif
+"#;
+
 const RECURSION: &str = r#"#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 12)
 #pragma GCC diagnostic ignored "-Winfinite-recursion"
 #endif
@@ -86,6 +92,7 @@ pub(super) fn features(out: &mut String, features: &BTreeSet<Feature>, language:
             Feature::NanPayload => NAN_PAYLOAD,
             Feature::Unused => UNUSED,
             _ if is_opencl => continue,
+            Feature::MixedStrides => MIXED_STRIDES,
             Feature::Recursion => RECURSION,
             Feature::LibraryName => LIBRARY_NAME,
             Feature::Extension => EXTENSION,

@@ -182,7 +182,8 @@ impl Builder<'_, '_> {
         right: Expr,
         common: Ty,
     ) -> Option<Expr> {
-        use Operator::{Add, BitOr, BitXor, Div, Mul, Shl, Shr, Sub};
+        use Operator::{Add, BitAnd, BitOr, BitXor, Div, Mul, Rem, Shl, Shr, Sub};
+        let is_pure = !self.tree[left].has_effects && !self.tree[right].has_effects;
         match (self.int_value(left), operator, self.int_value(right)) {
             (Some(a), _, Some(b)) => {
                 let value = evaluate(operator, a, b, self.types[common].class.int()?)?;
@@ -194,6 +195,13 @@ impl Builder<'_, '_> {
             (Some(0), Add | BitOr | BitXor, _) | (Some(1), Mul, _) => {
                 Some(self.convert(right, common))
             }
+            // Compilers see these too, and then warn about what the constant is used in.
+            _ if !is_pure => None,
+            (_, BitAnd | Mul, Some(0))
+            | (_, Rem, Some(1))
+            | (Some(0), BitAnd | Mul | Div | Rem | Shl | Shr, _) => Some(self.int(0, common)),
+            (_, Sub | BitXor | Rem, _) if self.tree.same(left, right) => Some(self.int(0, common)),
+            (_, Div, _) if self.tree.same(left, right) => Some(self.int(1, common)),
             _ => None,
         }
     }

@@ -1,11 +1,11 @@
 //! Conversions, with no more casts than it takes to give each value its type.
 
 use plainc_ir::types::builtin::Function;
-use plainc_ir::types::c::CFunction;
+use plainc_ir::types::c::{Atomic, CFunction};
 use plainc_ir::{Language, Type};
 
 use super::Builder;
-use crate::function::operator::Precedence;
+use crate::function::operator::{Operator, Precedence};
 use crate::function::tree::{Expr, Fit, Kind};
 use crate::types::{Class, Int, Ty};
 
@@ -44,6 +44,16 @@ impl Builder<'_, '_> {
             return expr;
         }
         let (from, to) = (self.class(expr), self.types[ty].class);
+        let [source, target] = [self.tree[expr].ty, ty].map(|ty| self.types[ty].ty);
+        if to == Class::Pointer
+            && let Err(reason) = self.ctx.check_pointer_cast(source, target, self.language)
+        {
+            return self.refuse(reason);
+        } else if let (Class::Unknown, Some(&Atomic(held))) = (from, self.ctx.get(source)) {
+            let held = self.ty(held);
+            let value = self.tree.amend(expr, |node| node.ty = held);
+            return self.convert(value, ty);
+        }
         if let Some(constant) = self.convert_constant(expr, ty) {
             return constant;
         }
@@ -71,8 +81,7 @@ impl Builder<'_, '_> {
                 }
             }
             _ => {
-                let [from, to] =
-                    [self.tree[expr].ty, ty].map(|ty| self.ctx.show(self.types[ty].ty));
+                let [from, to] = [source, target].map(|ty| self.ctx.show(ty));
                 self.refuse(format!("C cannot cast '{from}' to '{to}'"))
             }
         }
@@ -86,7 +95,7 @@ impl Builder<'_, '_> {
                 to == Class::Float(64) || (to == Class::Float(32) && (value as f32).is_finite());
             return is_finite.then(|| self.tree.add(Kind::Float(bits), ty));
         }
-        let value = self.int_value(expr)?;
+        let value = self.int_value(expr).or_else(|| self.low_bits(expr, to))?;
         Some(match to {
             Class::Bool => self.bool(value != 0),
             Class::Int(_) => self.int(value, ty),
@@ -95,6 +104,26 @@ impl Builder<'_, '_> {
             Class::Pointer if value == 0 => self.null(ty),
             _ => return None,
         })
+    }
+
+    /// What the bits of `expr` that fit in the integer `to` are, if a constant in it settles them.
+    fn low_bits(&self, expr: Expr, to: Class) -> Option<i128> {
+        let (Kind::Binary(operator, left, right), Class::Int(to)) = (self.tree[expr].kind, to)
+        else {
+            return None;
+        };
+        let constant =
+            self.int_value(right).or(self.int_value(left).filter(|_| operator.commutes()))?;
+        let all = (1 << to.max_bits) - 1;
+        match operator {
+            _ if self.tree[expr].has_effects || self.class(expr).int()?.min_bits < to.max_bits => {
+                None
+            }
+            Operator::BitAnd | Operator::Mul if constant & all == 0 => Some(0),
+            Operator::BitOr if constant & all == all => Some(-1),
+            Operator::Shl if constant >= to.max_bits.into() => Some(0),
+            _ => None,
+        }
     }
 
     /// What `expr` is a cast of, if that cast makes no difference on the way to `to`.

@@ -162,6 +162,11 @@ impl<'a, 'b> Builder<'a, 'b> {
         if matches!(family, F::Load | F::Conditional) {
             self.require(ty, types::Role::Copied);
         }
+        if self.is_opencl() {
+            let operands = self.body.operands(self.op).iter().map(|&it| self.plan.value(it).ty);
+            let values: Vec<Ty> = operands.filter(|&it| !self.types[it].is_place).collect();
+            values.into_iter().for_each(|it| self.require(it, types::Role::Copied));
+        }
         let spelled = |text| Operator::spelled(text).unwrap_or(Operator::Add);
         let expr = match family {
             F::Unary(operator) => return self.unary(spelled(operator), first, ty),
