@@ -150,8 +150,7 @@ impl Lowering<'_> {
             F::Rank => vec![size(memref.rank)],
             F::Address => {
                 let pointer = memref.any_pointer(&mut self.at);
-                let address = self.at.call_opaque("pc_address", &[pointer]).flag(key::PLAINC_READS);
-                vec![(Index::Dynamic(address.value(Type::INDEX)), None)]
+                vec![(Index::Dynamic(self.at.cast(pointer, Type::INDEX)), None)]
             }
             _ => {
                 self.bind_memref(results[0], memref.with(Index::Static(0), Vec::new(), None))?;

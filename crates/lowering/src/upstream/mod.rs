@@ -155,6 +155,9 @@ impl<'c> Shared<'c> {
             let comment = support_item(self.ctx, include_str!("support/descriptors.h").trim_end());
             items.push(comment.with_attr(key::PLAINC_HEADER, self.ctx.unit_attr()));
         }
+        if self.survey.shares_buffers {
+            items.push(support_item(self.ctx, include_str!("support/warnings.h").trim_end()));
+        }
         if !names.is_empty() {
             if self.types.is_opencl {
                 items.push(support_item(self.ctx, include_str!("support/opencl.h").trim_end()));

@@ -59,16 +59,6 @@ static inline void pc_release_temporaries(void **list) {
   }
 }
 
-/* gcc must not see through this, or it takes a use of the number for one of a freed pointer. */
-static inline size_t pc_address(const void *pointer) {
-#if defined(__GNUC__) && !defined(__clang__)
-  volatile size_t address = (size_t)pointer;
-  return address;
-#else
-  return (size_t)pointer;
-#endif
-}
-
 /* The buffers may overlap, and may be NULL if they are empty. */
 static inline void pc_copy(void *target, const void *source, size_t bytes) {
   if (bytes != 0) memmove(target, source, bytes);
