@@ -26,7 +26,7 @@ pub fn opt(input: &Path, passes: &[&str], output: &Path) -> Result<()> {
 pub fn runtime_library() -> Result<PathBuf> {
     let runner = tools::locate("mlir-runner-22")?.canonicalize()?;
     let install = runner.ancestors().nth(2).context("mlir-runner-22 is not in a bin folder")?;
-    Ok(install.join("lib/libmlir_c_runner_utils.so"))
+    Ok(install.join("lib/libmlir_c_runner_utils.so.22.1"))
 }
 
 /// What `mlir-runner` prints after `passes`, for a `@main` whose type of `result` is `i64` or `void`.
