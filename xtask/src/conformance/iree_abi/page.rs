@@ -7,14 +7,10 @@ use anyhow::{Context, Result, ensure};
 use crate::process::Run;
 use crate::tools;
 
-/// Writes each block with a `title="NAME"` to that file, beside a copy of `fixtures/models`. Then
-/// runs the `$` lines of each `console` block, whose other lines must be what those print.
-/// In such a line, `...` is any text.
+/// Writes each block with a `title="NAME"` to that file, and runs the `$` lines of each `console`
+/// block. Its other lines must be what those print, with `...` for any text.
 pub fn check(page: &str, variables: &[(&str, &str)]) -> Result<()> {
     let (text, dir) = (tools::read(&tools::root().join(page))?, tempfile::tempdir()?);
-    for model in tools::files(&tools::root().join("fixtures/models"), ".mlir")? {
-        fs::copy(&model, dir.path().join(tools::stem(&model)).with_extension("mlir"))?;
-    }
     let first = tools::plainc()?.parent().map(Into::into);
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths(first.into_iter().chain(env::split_paths(&path)))?;

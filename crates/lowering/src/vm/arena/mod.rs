@@ -107,8 +107,8 @@ impl Arena {
         let name = &self.size_name;
         match self.bytes {
             Ok(bytes) => format!(
-                "/* An arena of this size is enough for any sequence of calls, with their tensors of\n   \
-                 known shape, if the host releases those of one call before it starts the next. */\n\
+                "/* An arena of this size is enough for any sequence of calls. Add room for objects\n   \
+                 that the host itself allocates there, or holds during a later call. */\n\
                  #define {name} {bytes}"
             ),
             Err(why) => format!("/* There is no {name}, since {why}. */"),
@@ -177,7 +177,7 @@ fn instance_bytes(plan: &Plan) -> u64 {
     72 + 16 * imports as u64 + 8 * plan.globals.len() as u64
 }
 
-/// The tensors of known shape that exports take.
+/// The tensors that the entry points over plain arrays make of their inputs.
 fn arguments(outline: &Outline) -> Vec<Argument> {
     let mut arguments = Vec::new();
     for export in &outline.plan.exports {

@@ -106,10 +106,10 @@ impl Declaration {
         comment
     }
 
-    /// The bytes and the rank of each input that is a tensor of a static shape.
+    /// For each input tensor, the bytes that the entry point copies, if known, and its rank.
     pub(in crate::vm) fn input_sizes(&self, ctx: &Context) -> Vec<Option<(u64, usize)>> {
         let bytes = |it: &Tensor| Some(it.count()? * ctx.byte_size(it.c_element)? as u64);
-        let size = |it: &Tensor| Some((bytes(it)?, it.ty.shape.len()));
+        let size = |it: &Tensor| Some((if it.is_lent { 0 } else { bytes(it)? }, it.ty.shape.len()));
         self.inputs.iter().map(|input| input.as_ref().and_then(size)).collect()
     }
 
