@@ -21,6 +21,9 @@ const MAX_DEPTH: usize = 10;
 /// The most conditions in a nest, which bounds the size of its guard.
 const MAX_CONDITIONS: usize = 64;
 
+/// The most values that a nest takes from outside and gives back, each of which is a parameter.
+const MAX_VALUES: usize = 64;
+
 /// The byte offset of any element up to this one fits an `i32`.
 const MAX_NARROW_INDEX: i64 = i32::MAX as i64 / 8;
 
@@ -67,6 +70,10 @@ pub(super) fn lift(function: Function, root: Loop) -> Option<(Nest, Site)> {
     let mut lifter = Lifter { function, levels: &levels, nest, ids: FxHashMap::default() };
     lifter.run()?;
     lifter.nest.results = results.iter().map(|&it| lifter.id(it)).collect::<Option<_>>()?;
+    let inputs = lifter.nest.steps.values().filter(|step| matches!(step, Step::Input(_)));
+    if inputs.count() + results.len() > MAX_VALUES {
+        return None;
+    }
     let touched = lifter.nest.accesses().map(|(_, access)| access.array.buffer).collect();
     Some((lifter.nest, Site { root, entry, exit, blocks, results, touched }))
 }
