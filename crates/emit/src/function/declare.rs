@@ -221,13 +221,16 @@ impl Survey<'_, '_> {
         loop {
             place = match self.tree[place].kind {
                 Kind::Member(Operator::Dot, base, _) => base,
-                Kind::Index(base, _) if self.types[self.tree[base].ty].class != Class::Pointer => {
+                Kind::Index(base, _)
+                    if self.tree[base].is_address
+                        || self.types[self.tree[base].ty].class != Class::Pointer =>
+                {
                     base
                 }
                 // An array parameter is a pointer, which a store through it reads.
                 Kind::Var(var)
                     if self.tree.vars[var].role == Role::Parameter
-                        && self.types[self.tree[place].ty].is_place =>
+                        && self.types[self.tree.vars[var].ty].is_place =>
                 {
                     return None;
                 }

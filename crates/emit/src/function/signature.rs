@@ -93,7 +93,12 @@ impl<'a> Signature<'a> {
         breaks.start(out);
         crate::text::spaces(out, indent);
         self.specifiers(form).for_each(|specifier| out.extend([specifier, " "]));
-        let result = types[self.result].spelling.clone().unwrap_or_default();
+        // `int32_t` is `long` on some targets, which `main` may not use.
+        let is_main = symbol.name == "main" && symbol.linkage == Linkage::Exported;
+        let int = is_main.then(|| types.get(self.shared.ctx.opaque("int")));
+        let spelled =
+            |ty: Ty| &types[int.filter(|_| types[ty].plain == Ty::I32).unwrap_or(ty)].spelling;
+        let result = spelled(self.result).clone().unwrap_or_default();
         out.extend([&result.before, &symbol.name, "("]);
         breaks.align(out);
         for (index, &param) in self.params.iter().enumerate() {
@@ -103,7 +108,7 @@ impl<'a> Signature<'a> {
             }
             // Qualifiers of the parameter itself are the definition's own business.
             let ty = if form == Form::Prototype { types[param].plain } else { param };
-            if let Ok(spelling) = &types[ty].spelling {
+            if let Ok(spelling) = spelled(ty) {
                 spelling.write(out, names.get(index).unwrap_or(&""));
             }
         }

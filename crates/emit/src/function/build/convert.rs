@@ -32,7 +32,12 @@ impl Builder<'_, '_> {
         if is_narrow && is_promoted { self.cast(expr, node.ty) } else { self.exact(expr) }
     }
 
-    pub(super) fn cast(&mut self, expr: Expr, ty: Ty) -> Expr {
+    pub(super) fn cast(&mut self, mut expr: Expr, ty: Ty) -> Expr {
+        // tcc leaves the sign extended if this conversion is made in one step.
+        if [self.tree[expr].ty, ty].map(|ty| self.types[ty].ty) == [Type::I8, Type::U16] {
+            let wider = self.ty(Type::I16);
+            expr = self.tree.add(Kind::Cast(expr), wider);
+        }
         let cast = self.tree.add(Kind::Cast(expr), ty);
         let is_address = self.tree[expr].is_address || self.class(expr) == Class::Array;
         if is_address { self.tree.amend(cast, |node| node.is_address = true) } else { cast }

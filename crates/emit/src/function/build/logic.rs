@@ -46,7 +46,11 @@ impl Builder<'_, '_> {
             let expr = self.tree.add(Kind::Binary(operator, left, right), ty);
             return self.fitted(expr, !self.types[ty].class.is_number() || ty == Ty::BOOL);
         }
-        if let Some(order) = self.known_order(left, right) {
+        if let Some((a, b)) = self.float_value(left).zip(self.float_value(right)) {
+            return self.bool(
+                a.partial_cmp(&b).map_or(operator == Operator::Ne, |order| operator.holds(order)),
+            );
+        } else if let Some(order) = self.known_order(left, right) {
             return self.bool(operator.holds(order));
         }
         let common = self.usual(self.tree[left].ty, self.tree[right].ty);

@@ -252,7 +252,10 @@ impl<'p> Printer<'p> {
         };
         let may_swap = operator.commutes() && types[tree[left].ty].class.is_number();
         let found = is_fit(left, right).or_else(|| is_fit(right, left).filter(|_| may_swap));
-        found.filter(|_| operator.can_assign())
+        // clang takes `x &= x` and its like for mistakes.
+        found.filter(|_| {
+            operator.can_assign() && (operator == Operator::Add || !tree.same(left, right))
+        })
     }
 
     /// Prints what follows the target of an assignment of `value`.
