@@ -247,7 +247,16 @@ fn body(
     (start, size): (usize, usize),
 ) {
     let leave = |b: &mut Builder, digest: Id| {
-        let values = [vec![digest], b.pick_each(&results[1..])].concat();
+        let mut values = [vec![digest], b.pick_each(&results[1..])].concat();
+        // Any memref but the parameter, which comes first, may be on the stack.
+        for value in values.iter_mut().filter(|value| matches!(b.ty(**value), Type::MemRef(_))) {
+            *value = b
+                .scope
+                .iter()
+                .copied()
+                .find(|&other| b.ty(other) == b.ty(*value))
+                .unwrap_or(*value);
+        }
         b.leave(&format!("{dialect}.return"), &values);
     };
     let has_blocks = b.chance(if size > 3 { 60 } else { 20 });
