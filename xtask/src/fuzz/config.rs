@@ -20,13 +20,13 @@ const CLANG: &str = COMPILERS[1];
 
 pub static CONFIGS: [Config; 11] = [
     TCC,
-    Config::new("gcc-O0", 4, GCC, &["-O0"]),
-    Config::new("clang-O0", 5, CLANG, &["-O0"]),
+    Config::new("gcc-O0", 3, GCC, &["-O0"]),
+    Config::new("clang-O0", 3, CLANG, &["-O0"]),
     Config::new("gcc-O2", 2, GCC, &["-O2"]),
-    Config::new("clang-O2", 2, CLANG, &["-O2"]),
-    Config::new("sanitizers", 2, GCC, &SANITIZE),
+    Config::new("clang-O2", 1, CLANG, &["-O2"]),
+    Config::new("sanitizers", 1, GCC, &SANITIZE),
     // The x87's excess precision would change float results.
-    Config::new("32-bit", 2, GCC, &["-m32", "-msse2", "-mfpmath=sse", "-Og"]),
+    Config::new("32-bit", 1, GCC, &["-m32", "-msse2", "-mfpmath=sse", "-Og"]),
     Config {
         adjust: |options| options.optimise = false,
         ..Config::new("unoptimised", 1, "tcc", &[])
