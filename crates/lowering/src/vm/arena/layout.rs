@@ -140,8 +140,8 @@ fn pack(rows: &mut [Row], lives: &[Life]) {
     }
 }
 
-/// The room for the host's tensors, when the module has `kept` so many of each. They are not placed by
-/// plan, but in the first gap that fits.
+/// The room for the host's tensors, when the module has `kept` so many of each. They are not
+/// placed by plan, but in the first gap that fits.
 fn argument_bytes(arguments: &[Argument], kept: &[u64]) -> u64 {
     let total = |call: &[Argument]| call.iter().map(|it| it.bytes).fold(0, u64::saturating_add);
     let calls = arguments.chunk_by(|a, b| a.param.0 == b.param.0);

@@ -107,8 +107,8 @@ impl Arena {
         let name = &self.size_name;
         match self.bytes {
             Ok(bytes) => format!(
-                "/* An arena of this size is enough for any sequence of calls. Add room for objects\n   \
-                 that the host itself allocates there, or holds during a later call. */\n\
+                "/* An arena of this size is enough for any sequence of calls. Add room for\n   \
+                 objects that the host itself allocates there, or holds during a later call. */\n\
                  #define {name} {bytes}"
             ),
             Err(why) => format!("/* There is no {name}, since {why}. */"),

@@ -218,7 +218,10 @@ impl<'f, 'm> Tracer<'f, 'm> {
         args: &[Holder],
     ) -> Result<(), Lost> {
         let is_recursive = self.share_cycle(call.function, callee);
-        let is_on_cycle = |&holder: &Holder| matches!(holder, Holder::Local((function, _)) if self.share_cycle(function, callee));
+        let is_on_cycle = |holder: &Holder| match holder {
+            Holder::Local((function, _)) => self.share_cycle(*function, callee),
+            _ => false,
+        };
         if is_recursive && holders.0.iter().any(is_on_cycle) {
             return Err(Lost::Recursion);
         }

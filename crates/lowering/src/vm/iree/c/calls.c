@@ -27,7 +27,8 @@ PC_INLINE pc_status pc_resolve_import(iree_vm_function_t *import, const char *ex
   pc_status status = iree_vm_function_call_get_cconv_fragments(&wanted, &args[0], &results[0]);
   if (!status) status = iree_vm_function_call_get_cconv_fragments(signature, &args[1], &results[1]);
   if (status) return status;
-  if (!iree_string_view_equal(args[0], args[1]) || !iree_string_view_equal(results[0], results[1])) {
+  if (!iree_string_view_equal(args[0], args[1]) ||
+      !iree_string_view_equal(results[0], results[1])) {
     return iree_make_status(PC_INVALID_ARGUMENT, "the import '%.*s' is declared as %s, but is %.*s",
                             (int)iree_vm_function_name(function).size,
                             iree_vm_function_name(function).data, expected,
