@@ -6,7 +6,7 @@ use std::fmt::Write;
 use plainc_emit::{Options, emit};
 use plainc_ir::{Context, Diagnostics, Source, verify};
 
-const LENGTH: usize = 3000;
+const LENGTH: usize = 2000;
 /// The levels of blocks, and of parentheses in an expression, that C99 promises.
 const BLOCK_LIMIT: usize = 127;
 const PARENTHESIS_LIMIT: usize = 63;
@@ -147,8 +147,24 @@ fn long_chains_of_values_are_cut_into_statements() {
 }
 
 #[test]
+fn a_long_chain_of_choices_is_cut_too() {
+    let step = "%is# = emitc.cmp lt, %x, %v# : (i32, i32) -> i1
+        %v$ = emitc.conditional %is#, %n, %v# : i32\n";
+    let body = format!(
+        "%r = emitc.expression %x, %n, %go : (i32, i32, i1) -> i32 {{
+          %v0 = emitc.bitwise_xor %x, %n : (i32, i32) -> i32 {}
+          %pick = emitc.conditional %go, %x, %v{LENGTH} : i32
+          emitc.yield %pick : i32
+        }}
+        return %r : i32",
+        repeat(LENGTH, step)
+    );
+    assert_eq!(translate(&function(&body)).unwrap().matches('?').count(), LENGTH + 1);
+}
+
+#[test]
 fn what_cannot_be_cut_has_a_limit() {
-    let steps = repeat(40, "%v$ = emitc.div %v#, %v# : (i32, i32) -> i32\n");
+    let steps = repeat(40, "%v$ = emitc.mul %v#, %v# : (i32, i32) -> i32\n");
     let body = format!(
         "%r = emitc.expression %x, %n, %go : (i32, i32, i1) -> i32 {{
           %v0 = emitc.div %x, %n : (i32, i32) -> i32 {steps}

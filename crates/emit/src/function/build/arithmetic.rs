@@ -76,7 +76,7 @@ impl Builder<'_, '_> {
 
     fn pointers(&mut self, operator: Operator, left: Expr, right: Expr, ty: Ty) -> Expr {
         let [left, right] = [left, right].map(|operand| match self.class(operand) {
-            Class::Pointer => self.steppable(operand),
+            Class::Pointer => self.pointer(operand),
             _ => self.relax(operand),
         });
         let (result, is_address) = match [self.class(left), self.class(right)] {
@@ -89,19 +89,6 @@ impl Builder<'_, '_> {
         };
         let expr = self.tree.add(Kind::Binary(operator, left, right), result);
         self.tree.amend(expr, |node| node.is_address = is_address)
-    }
-
-    /// `pointer`, or the same as a pointer to bytes if what it points to has no size.
-    fn steppable(&mut self, pointer: Expr) -> Expr {
-        let ctx = self.ctx;
-        let pointee = ctx.pointee(self.types[self.tree[pointer].ty].ty).unwrap_or(Type::I8);
-        let plain = self.types.plain(pointee);
-        if !matches!(self.types[plain].name(), "void" | "const void") {
-            return self.pointer(pointer);
-        }
-        let bytes =
-            self.ty(ctx.pointer(ctx.qualified(ctx.opaque("char"), ctx.qualifiers(pointee))));
-        self.cast(pointer, bytes)
     }
 
     fn integers(&mut self, operator: Operator, mut left: Expr, mut right: Expr, ty: Ty) -> Expr {

@@ -152,14 +152,11 @@ impl Builder<'_, '_> {
         let expr = self.value(value);
         match callee {
             _ if self.is_spelled_out(value) => expr,
-            Callee::Library if self.class(expr).int().is_some() => {
+            _ if callee.converts() && self.class(expr).int().is_some() => {
                 let expr = self.exact(expr);
                 self.relax(expr)
             }
-            Callee::Support { converts: true } => {
-                let expr = self.exact(expr);
-                self.relax(expr)
-            }
+            Callee::Support { converts: true } => self.exact(expr),
             Callee::Macro => self.pasted(value),
             _ if self.language != Language::C => self.unpromoted(expr),
             _ if self.tree[expr].is_address => expr,

@@ -11,6 +11,10 @@ use crate::function::opaque::{self, Callee};
 use crate::types::{Class, Types};
 use crate::unit::Shared;
 
+/// How many ops an expression may have before those that need not be lazy are not, so that it can
+/// be cut into statements.
+const LONG_EXPRESSION: usize = 32;
+
 struct Reader<'a, 'r> {
     plan: Plan<'a>,
     shared: &'a Shared<'a>,
@@ -130,13 +134,54 @@ impl Reader<'_, '_> {
                 self.is_eager[operand.index()] |= is_eager;
             }
         }
-        ops.iter().try_for_each(|&op| self.read_op(op))?;
+        for &op in ops {
+            if ops.len() > LONG_EXPRESSION
+                && self.plan.ops[op.index()].is_lazy
+                && self.is_harmless(op)
+            {
+                self.plan.ops[op.index()].is_lazy = false;
+            }
+            self.read_op(op)?;
+        }
         let result = body.result(expression);
         self.alias(&[result], body.operands(last));
         let is_kept = body.attr(expression, key::DO_NOT_INLINE).is_some();
         let value = self.plan.resolve(result);
         self.plan.values[value.index()].is_kept |= is_kept;
         Ok(())
+    }
+
+    /// Whether evaluating `op` makes no difference where its expression would have skipped it.
+    fn is_harmless(&mut self, op: Op) -> bool {
+        let body = self.plan.body;
+        let mut class = |value| {
+            let ty = self.types.get(body.ty(value));
+            self.types[ty].class
+        };
+        let Some(result) = body.results(op).next().map(&mut class) else { return false };
+        let mut is_kind =
+            |is: fn(Class) -> bool| is(result) && body.operands(op).iter().all(|&it| is(class(it)));
+        let is_total = match body.kind(op).family() {
+            Family::EmitC(F::Constant) => {
+                body.attr(op, key::VALUE).is_some_and(|it| self.shared.ctx.attr_type(it).is_some())
+            }
+            Family::EmitC(F::Compare | F::Logical(_) | F::Conditional) => is_kind(Class::is_number),
+            Family::EmitC(F::Cast | F::Unary("~") | F::Binary("&" | "|" | "^")) => {
+                is_kind(|it| it.int().is_some())
+            }
+            Family::EmitC(F::Unary(_) | F::Binary("+" | "-" | "*")) => {
+                is_kind(|it| matches!(it, Class::Float(_)))
+                    || is_kind(|it| it.int().is_some_and(|int| !int.is_signed))
+            }
+            _ => false,
+        };
+        let is_ready = |&operand: &Value| {
+            let is_lazy = body
+                .defining_op(self.plan.resolve(operand))
+                .is_some_and(|it| self.plan.ops[it.index()].is_lazy);
+            !is_lazy && self.plan.value(operand).carries == Effect::Pure
+        };
+        is_total && body.operands(op).iter().all(is_ready)
     }
 
     fn read_op(&mut self, op: Op) -> Checked {
@@ -239,11 +284,11 @@ impl Reader<'_, '_> {
                 effect
             }
             _ => {
-                let is_braced = text.is_none_or(|text| text.starts_with('{'));
-                let is_number = value.is_some_and(|value| {
-                    text.is_none() && info.class.is_number() && ctx.attr_type(value).is_some()
-                });
-                let is_aggregate = !info.class.is_scalar() || (is_braced && !is_number);
+                let is_list = match value.map(|value| ctx.attr_kind(value)) {
+                    Some(AttrKind::Dense(_)) => true,
+                    _ => text.is_some_and(|text| text.starts_with('{')),
+                };
+                let is_aggregate = is_list || !info.class.is_scalar();
                 plan.is_kept |= is_aggregate && info.class != Class::Vector;
                 effect
             }
@@ -262,14 +307,16 @@ impl Reader<'_, '_> {
             }
             let templates =
                 body.attr(op, key::TEMPLATE_ARGS).and_then(|it| shared.ctx.as_array(it));
-            let construct = match () {
-                () if language == Language::Cpp => None,
-                () if templates.is_some_and(|list| !list.is_empty()) => Some("a template argument"),
-                () if body.results(op).len() > 1 => Some("an opaque call with several results"),
-                () if name.contains("::") || name.ends_with('>') => Some("the name of this callee"),
-                () => None,
-            };
-            construct.map_or(Ok(()), |construct| Err(crate::needs_cpp(construct)))?;
+            let constructs = [
+                (templates.is_some_and(|list| !list.is_empty()), "a template argument"),
+                (body.results(op).len() > 1, "an opaque call with several results"),
+                (name.contains("::") || name.ends_with('>'), "the name of this callee"),
+            ];
+            if let Some((_, construct)) =
+                constructs.iter().find(|it| it.0 && language != Language::Cpp)
+            {
+                return Err(crate::needs_cpp(construct));
+            }
         }
         Ok(match (has(key::PLAINC_PURE), has(key::PLAINC_READS)) {
             (true, _) if !self.takes_place(op) => Effect::Pure,
