@@ -134,7 +134,9 @@ fn long_chains_of_values_are_cut_into_statements() {
     let first = "%v0 = emitc.mul %x, %x : (i32, i32) -> i32";
     let plain = format!("{first} {steps} return %v{LENGTH} : i32");
     let enclosed = format!(
-        "%r = emitc.expression %x, %n : (i32, i32) -> i32 {{ {first} {steps} emitc.yield %v{LENGTH} : i32 }}
+        "%r = emitc.expression %x, %n : (i32, i32) -> i32 {{
+          {first} {steps} emitc.yield %v{LENGTH} : i32
+        }}
         return %r : i32"
     );
     for body in [plain, enclosed] {

@@ -5,7 +5,7 @@
 //! 3. [`build`] makes the expressions and statements of the [`tree`].
 //! 4. [`flow`] nests the blocks of a function that has several.
 //! 5. [`declare`] places the declarations.
-//! 6. [`print`] names the variables and writes the text.
+//! 6. [`mod@print`] names the variables and writes the text.
 
 mod build;
 mod declare;

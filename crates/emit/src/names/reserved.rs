@@ -173,14 +173,16 @@ const STANDARD: &[Row] = &[
         stderr stdin stdout"),
     ("stdlib.h", Kind::Function, "_Exit abort abs aligned_alloc atexit atof atoi atol atoll bsearch
         calloc div exit free getenv labs ldiv llabs lldiv malloc mblen mbstowcs mbtowc qsort rand
-        realloc srand strtod strtof strtol strtold strtoll strtoul strtoull system wcstombs wctomb"),
+        realloc srand strtod strtof strtol strtold strtoll strtoul strtoull system wcstombs
+        wctomb"),
     ("stdlib.h", Kind::Type, "div_t ldiv_t lldiv_t"),
     ("stdlib.h", Kind::Macro, "EXIT_FAILURE EXIT_SUCCESS MB_CUR_MAX RAND_MAX"),
     ("string.h", Kind::Function, "memchr memcmp memcpy memmove memset strcat strchr strcmp strcoll
         strcpy strcspn strerror strlen strncat strncmp strncpy strpbrk strrchr strspn strstr strtok
         strxfrm"),
     ("sys/types.h", Kind::Type, "ssize_t"),
-    ("time.h", Kind::Function, "asctime clock ctime difftime gmtime localtime mktime strftime time"),
+    ("time.h", Kind::Function, "asctime clock ctime difftime gmtime localtime mktime strftime
+        time"),
     ("time.h", Kind::Type, "clock_t time_t"),
     ("time.h", Kind::Macro, "CLOCKS_PER_SEC"),
 ];

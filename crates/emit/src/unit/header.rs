@@ -1,7 +1,6 @@
 //! The public header: marked items, the declarations of what is exported, and what those need.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
 use plainc_ir::ops::emitc;
 use plainc_ir::{Diagnostic, Language, key};
@@ -14,6 +13,9 @@ use crate::names::symbols::Linkage;
 use crate::needs::{Feature, Needs};
 use crate::text;
 use crate::types::definitions::{Definitions, Manner};
+
+const OPEN_LINKAGE: &str = "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n";
+const CLOSE_LINKAGE: &str = "#ifdef __cplusplus\n}\n#endif\n\n";
 
 pub(super) struct Header<'u> {
     pub(super) text: String,
@@ -178,14 +180,11 @@ impl<'u> Unit<'u> {
         let mut text = format!("#ifndef {guard}\n#define {guard}\n\n{top}");
         // C++ has no `restrict`, but every compiler of either language has this.
         let declarations = declarations.trim_matches('\n').replace("*restrict ", "*__restrict ");
-        let _ = match self.shared.options.language {
-            _ if declarations.is_empty() => Ok(()),
-            Language::C => write!(
-                text,
-                "#ifdef __cplusplus\nextern \"C\" {{\n#endif\n\n{declarations}\n\n#ifdef __cplusplus\n}}\n#endif\n\n"
-            ),
-            _ => write!(text, "{declarations}\n\n"),
-        };
+        let is_c = self.shared.options.language == Language::C;
+        let (open, close) = if is_c { (OPEN_LINKAGE, CLOSE_LINKAGE) } else { ("", "") };
+        if !declarations.is_empty() {
+            text.extend([open, &declarations, "\n\n", close]);
+        }
         text + "#endif /* " + &guard + " */\n"
     }
 

@@ -15,25 +15,27 @@ const EXACT_FLOATS: &str = r#"/* Round every product before it is added to anyth
 #endif
 "#;
 
-const MIXED_STRIDES: &str = r#"/* gcc can mistake its own form of an address in a loop for null, and drop a whole call. */
+const MIXED_STRIDES: &str = "\
+/* gcc can mistake its own form of an address in a loop for null, and drop a whole call. */
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 11
-#pragma GCC optimize("no-delete-null-pointer-checks")
+#pragma GCC optimize(\"no-delete-null-pointer-checks\")
 #endif
-"#;
+";
 
 const RECURSION: &str = r#"#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 12)
 #pragma GCC diagnostic ignored "-Winfinite-recursion"
 #endif
 "#;
 
-const LIBRARY_NAME: &str = r#"/* Some functions here have names that the standard library has too. */
+const LIBRARY_NAME: &str = "\
+/* Some functions here have names that the standard library has too. */
 #if defined(__clang__)
-#pragma clang diagnostic ignored "-Wbuiltin-requires-header"
-#pragma clang diagnostic ignored "-Wincompatible-library-redeclaration"
+#pragma clang diagnostic ignored \"-Wbuiltin-requires-header\"
+#pragma clang diagnostic ignored \"-Wincompatible-library-redeclaration\"
 #elif defined(__GNUC__) && __GNUC__ >= 7
-#pragma GCC diagnostic ignored "-Wbuiltin-declaration-mismatch"
+#pragma GCC diagnostic ignored \"-Wbuiltin-declaration-mismatch\"
 #endif
-"#;
+";
 
 const ALIGN: &str = "#if defined(_MSC_VER)
 #define PLAINC_ALIGN(bytes) __declspec(align(bytes))

@@ -8,8 +8,9 @@ use plainc_ir::{Diagnostic, Language, Loc, key};
 use super::header::{Header, Part};
 use super::usage::is_declared_by;
 use super::{Unit, prelude};
-use crate::names::symbols::Linkage;
+use crate::names::symbols::{Linkage, specifiers};
 use crate::needs::{Feature, Needs};
+use crate::text;
 use crate::types::definitions::{Definitions, Manner};
 
 /// The shortest text that is kept as a chunk of its own instead of being copied.
@@ -160,16 +161,20 @@ impl<'u> Unit<'u> {
         }
     }
 
-    /// How many entries come before the standard includes: comments and the macros that configure
-    /// them, such as `NDEBUG`.
+    /// How many entries come before the standard includes: opening comments, and the macros up to
+    /// the last that configures the library, such as `NDEBUG`.
     fn preamble(&self) -> usize {
-        let leads = |text: &str| {
-            let is_comment = text.starts_with("//")
-                || (text.starts_with("/*") && text.trim_end().ends_with("*/"));
-            (is_comment && crate::text::words(text).next().is_none())
-                || text.starts_with("#define ")
+        let is_comment = |text: &str| {
+            let is_closed = text.starts_with("/*") && text.trim_end().ends_with("*/");
+            (is_closed || text.starts_with("//")) && text::words(text).next().is_none()
         };
-        (0..self.entries.len()).take_while(|&index| self.own_text(index).is_some_and(leads)).count()
+        let configures =
+            |text: &&str| text.starts_with("#define _") || text.starts_with("#define NDEBUG");
+        let texts = (0..self.entries.len()).map_while(|index| self.own_text(index));
+        let leading: Vec<&str> =
+            texts.take_while(|text| is_comment(text) || text.starts_with("#define ")).collect();
+        let comments = leading.iter().take_while(|text| is_comment(text)).count();
+        leading.iter().rposition(configures).map_or(comments, |last| last + 1)
     }
 }
 
@@ -249,8 +254,7 @@ impl Arranger<'_, '_> {
         }
         // In C it is a prototype without `inline` that makes an inline function external.
         let is_inline =
-            crate::names::symbols::specifiers(self.unit.shared.ctx, entries[index].item)
-                .any(|it| it == "inline");
+            specifiers(self.unit.shared.ctx, entries[index].item).any(|it| it == "inline");
         if is_inline
             && self.progress[index] == Progress::Unseen
             && self.unit.linkage(index) == Some(Linkage::Exported)

@@ -170,7 +170,10 @@ impl Builder<'_, '_> {
 
     /// Whether `left && right` is never true, or `left || right` always is, by their form alone.
     pub(super) fn is_foregone(&self, operator: Operator, left: Expr, right: Expr) -> bool {
-        let negates = |a, b| matches!(self.tree[a].kind, Kind::Prefix(Operator::Not, it) if self.tree.same(it, b));
+        let negates = |a: Expr, b| match self.tree[a].kind {
+            Kind::Prefix(Operator::Not, operand) => self.tree.same(operand, b),
+            _ => false,
+        };
         if negates(left, right) || negates(right, left) {
             return true;
         }

@@ -184,8 +184,8 @@ impl<'g> Layout<'g> {
         }
     }
 
-    /// Takes what the edge `exit` does, if that is only to give constants to arguments of its target
-    /// that nothing in the loop `it` can read.
+    /// Takes what the edge `exit` does, if that is only to give constants to arguments of its
+    /// target that nothing in the loop `it` can read.
     fn take_defaults(
         &self,
         graph: &mut Graph,
@@ -194,7 +194,10 @@ impl<'g> Layout<'g> {
         (source, side): Exit,
     ) -> Vec<Stmt> {
         let edge = &mut graph.nodes[source].edges[side];
-        let is_default = |stmt: &Stmt| matches!(stmt.kind, StmtKind::Set(var, value) if tree.is_number(value) && !graph.merged.contains(&var));
+        let is_default = |stmt: &Stmt| match stmt.kind {
+            StmtKind::Set(var, value) => tree.is_number(value) && !graph.merged.contains(&var),
+            _ => false,
+        };
         let is_after = (source..RETURN).contains(&edge.target) && self.forest.is_reducible();
         let is_exit = is_after && self.shapes[it.index()].exit == Some(edge.target);
         if is_exit && edge.stmts.iter().all(is_default) {
@@ -234,7 +237,7 @@ impl<'g> Layout<'g> {
             .map(|_| target)
     }
 
-    /// Moves all that the edge `exit` does to after the loop `it`, and gives the node that is there.
+    /// Moves all that the edge `exit` does to after the loop `it`, and gives the node there.
     fn detach(&mut self, graph: &mut Graph, it: Loop, (source, side): Exit) -> usize {
         let (op, fresh) = (graph.nodes[source].op, graph.nodes.len());
         let edge = &mut graph.nodes[source].edges[side];

@@ -316,7 +316,7 @@ impl Nester<'_, '_, '_> {
         let (mut cases, mut falls) = (Vec::new(), false);
         for (index, (values, edge)) in arms.into_iter().enumerate() {
             falls |= breaks(self) != before;
-            // A long default goes on after the switch. clang wants it inside if that is on a constant.
+            // A long default comes after the switch, unless clang would then see no case match.
             let is_long =
                 self.layout.weight(&edge) > SMALL && !self.builder.tree.is_number(selector);
             if index + 1 == count && !falls && is_long {

@@ -204,7 +204,7 @@ impl<'p> Writer<'p> {
 
     fn binary(&mut self, operator: Operator, left: Expr, right: Expr) {
         // A chain of one operator is one level.
-        let is_chain = matches!(self.tree[left].kind, Kind::Binary(it, ..) if it.precedence() == operator.precedence());
+        let is_chain = self.precedence(left) == operator.precedence();
         self.level -= u32::from(is_chain);
         self.side(operator, left, self.precedence(left) < operator.precedence());
         self.level += u32::from(is_chain);
