@@ -7,7 +7,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::{Loop, Node};
 use plainc_ir::ops::vm::{Element, Slot, VmFamily};
-use plainc_ir::{Attr, Body, Context, Name, Op, Scalar, Sign, Type, Value, key};
+use plainc_ir::{Attr, Body, Context, Effect, Name, Op, Scalar, Sign, Type, Value, key};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -113,6 +113,12 @@ impl<'f> Facts<'f> {
     fn fitted(&self, formula: &Poly, ty: Type) -> Option<Range> {
         formula.range(|it| self.factor_range(it)).filter(|it| it.is_within(Range::of(ty)))
     }
+}
+
+/// Whether `op` keeps a check, or may have any effect at all, once its function has been marked.
+pub(super) fn may_fail(body: &Body, op: Op) -> bool {
+    matches!(body.kind(op).effect(), Effect::Check | Effect::Write)
+        && body.attr(op, key::PLAINC_NO_WRAP).is_none()
 }
 
 fn whole(integer: &Integer) -> Range {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::{Cfg, Loop, LoopForest, Node};
-use plainc_ir::ops::vm::{self, VmFamily};
+use plainc_ir::ops::vm::{self, Slot, VmFamily};
 use plainc_ir::{Block, Body, Context, Def, Edge, Family, Name, Op, Relation, Scalar, Sign, Value};
 use rustc_hash::FxHashMap;
 
@@ -65,6 +65,12 @@ impl EdgeAt {
 /// The family of a VM op.
 pub(super) fn family(body: &Body, op: Op) -> Option<VmFamily> {
     if let Family::Vm(family) = body.kind(op).family() { Some(family) } else { None }
+}
+
+/// Whether `op` only works out a number, though a division may fail.
+pub(super) fn is_arithmetic(body: &Body, op: Op) -> bool {
+    use VmFamily::*;
+    matches!(family(body, op), Some(Scalar(..) | Constant(_) | Zero(_) | Select(Slot::Number(_))))
 }
 
 /// The symbol that the attribute `key` of `op` names.

@@ -4,6 +4,7 @@
 //!
 //! - [`flow`] finds the loops that count, and [`facts`] the ranges and formulas of integers and
 //!   the lengths of [`buffers`], with help from [`globals`]. Ops that need no check are marked.
+//! - [`hoist`] moves the lookups of rows out of the loops over them.
 //! - [`plan`] takes loops that each hold the next: [`lift`] reads them as a [`nest`], [`layout`]
 //!   divides its memory into windows, and [`promote`] finds which loops are independent. Nests
 //!   that feed each other are fused.
@@ -19,6 +20,7 @@ mod flow;
 mod globals;
 mod guard;
 mod helpers;
+mod hoist;
 mod kernel;
 mod layout;
 mod lift;
@@ -31,7 +33,7 @@ mod promote;
 mod range;
 mod schedule;
 
-use plainc_ir::{Context, Item, Name};
+use plainc_ir::{Body, Context, Item, Name};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -82,13 +84,23 @@ impl Shared<'_> {
         let (ctx, name, body) = (self.ctx, item.name?, item.body_mut()?);
         let facts = Facts::prove(ctx, body, flow, &self.globals, name);
         flow.loops.loops().next()?;
+        if !hoist::hoist_lookups(body, &facts) {
+            return Some(self.replace_nests(body, name, &facts));
+        }
+        let flow = Flow::tidied(ctx, body);
+        let facts = Facts::prove(ctx, body, &flow, &self.globals, name);
+        Some(self.replace_nests(body, name, &facts))
+    }
+
+    fn replace_nests(&self, body: &mut Body, name: Name, facts: &Facts) -> Vec<Item> {
+        let (ctx, flow) = (self.ctx, facts.flow);
         facts.simplify(body);
-        let function = Function { ctx, body, facts: &facts, uses: &body.use_counts() };
+        let function = Function { ctx, body, facts, uses: &body.use_counts() };
         let plans = plan::plans(function, self.guards_lone_loops);
         let mut helpers = Helpers::new(ctx, ctx.text(name), &self.taken);
-        outline::outline(body, &facts, plans, &mut helpers);
+        outline::outline(body, facts, plans, &mut helpers);
         let in_loops = flow.cfg.nodes().filter(|&node| flow.loops.innermost(node).is_some());
         locals::keep_in_locals(ctx, body, &Vec::from_iter(in_loops.map(|it| flow.cfg.block(it))));
-        Some(helpers.items)
+        helpers.items
     }
 }

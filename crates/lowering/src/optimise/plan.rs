@@ -2,11 +2,12 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::Loop;
-use plainc_ir::ops::vm::{self, Slot, VmFamily};
-use plainc_ir::{Block, Body, Effect, Op, Value, key};
+use plainc_ir::ops::vm;
+use plainc_ir::{Block, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::flow::{EdgeAt, family};
+use super::facts::may_fail;
+use super::flow::{EdgeAt, is_arithmetic};
 use super::layout::Layout;
 use super::lift::{Function, Site, lift};
 use super::nest::{Id, Nest, Place, Step};
@@ -128,11 +129,6 @@ fn lone_and_checked(function: Function) -> SecondaryMap<Loop, bool> {
     marks
 }
 
-fn may_fail(body: &Body, op: Op) -> bool {
-    matches!(body.kind(op).effect(), Effect::Check | Effect::Write)
-        && body.attr(op, key::PLAINC_NO_WRAP).is_none()
-}
-
 fn promoted(function: Function, nest: &Nest, layout: &Layout) -> Option<(Nest, Layout)> {
     let nest = promote(nest, layout, function.facts)?;
     Layout::new(&nest, function.facts).map(|layout| (nest, layout))
@@ -153,10 +149,9 @@ fn harmless_allocation(function: Function, buffer: Value) -> Option<Op> {
 /// Follows `edge` through blocks that only work out numbers, and gives the last edge and them.
 fn straight_on(function: Function, mut edge: EdgeAt) -> (EdgeAt, Vec<Block>) {
     let (body, cfg) = (function.body, &function.facts.flow.cfg);
-    let is_movable = |&op: &Op| match family(body, op) {
-        Some(VmFamily::Scalar(..)) => !may_fail(body, op),
-        Some(VmFamily::Constant(_) | VmFamily::Zero(_) | VmFamily::Select(Slot::Number(_))) => true,
-        other => matches!(other, Some(VmFamily::Branch | VmFamily::RodataRef)),
+    let is_movable = |&op: &Op| {
+        is_arithmetic(body, op) && !may_fail(body, op)
+            || matches!(body.kind(op), vm::BR | vm::CONST_REF_RODATA)
     };
     let mut blocks = Vec::new();
     loop {

@@ -321,6 +321,18 @@ impl Writer {
             0 | 1 => text.with("add", &index, 1),
             2 => text.with("rem.s", &index, 5),
             3 => text.with("and", &index, 12),
+            6 | 7 => {
+                // A row that the data chooses, the same in every iteration.
+                let at = text.resize(&tensor.offset, text.index, "i64");
+                let from = self.pick(&["%b", "%weights", "%kept"]);
+                let word =
+                    text.value(format_args!("buffer.load.i32 {from}[{at}] : !vm.buffer -> i32"));
+                let row = text.resize(&word, "i32", text.index);
+                let small = text.with("and", &row, 7);
+                let hidden = text.apply("add", text.index, &[&small, "%k"]);
+                let unbounded = text.with("xor", &hidden, 1);
+                text.apply("add", text.index, &[&index, &unbounded])
+            }
             4 | 5 => {
                 let at = text.resize(&index, text.index, "i64");
                 let byte =
