@@ -8,6 +8,8 @@ pub(crate) struct Word<'t> {
     pub(crate) text: &'t str,
     /// The text after it, without leading space.
     pub(crate) rest: &'t str,
+    /// The parameters, if it is the name of a macro that has any.
+    pub(crate) params: &'t str,
     /// Whether it follows `.`, `->` or `::`, and so is in a name space of its own.
     pub(crate) is_member: bool,
     /// Whether it follows `struct`, `union` or `enum`.
@@ -78,6 +80,8 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
                 [first, ..] if is_word_byte(*first) => {
                     let (rest, on) = (text[at..].trim_start(), line);
                     line = if on == Line::MacroName { Line::Directive } else { on };
+                    let after = text[at..].strip_prefix('(').filter(|_| on == Line::MacroName);
+                    let params = after.and_then(|it| it.split(')').next()).unwrap_or("");
                     let text = &text[start..at];
                     let is_member = matches!(previous, b"." | b"->" | b"::");
                     let follows_type = matches!(previous, b"*" | b"}" | b",")
@@ -86,6 +90,7 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
                     return Some(Word {
                         text,
                         rest,
+                        params,
                         is_member,
                         is_tag,
                         follows_type,

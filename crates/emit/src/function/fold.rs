@@ -279,6 +279,15 @@ impl Folder<'_, '_> {
         let info = &self.types[self.plan.value(operand).ty];
         beside_hidden.min(match family {
             F::Verbatim => Effect::Nothing,
+            // A place inside a value is part of a copy, which must not turn into the original.
+            F::Subscript | F::Member
+                if index == 0
+                    && !info.is_place
+                    && info.class != Class::Pointer
+                    && is_place_op(body, op, self.types, &self.plan.values) =>
+            {
+                Effect::Nothing
+            }
             F::For if index > 0 => Effect::Nothing,
             F::CallOpaque | F::MemberCallOpaque => match plan.callee {
                 _ if body.attr(op, key::PLAINC_PURE).is_some() => Effect::Read,

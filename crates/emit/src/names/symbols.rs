@@ -222,6 +222,7 @@ impl<'m> TextNames<'m> {
         let is_support = item.has(key::PLAINC_SUPPORT) || item.has(key::PLAINC_HEADER);
         // Braces of a linkage block hide no declaration.
         let outer = u32::from(text.contains("extern \"C\" {"));
+        let mut params = "";
         for mut word in text::words(text).filter(|word| !word.is_member) {
             word.depth = word.depth.saturating_sub(outer);
             let is_declared = word.is_declared();
@@ -231,7 +232,10 @@ impl<'m> TextNames<'m> {
             if !is_support {
                 self.mentioned.insert(word.text);
                 self.macros.extend((word.line == Line::MacroName).then_some(word.text));
-                self.in_macros.extend((word.line == Line::Directive).then_some(word.text));
+                params = if word.line == Line::Directive { params } else { word.params };
+                let is_param = params.split(',').any(|param| param.trim() == word.text);
+                self.in_macros
+                    .extend((word.line == Line::Directive && !is_param).then_some(word.text));
             } else if is_declared || word.text.starts_with("PC_") || word.text.starts_with("pc_") {
                 let is_function = is_declared && word.line == Line::Code && word.is_called();
                 let params = || word.rest.split(')').next().unwrap_or_default();
