@@ -31,8 +31,8 @@ pub use plainc_ir as ir;
 pub use plainc_lowering as lowering;
 pub use plainc_syntax as syntax;
 
-pub use ir::{Context, Diagnostic, Diagnostics, Language, Module, OpenClVersion, Source, Type};
 pub use ir::build;
+pub use ir::{Context, Diagnostic, Diagnostics, Language, Module, OpenClVersion, Source, Type};
 pub use lowering::Abi;
 pub use options::Options;
 pub use translation::{Translation, check, translate, translate_module, translate_source};

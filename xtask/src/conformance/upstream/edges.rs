@@ -1,4 +1,4 @@
-//! Runs [`checks`](super::checks) through plainc and through `mlir-runner`, and compares the bits.
+//! Runs [`checks`] through plainc and through `mlir-runner`, and compares the bits.
 
 use std::fs;
 use std::path::Path;
