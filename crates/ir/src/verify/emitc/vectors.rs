@@ -15,7 +15,7 @@ pub(super) fn op(check: &OpCheck, family: F) -> Rule {
     if matches!(family, F::Conditional | F::Logical(_)) {
         return Ok(());
     } else if let Some(handle) = types().find(|&ty| is_handle(ctx, ty)) {
-        return Err(format!("cannot be applied to '{}'", check.show(handle)).into());
+        return Err(format!("cannot be applied to '{}'", check.show(handle)));
     }
     let Some((ty, vector)) = types().find_map(|ty| Some((ty, ctx.get::<Vector>(ty)?))) else {
         return Ok(());
