@@ -23,6 +23,11 @@ impl Names {
             .get_or_insert_with(|| self.block_names.fresh(body.block_hint(block), "bb"))
     }
 
+    /// Makes `value` go by a number, whatever its hint.
+    pub(super) fn number(&mut self, value: Value) {
+        self.values[value].get_or_insert_with(|| self.value_names.fresh(None, ""));
+    }
+
     /// Makes `value` go by the name of `original`.
     pub(super) fn alias(&mut self, body: &Body, value: Value, original: Value) {
         self.values[value] = Some(self.value(body, original).into());

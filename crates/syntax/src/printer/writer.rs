@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use plainc_ir::ops::{builtin, vm};
+use plainc_ir::ops::{builtin, emitc, vm};
 use plainc_ir::{
     Attr, Block, Body, Content, Context, Edge, Item, Loc, Name, Op, OpKind, Printer, Region, Type,
     Value, Visibility, key,
@@ -319,6 +319,11 @@ impl<'c> Writer<'c> {
             _ => op.regions,
         };
         for (index, &region) in regions.iter().enumerate() {
+            if op.kind == emitc::EXPRESSION {
+                // The custom form has no place for names of their own, so neither form keeps them.
+                let arguments = self.entry_args(region).unwrap_or_default();
+                arguments.iter().for_each(|&argument| self.names.number(argument));
+            }
             self.text(if index > 0 { "," } else { " (" });
             self.region(region, Entry::Labelled, None);
         }
