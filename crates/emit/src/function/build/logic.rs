@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::Builder;
+use super::{Builder, FOLD_SIZE};
 use crate::function::operator::Operator;
 use crate::function::tree::{Expr, Fit, Kind};
 use crate::names::reserved;
@@ -160,6 +160,14 @@ impl Builder<'_, '_> {
         left: Expr,
         right: Expr,
     ) -> Expr {
+        // A chain is grouped from the left, as C reads it without parentheses.
+        if let Kind::Binary(inner, second, third) = self.tree[right].kind
+            && inner == operator
+            && self.tree[right].size <= 2 * FOLD_SIZE
+        {
+            let first = self.logical(operator, left, second);
+            return self.logical(operator, first, third);
+        }
         let neutral = i128::from(operator == Operator::And);
         let are_bools = self.class(left) == Class::Bool && self.class(right) == Class::Bool;
         match (self.int_value(left), self.int_value(right)) {

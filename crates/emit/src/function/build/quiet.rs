@@ -136,12 +136,15 @@ impl Builder<'_, '_> {
 
     /// Whether gcc may take `expr` for the complement of a promoted unsigned value.
     fn is_narrow_complement(&self, expr: Expr) -> bool {
-        let is_narrow =
-            |expr| self.class(expr).int().is_some_and(|int| !int.is_signed && int.max_bits < 64);
-        let is_extended = |expr| {
-            let inner = self.without_casts(expr);
-            let bits = |expr| self.class(expr).int().map_or(0, |int| int.max_bits);
-            is_narrow(inner) && (bits(inner) < 32 || bits(inner) < bits(expr))
+        let bits = |expr| self.class(expr).int().map_or(0, |int| int.max_bits);
+        let is_extended = |outer: Expr| {
+            let operand = |&it: &Expr| {
+                if let Kind::Cast(inner) = self.tree[it].kind { Some(inner) } else { None }
+            };
+            std::iter::successors(Some(outer), operand).any(|it| {
+                self.class(it).int().is_some_and(|int| !int.is_signed)
+                    && bits(it) < bits(outer).max(32)
+            })
         };
         let is_ones = |expr| self.written_value(expr).is_some_and(|value| value & 0xff == 0xff);
         match self.tree[expr].kind {

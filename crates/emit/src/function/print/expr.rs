@@ -211,10 +211,7 @@ impl<'p> Writer<'p> {
         self.out.push(' ');
         self.text(operator.text());
         self.space();
-        let is_logical = matches!(operator, Operator::And | Operator::Or);
-        let is_same =
-            is_logical && matches!(self.tree[right].kind, Kind::Binary(it, ..) if it == operator);
-        self.side(operator, right, self.precedence(right) <= operator.precedence() && !is_same);
+        self.side(operator, right, self.precedence(right) <= operator.precedence());
     }
 
     /// Prints an operand of `operator`, which the grammar may say `needs_group`.
