@@ -40,7 +40,7 @@ pub(super) struct Settled {
 impl Globals {
     pub(super) fn new(ctx: &Context, items: &[Item]) -> Self {
         let mut globals = Self::default();
-        let mut init = None;
+
         for item in items {
             match (item.kind, item.name) {
                 (vm::RODATA, Some(name)) => {
@@ -49,11 +49,11 @@ impl Globals {
                 (vm::IMPORT, Some(name)) => {
                     globals.hal_calls.extend(hal_call(ctx.text(name)).map(|it| (name, it)));
                 }
-                (vm::EXPORT, _) => init = init.or(exported_init(ctx, item)),
+
                 _ => {}
             }
         }
-        if let Some(init) = init {
+        if let Some(init) = exported_as(ctx, items, "__init") {
             globals.settle(ctx, items, init);
         }
         globals
@@ -75,7 +75,9 @@ impl Globals {
     /// Finds the globals whose only store is one that a successful `init` must have made.
     fn settle(&mut self, ctx: &Context, items: &[Item], init: Name) {
         let symbols = SymbolTable::new(items);
-        self.early = reachable(ctx, &symbols, init);
+        // A host may run `__deinit` after an `__init` that failed half-way.
+        let roots = [init].into_iter().chain(exported_as(ctx, items, "__deinit"));
+        self.early = reachable(ctx, &symbols, roots.collect());
         let writers = writer_counts(ctx, items);
         let mut seen = FxHashSet::from_iter([init]);
         let mut pending = vec![init];
@@ -113,17 +115,19 @@ fn hal_call(import: &str) -> Option<HalCall> {
     }
 }
 
-/// The function that `export` offers as `__init`.
-fn exported_init(ctx: &Context, export: &Item) -> Option<Name> {
-    let function = ctx.as_symbol(export.attr(key::FUNCTION_REF)?)?;
-    let name = export.attr(key::EXPORT_NAME).map_or(Some(ctx.text(function)), |it| ctx.as_str(it));
-    (name == Some("__init")).then_some(function)
+/// The function that is exported as `wanted`.
+fn exported_as(ctx: &Context, items: &[Item], wanted: &str) -> Option<Name> {
+    items.iter().filter(|item| item.kind == vm::EXPORT).find_map(|export| {
+        let function = ctx.as_symbol(export.attr(key::FUNCTION_REF)?)?;
+        let name =
+            export.attr(key::EXPORT_NAME).map_or(Some(ctx.text(function)), |it| ctx.as_str(it));
+        (name == Some(wanted)).then_some(function)
+    })
 }
 
-/// `root` and all that it may call.
-fn reachable(ctx: &Context, symbols: &SymbolTable, root: Name) -> FxHashSet<Name> {
-    let mut found = FxHashSet::from_iter([root]);
-    let mut pending = vec![root];
+/// The functions in `pending`, and all that they may call.
+fn reachable(ctx: &Context, symbols: &SymbolTable, mut pending: Vec<Name>) -> FxHashSet<Name> {
+    let mut found: FxHashSet<Name> = pending.iter().copied().collect();
     while let Some(function) = pending.pop() {
         let Some(body) = symbols.get(function).and_then(Item::body) else { continue };
         body.walk(Body::ROOT, &mut |op| {

@@ -37,6 +37,37 @@ fn the_page_shows_what_its_examples_become() {
     }
 }
 
+#[test]
+fn only_functions_that_run_after_start_up_trust_its_globals() {
+    let is_checked = |export: &str| {
+        let module = format!(
+            r#"vm.module @m {{
+  vm.rodata private @data dense<1> : tensor<8xi8>
+  vm.global.ref private mutable @table : !vm.buffer
+  vm.export @__init
+  vm.func @__init() {{
+    %data = vm.const.ref.rodata @data : !vm.buffer
+    vm.global.store.ref %data, @table : !vm.buffer
+    vm.return
+  }}
+  vm.export @read as("{export}")
+  vm.func @read() {{
+    %table = vm.global.load.ref @table : !vm.buffer
+    %c7 = vm.const.i64 7
+    %byte = vm.buffer.load.i8.u %table[%c7] : !vm.buffer -> i32
+    vm.return
+  }}
+}}"#
+        );
+        plainc::translate("m", &module, &Options::default())
+            .unwrap()
+            .source()
+            .contains("pc_check_read")
+    };
+    assert!(!is_checked("later"));
+    assert!(is_checked("__deinit"));
+}
+
 fn compare(seeds: Range<u64>) {
     let mut folder = tempfile::tempdir().unwrap();
     // After a failure, the files are there to be read.
