@@ -117,28 +117,26 @@ fn build_and_run(
     Ok(failures)
 }
 
-/// The compiler's warnings and errors about `c`, each laid to the program that it points into.
+/// The compiler's warnings and errors about `c`, each laid to the program that it points into, or
+/// that the code there was inlined into.
 fn complaints(stderr: &str, c: &str, cases: &[Case]) -> Vec<Failure> {
-    let complaint = |line: &str| {
-        let (_, place) = line
-            .split_once("out.c:")
-            .filter(|_| line.contains("warning:") || line.contains("error:"))?;
+    let named_in = |line: &str| {
+        let digits = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+        let mut seeds = line.split('p').skip(1).filter_map(digits);
+        seeds.find_map(|seed: u64| cases.iter().position(|case| case.0.seed == seed))
+    };
+    let complaint = |(before, line): (&str, &str)| {
+        let is_complaint = line.contains("warning:") || line.contains("error:");
+        let (_, place) = line.split_once("out.c:").filter(|_| is_complaint)?;
         let above: Vec<&str> = c.lines().take(place.split(':').next()?.parse().ok()?).collect();
-        let case = above.iter().rev().filter(|line| !line.starts_with(' ')).find_map(|heading| {
-            let seeds = heading
-                .split('p')
-                .skip(1)
-                .filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
-            seeds
-                .into_iter()
-                .find_map(|seed: u64| cases.iter().position(|case| case.0.seed == seed))
-        });
-        let symptom = line
-            .rsplit_once(" [-W")
-            .map_or_else(|| symptom(place), |(_, flag)| format!("[-W{flag}"));
+        let headings = above.iter().copied().rev().filter(|line| !line.starts_with(' '));
+        let inliner = Some(before).filter(|before| before.contains("inlined from"));
+        let case = inliner.into_iter().chain(headings).find_map(named_in);
+        let flag = line.rsplit_once(" [-W").map(|(_, flag)| format!("[-W{flag}"));
+        let symptom = flag.unwrap_or_else(|| symptom(place));
         Some(Failure { case, symptom, detail: format!("{line}\n{}", above.last()?) })
     };
-    stderr.lines().filter_map(complaint).collect()
+    [""].into_iter().chain(stderr.lines()).zip(stderr.lines()).filter_map(complaint).collect()
 }
 
 /// Runs the host, and starts it again after each program that ends it.
