@@ -23,79 +23,89 @@ PC_INLINE pc_status pc_check_write(pc_ref buffer, uint64_t index, uint64_t count
 
 PC_INLINE pc_status pc_check_buffer(pc_ref buffer) { return pc_check_read(buffer, 0, 0, 1); }
 
+/* Data is not null once an access is checked or proved. Unless told so, GCC warns of that case. */
+PC_INLINE size_t pc_element_offset(const uint8_t *data, int64_t index, size_t size) {
+#ifdef __GNUC__
+  if (!data) __builtin_unreachable();
+#else
+  (void)data;
+#endif
+  return (size_t)index * size;
+}
+
 /* Elements move by memcpy, because a buffer's bytes have no one type or alignment. */
 PC_INLINE int32_t pc_load_i8(const uint8_t *data, int64_t index) {
   int8_t element;
-  memcpy(&element, data + (size_t)index * sizeof element, sizeof element);
+  memcpy(&element, data + pc_element_offset(data, index, sizeof element), sizeof element);
   return element;
 }
 
 PC_INLINE int32_t pc_load_u8(const uint8_t *data, int64_t index) {
   uint8_t element;
-  memcpy(&element, data + (size_t)index * sizeof element, sizeof element);
+  memcpy(&element, data + pc_element_offset(data, index, sizeof element), sizeof element);
   return element;
 }
 
 PC_INLINE int32_t pc_load_i16(const uint8_t *data, int64_t index) {
   int16_t element;
-  memcpy(&element, data + (size_t)index * sizeof element, sizeof element);
+  memcpy(&element, data + pc_element_offset(data, index, sizeof element), sizeof element);
   return element;
 }
 
 PC_INLINE int32_t pc_load_u16(const uint8_t *data, int64_t index) {
   uint16_t element;
-  memcpy(&element, data + (size_t)index * sizeof element, sizeof element);
+  memcpy(&element, data + pc_element_offset(data, index, sizeof element), sizeof element);
   return element;
 }
 
 PC_INLINE int32_t pc_load_i32(const uint8_t *data, int64_t index) {
   int32_t element;
-  memcpy(&element, data + (size_t)index * sizeof element, sizeof element);
+  memcpy(&element, data + pc_element_offset(data, index, sizeof element), sizeof element);
   return element;
 }
 
 PC_INLINE int64_t pc_load_i64(const uint8_t *data, int64_t index) {
   int64_t element;
-  memcpy(&element, data + (size_t)index * sizeof element, sizeof element);
+  memcpy(&element, data + pc_element_offset(data, index, sizeof element), sizeof element);
   return element;
 }
 
 PC_INLINE float pc_load_f32(const uint8_t *data, int64_t index) {
   float element;
-  memcpy(&element, data + (size_t)index * sizeof element, sizeof element);
+  memcpy(&element, data + pc_element_offset(data, index, sizeof element), sizeof element);
   return element;
 }
 
 PC_INLINE double pc_load_f64(const uint8_t *data, int64_t index) {
   double element;
-  memcpy(&element, data + (size_t)index * sizeof element, sizeof element);
+  memcpy(&element, data + pc_element_offset(data, index, sizeof element), sizeof element);
   return element;
 }
 
 PC_INLINE void pc_store_i8(uint8_t *data, int64_t index, int32_t value) {
   uint8_t element = (uint8_t)value;
-  memcpy(data + (size_t)index * sizeof element, &element, sizeof element);
+  memcpy(data + pc_element_offset(data, index, sizeof element), &element, sizeof element);
 }
 
 PC_INLINE void pc_store_i16(uint8_t *data, int64_t index, int32_t value) {
   uint16_t element = (uint16_t)value;
-  memcpy(data + (size_t)index * sizeof element, &element, sizeof element);
+  memcpy(data + pc_element_offset(data, index, sizeof element), &element, sizeof element);
 }
 
 PC_INLINE void pc_store_i32(uint8_t *data, int64_t index, int32_t element) {
-  memcpy(data + (size_t)index * sizeof element, &element, sizeof element);
+  memcpy(data + pc_element_offset(data, index, sizeof element), &element, sizeof element);
 }
 
 PC_INLINE void pc_store_i64(uint8_t *data, int64_t index, int64_t element) {
-  memcpy(data + (size_t)index * sizeof element, &element, sizeof element);
+  memcpy(data + pc_element_offset(data, index, sizeof element), &element, sizeof element);
 }
 
 PC_INLINE void pc_store_f32(uint8_t *data, int64_t index, float element) {
-  memcpy(data + (size_t)index * sizeof element, &element, sizeof element);
+  memcpy(data + pc_element_offset(data, index, sizeof element), &element, sizeof element);
 }
 
 PC_INLINE void pc_store_f64(uint8_t *data, int64_t index, double element) {
-  memcpy(data + (size_t)index * sizeof element, &element, sizeof element);
+  memcpy(data + pc_element_offset(data, index, sizeof element), &element, sizeof element);
 }
 
 PC_INLINE pc_status pc_fill_i8(pc_ref buffer, int64_t index, int64_t count, int32_t value) {
