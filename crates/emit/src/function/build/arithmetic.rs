@@ -18,10 +18,11 @@ impl Builder<'_, '_> {
         }
         let promoted = self.promote(from);
         let minuend = if operator == Operator::Complement { -1 } else { 0 };
-        let is_truth = self.is_truth_value(operand) && operator == Operator::Complement;
+        let is_loud = operator == Operator::Complement
+            && (self.is_truth_value(operand) || (self.is_lazy() && self.is_extended(operand)));
         let expr = if operator == Operator::Add {
             operand
-        } else if is_truth || matches!(self.tree[operand].kind, Kind::Int(_)) {
+        } else if is_loud || matches!(self.tree[operand].kind, Kind::Int(_)) {
             let minuend = self.int(minuend, promoted);
             self.binary(Operator::Sub, minuend, operand, promoted)
         } else {

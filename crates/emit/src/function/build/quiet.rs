@@ -29,6 +29,11 @@ impl Builder<'_, '_> {
             _ => false,
         });
         let is_bad_left = a.is_some_and(|a| b.is_some() || (operator == Operator::Shl && a < 0));
+        // A lazy complement cannot be held in a variable when it is compared, but its constant can.
+        let is_bad_left =
+            is_bad_left || (self.is_lazy() && self.complements(operator, left, right));
+        let is_bad_right =
+            is_bad_right || (self.is_lazy() && self.complements(operator, right, left));
         let looks_logical = operator.is_bitwise()
             && [left, right]
                 .iter()
@@ -136,25 +141,31 @@ impl Builder<'_, '_> {
 
     /// Whether gcc may take `expr` for the complement of a promoted unsigned value.
     fn is_narrow_complement(&self, expr: Expr) -> bool {
-        let bits = |expr| self.class(expr).int().map_or(0, |int| int.max_bits);
-        let is_extended = |outer: Expr| {
-            let operand = |&it: &Expr| {
-                if let Kind::Cast(inner) = self.tree[it].kind { Some(inner) } else { None }
-            };
-            std::iter::successors(Some(outer), operand).any(|it| {
-                self.class(it).int().is_some_and(|int| !int.is_signed)
-                    && bits(it) < bits(outer).max(32)
-            })
-        };
-        let is_ones = |expr| self.written_value(expr).is_some_and(|value| value & 0xff == 0xff);
-        match self.tree[expr].kind {
-            Kind::Cast(inner) => self.is_narrow_complement(inner),
-            Kind::Prefix(Operator::Complement, operand) => is_extended(operand),
-            Kind::Binary(Operator::BitXor | Operator::Sub, left, right) => {
-                (is_ones(left) && is_extended(right)) || (is_ones(right) && is_extended(left))
+        match self.tree[self.without_casts(expr)].kind {
+            Kind::Prefix(Operator::Complement, operand) => self.is_extended(operand),
+            Kind::Binary(operator, left, right) => {
+                self.complements(operator, left, right) || self.complements(operator, right, left)
             }
             _ => false,
         }
+    }
+
+    /// Whether `operator` with the constant `ones` may be such a complement of `other`.
+    fn complements(&self, operator: Operator, ones: Expr, other: Expr) -> bool {
+        matches!(operator, Operator::BitXor | Operator::Sub)
+            && self.written_value(ones).is_some_and(|value| value & 0xff == 0xff)
+            && self.is_extended(other)
+    }
+
+    /// Whether `expr` is an unsigned value that has been widened, or will be promoted.
+    pub(super) fn is_extended(&self, expr: Expr) -> bool {
+        let bits = |expr| self.class(expr).int().map_or(0, |int| int.max_bits);
+        let operand = |&it: &Expr| {
+            if let Kind::Cast(inner) = self.tree[it].kind { Some(inner) } else { None }
+        };
+        std::iter::successors(Some(expr), operand).any(|it| {
+            self.class(it).int().is_some_and(|int| !int.is_signed) && bits(it) < bits(expr).max(32)
+        })
     }
 
     fn without_casts(&self, mut expr: Expr) -> Expr {
