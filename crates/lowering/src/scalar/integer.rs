@@ -63,7 +63,9 @@ impl Operation<'_> {
                 at.cast(cut, to.ty)
             }
             Scalar::IntResize(sign) if to.bits < from.bits && (to.bits == 1 || to.is_odd()) => {
-                let word = from.view(at, a, sign, from.word().ty);
+                // On a 32-bit target an `index` is the narrower of the two, and has to be extended.
+                let wide = if to.bits > 32 { Type::I64 } else { from.word().ty };
+                let word = from.view(at, a, sign, wide);
                 to.wrap(at, word)
             }
             Scalar::IntResize(sign) | Scalar::IntToFloat(sign) => from.view(at, a, sign, to.ty),
