@@ -176,6 +176,11 @@ impl Builder<'_, '_> {
             _ => {}
         }
         if !self.tree[left].has_effects && self.is_foregone(operator, left, right) {
+            if operator == Operator::Or && self.both_fail_nan(left, right) {
+                let left = self.cast(left, Ty::I32);
+                let either = self.tree.add(Kind::Binary(Operator::BitOr, left, right), Ty::I32);
+                return self.test(either);
+            }
             return self.bool(operator == Operator::Or);
         }
         self.tree.add(Kind::Binary(operator, left, right), Ty::BOOL)

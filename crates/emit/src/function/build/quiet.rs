@@ -182,7 +182,8 @@ impl Builder<'_, '_> {
         self.class(expr) == Class::Bool || is_widened
     }
 
-    /// Whether `left && right` is never true, or `left || right` always is, by their form alone.
+    /// Whether `left && right` is never true, or `left || right` always is, by their form alone,
+    /// as compilers judge it: they forget that a float can be NaN.
     pub(super) fn is_foregone(&self, operator: Operator, left: Expr, right: Expr) -> bool {
         let negates = |a: Expr, b| match self.tree[a].kind {
             Kind::Prefix(Operator::Not, operand) => self.tree.same(operand, b),
@@ -199,11 +200,7 @@ impl Builder<'_, '_> {
             self.float_value(a).zip(self.float_value(b)),
         ) {
             (Some((a, b)), _) => (Some(a.cmp(&b)), a.abs_diff(b) > 1),
-            (_, Some((a, b)))
-                if operator == Operator::And || p == Operator::Ne || q == Operator::Ne =>
-            {
-                (a.partial_cmp(&b), true)
-            }
+            (_, Some((a, b))) => (a.partial_cmp(&b), true),
             _ => return false,
         };
         let Some(order) = order.filter(|_| self.tree.same(x, y)) else { return false };
@@ -214,6 +211,15 @@ impl Builder<'_, '_> {
         cases.into_iter().chain(between).all(|(to_a, to_b)| match operator {
             Operator::And => !(p.holds(to_a) && q.holds(to_b)),
             _ => p.holds(to_a) || q.holds(to_b),
+        })
+    }
+
+    /// Whether both are comparisons that a NaN fails.
+    pub(super) fn both_fail_nan(&self, left: Expr, right: Expr) -> bool {
+        [left, right].into_iter().all(|side| {
+            self.bound(side).is_some_and(|(_, operator, constant)| {
+                operator != Operator::Ne && self.float_value(constant).is_some()
+            })
         })
     }
 

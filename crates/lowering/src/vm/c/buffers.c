@@ -111,7 +111,8 @@ PC_INLINE void pc_store_f64(uint8_t *data, int64_t index, double element) {
 PC_INLINE pc_status pc_fill_i8(pc_ref buffer, int64_t index, int64_t count, int32_t value) {
   pc_status status = pc_check_write(buffer, index, count, 1);
   if (status || !count) return status;
-  uint8_t *first = pc_buffer_data(buffer) + (size_t)index;
+  uint8_t *data = pc_buffer_data(buffer);
+  uint8_t *first = data + pc_element_offset(data, index, 1);
   for (int64_t i = 0; i < count; ++i) pc_store_i8(first, i, value);
   return PC_OK;
 }
@@ -119,7 +120,8 @@ PC_INLINE pc_status pc_fill_i8(pc_ref buffer, int64_t index, int64_t count, int3
 PC_INLINE pc_status pc_fill_i16(pc_ref buffer, int64_t index, int64_t count, int32_t value) {
   pc_status status = pc_check_write(buffer, index, count, 2);
   if (status || !count) return status;
-  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 2;
+  uint8_t *data = pc_buffer_data(buffer);
+  uint8_t *first = data + pc_element_offset(data, index, 2);
   for (int64_t i = 0; i < count; ++i) pc_store_i16(first, i, value);
   return PC_OK;
 }
@@ -127,7 +129,8 @@ PC_INLINE pc_status pc_fill_i16(pc_ref buffer, int64_t index, int64_t count, int
 PC_INLINE pc_status pc_fill_i32(pc_ref buffer, int64_t index, int64_t count, int32_t value) {
   pc_status status = pc_check_write(buffer, index, count, 4);
   if (status || !count) return status;
-  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 4;
+  uint8_t *data = pc_buffer_data(buffer);
+  uint8_t *first = data + pc_element_offset(data, index, 4);
   for (int64_t i = 0; i < count; ++i) pc_store_i32(first, i, value);
   return PC_OK;
 }
@@ -135,7 +138,8 @@ PC_INLINE pc_status pc_fill_i32(pc_ref buffer, int64_t index, int64_t count, int
 PC_INLINE pc_status pc_fill_i64(pc_ref buffer, int64_t index, int64_t count, int64_t value) {
   pc_status status = pc_check_write(buffer, index, count, 8);
   if (status || !count) return status;
-  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 8;
+  uint8_t *data = pc_buffer_data(buffer);
+  uint8_t *first = data + pc_element_offset(data, index, 8);
   for (int64_t i = 0; i < count; ++i) pc_store_i64(first, i, value);
   return PC_OK;
 }
@@ -143,7 +147,8 @@ PC_INLINE pc_status pc_fill_i64(pc_ref buffer, int64_t index, int64_t count, int
 PC_INLINE pc_status pc_fill_f32(pc_ref buffer, int64_t index, int64_t count, float value) {
   pc_status status = pc_check_write(buffer, index, count, 4);
   if (status || !count) return status;
-  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 4;
+  uint8_t *data = pc_buffer_data(buffer);
+  uint8_t *first = data + pc_element_offset(data, index, 4);
   for (int64_t i = 0; i < count; ++i) pc_store_f32(first, i, value);
   return PC_OK;
 }
@@ -151,7 +156,8 @@ PC_INLINE pc_status pc_fill_f32(pc_ref buffer, int64_t index, int64_t count, flo
 PC_INLINE pc_status pc_fill_f64(pc_ref buffer, int64_t index, int64_t count, double value) {
   pc_status status = pc_check_write(buffer, index, count, 8);
   if (status || !count) return status;
-  uint8_t *first = pc_buffer_data(buffer) + (size_t)index * 8;
+  uint8_t *data = pc_buffer_data(buffer);
+  uint8_t *first = data + pc_element_offset(data, index, 8);
   for (int64_t i = 0; i < count; ++i) pc_store_f64(first, i, value);
   return PC_OK;
 }
