@@ -16,7 +16,8 @@ impl Context {
         };
         let pointees = || self.pointee(from).zip(self.pointee(to));
         let arrays = || self.get::<Array>(from).zip(self.get::<Array>(to));
-        self.unqualified(from) == self.unqualified(to)
+        from == to
+            || self.unqualified(from) == self.unqualified(to)
             || pointees().is_some_and(|(from, to)| adds_qualifiers(from, to))
             || arrays().is_some_and(|(from, to)| {
                 from.shape.len() == 1

@@ -8,6 +8,10 @@ use std::io::{BufWriter, Write};
 use plainc::build::{COperator, Func, FunctionBuilder, Linkage, ModuleBuilder};
 use plainc::{Context, Type};
 
+/// The allocator that the `plainc` command uses.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const FUNCTIONS: usize = 2500;
 const STEPS: usize = 20;
 
@@ -45,7 +49,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         module.define(function, |f| kernel(f, mix));
     }
     let c = plainc::translate_module(&ctx, module.finish()?, &Default::default())?;
-    let mut out = BufWriter::new(File::create(path)?);
+    let mut out = BufWriter::with_capacity(1 << 18, File::create(path)?);
     c.write_source(&mut out)?;
+    // As in the command, the memory is left for the exit to free.
+    std::mem::forget(c);
     Ok(out.flush()?)
 }

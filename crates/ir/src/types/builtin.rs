@@ -254,7 +254,8 @@ impl Context {
 
     /// Whether `ty` is an integer of any width, `index`, or one of C's size types.
     pub fn is_integer(&self, ty: Type) -> bool {
-        matches!(ty, Type::INDEX | Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T)
+        matches!(ty, Type::I1 | Type::I32 | Type::I64 | Type::INDEX)
+            || matches!(ty, Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T)
             || self.is::<Integer>(ty)
     }
 

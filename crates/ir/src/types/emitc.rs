@@ -247,7 +247,11 @@ impl Context {
 
     /// What the pointer type `ty` points to, with its qualifiers. `ty` may be qualified itself.
     pub fn pointee(&self, ty: Type) -> Option<Type> {
-        self.get::<Pointer>(self.unqualified(ty)).map(|pointer| pointer.0)
+        if ty.is_common() {
+            return None;
+        }
+        let pointer = self.get::<Pointer>(ty).or_else(|| self.get(self.unqualified(ty)));
+        pointer.map(|pointer| pointer.0)
     }
 
     /// What the lvalue type `ty` holds, with its qualifiers.

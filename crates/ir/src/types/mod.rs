@@ -86,6 +86,7 @@ impl Type {
     const UNREGISTERED: Self = Self { index: u32::MAX, context: 0 };
 
     /// Whether this is one of the associated constants, which need no checking.
+    #[inline]
     pub fn is_common(self) -> bool {
         self.index < Common::Count as u32
     }

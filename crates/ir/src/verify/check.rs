@@ -130,9 +130,15 @@ macro_rules! range_counts {
 
 range_counts!(std::ops::RangeFull, std::ops::RangeFrom<usize>, std::ops::RangeInclusive<usize>);
 
+#[inline]
 fn check_count(what: &str, found: usize, allowed: impl Count) -> Rule {
-    let wanted = match allowed.bounds() {
-        bounds if bounds.contains(&found) => return Ok(()),
+    let bounds = allowed.bounds();
+    if bounds.contains(&found) { Ok(()) } else { wrong_count(what, found, bounds) }
+}
+
+#[cold]
+fn wrong_count(what: &str, found: usize, bounds: (Bound<usize>, Bound<usize>)) -> Rule {
+    let wanted = match bounds {
         (Bound::Included(least), Bound::Included(most)) if least == most => least.to_string(),
         (Bound::Included(least), Bound::Included(most)) => format!("{least} to {most}"),
         (Bound::Included(least), _) => format!("at least {least}"),

@@ -6,7 +6,7 @@ use super::check::{Attributes, ItemCheck, OpCheck, Rule, ensure};
 use crate::ops::{CoreFamily, emitc, func};
 use crate::types::builtin::Function;
 use crate::types::{CForm, c::CFunction};
-use crate::{Body, Context, Item, Language, OpKind, Type, key};
+use crate::{Body, Context, Item, Language, OpKind, Type, Value, key};
 
 pub(super) fn item(check: &ItemCheck, family: CoreFamily) -> Rule {
     match family {
@@ -79,7 +79,15 @@ fn call_types(
     results: &[Type],
     variadic: bool,
 ) -> Rule {
-    let ctx = check.ctx;
+    let OpCheck { ctx, body, op, .. } = *check;
+    let are = |values: &mut dyn Iterator<Item = Value>, types: &[Type]| {
+        values.map(|value| body.ty(value)).eq(types.iter().copied())
+    };
+    if are(&mut check.operands()[first..].iter().copied(), inputs)
+        && are(&mut body.results(op), results)
+    {
+        return Ok(());
+    }
     let mut arguments = check.types_of(&check.operands()[first..]);
     if variadic {
         arguments.truncate(inputs.len());
