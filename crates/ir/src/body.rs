@@ -526,6 +526,13 @@ impl Body {
         }
     }
 
+    /// Makes room for `ops` more ops, so that the arenas need not be copied as they grow.
+    pub fn reserve(&mut self, ops: usize) {
+        self.ops.reserve(ops);
+        self.values.reserve(ops);
+        self.operands.reserve(2 * ops);
+    }
+
     /// Gives back the room that the arenas reserved for growth.
     pub fn shrink_to_fit(&mut self) {
         self.ops.shrink_to_fit();

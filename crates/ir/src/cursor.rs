@@ -27,30 +27,35 @@ pub struct NewOp<'c, 'a> {
 
 impl NewOp<'_, '_> {
     /// Adds operands.
+    #[inline]
     pub fn operands(mut self, operands: &[Value]) -> Self {
         self.spec.operands.extend_from_slice(operands);
         self
     }
 
     /// Adds results of these types.
+    #[inline]
     pub fn results(mut self, types: &[Type]) -> Self {
         self.spec.results.extend_from_slice(types);
         self
     }
 
     /// Sets an attribute.
+    #[inline]
     pub fn attr(mut self, key: Name, value: Attr) -> Self {
         self.spec.attrs.set(key, value);
         self
     }
 
     /// Sets a unit attribute.
+    #[inline]
     pub fn flag(self, key: Name) -> Self {
         let unit = self.cursor.ctx.unit_attr();
         self.attr(key, unit)
     }
 
     /// Adds a successor.
+    #[inline]
     pub fn edge(mut self, target: Block, args: &[Value]) -> Self {
         self.spec.edges.push(Edge { target, args: args.into() });
         self
@@ -63,11 +68,13 @@ impl NewOp<'_, '_> {
     }
 
     /// Appends the op.
+    #[inline]
     pub fn build(self) -> Op {
         self.cursor.append(&self.spec)
     }
 
     /// Appends the op with one result, of type `ty`, and gives that result.
+    #[inline]
     pub fn value(mut self, ty: Type) -> Value {
         self.spec.results.push(ty);
         let op = self.cursor.append(&self.spec);
@@ -82,11 +89,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// Starts an op of any kind.
+    #[inline]
     pub fn op(&mut self, kind: OpKind) -> NewOp<'_, 'a> {
         NewOp { spec: OpSpec::new(kind, self.loc), cursor: self }
     }
 
     /// Appends a new op.
+    #[inline]
     pub fn append(&mut self, spec: &OpSpec) -> Op {
         let op = self.body.create_op(spec);
         self.keep(op);
@@ -94,11 +103,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// Appends an op that exists but is in no block.
+    #[inline]
     pub fn keep(&mut self, op: Op) {
         self.body.ops_mut(self.block).push(op);
     }
 
     /// The type of `value`.
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.body.ty(value)
     }

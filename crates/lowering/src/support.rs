@@ -123,7 +123,9 @@ fn paragraphs(source: &str) -> impl Iterator<Item = &str> {
         end += line.len();
         let line = line.trim();
         let count = |brace| code_of(line).map(|code| code.matches(brace).count()).sum::<usize>();
-        depth += count('{') as isize - count('}') as isize;
+        if line.contains('{') || line.contains('}') {
+            depth += count('{') as isize - count('}') as isize;
+        }
         depth += isize::from(line.starts_with("#if")) - isize::from(line.starts_with("#endif"));
         let from = (line.is_empty() && depth == 0).then(|| std::mem::replace(&mut start, end))?;
         Some(source[from..line_start].trim_end()).filter(|text| !text.is_empty())
@@ -159,7 +161,11 @@ fn code_of(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+    text.split(|c| !is_word_character(c))
+}
+
+fn is_word_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
 }
 
 fn is_support_name(word: &str) -> bool {
@@ -168,7 +174,14 @@ fn is_support_name(word: &str) -> bool {
 
 /// The support names in C text.
 pub(crate) fn support_names(text: &str) -> impl Iterator<Item = &str> {
-    code_of(text).flat_map(words).filter(|word| is_support_name(word))
+    // Every run of the command scans all the support code, so this jumps from one `_` to the next.
+    code_of(text).flat_map(|code| {
+        code.match_indices('_').filter_map(|(at, _)| {
+            let (before, rest) = code.split_at_checked(at.checked_sub(2)?)?;
+            let starts_word = is_support_name(rest) && !before.ends_with(is_word_character);
+            starts_word.then(|| words(rest).next()).flatten()
+        })
+    })
 }
 
 #[cfg(test)]

@@ -67,7 +67,9 @@ fn translate(text: &str) -> Result<Cost> {
     }
     if output.metadata()?.len() <= COMPILED_BYTES {
         for compiler in COMPILERS {
-            tools::peer(compiler)?.args(STRICT).arg("-fsyntax-only").arg(&output).succeed()?;
+            // gcc reads the file again for each statement to give this warning, which takes minutes.
+            let quick = ["-fsyntax-only", "-Wno-misleading-indentation"];
+            tools::peer(compiler)?.args(STRICT).args(quick).arg(&output).succeed()?;
         }
     }
     Ok(cost)

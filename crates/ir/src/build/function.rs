@@ -7,6 +7,9 @@ use crate::ops::func;
 use crate::types::builtin::Function;
 use crate::{Block, Body, Context, Cursor, Type};
 
+/// Room for most functions. What is not used is given back at the end.
+const USUAL_OPS: usize = 256;
+
 /// Writes the code of one function, in the order that it runs.
 ///
 /// Code after a return, a jump or a `break` is accepted and dropped.
@@ -31,7 +34,8 @@ impl<'m, 'c> FunctionBuilder<'m, 'c> {
             Some(Function { inputs, results }) => (&inputs[..], &results[..]),
             None => Default::default(),
         };
-        let (name, body) = (item.symbol(ctx), Body::with_params(params));
+        let (name, mut body) = (item.symbol(ctx), Body::with_params(params));
+        body.reserve(USUAL_OPS);
         if item.loc.origin.is_some() {
             module.loc = item.loc;
         }
