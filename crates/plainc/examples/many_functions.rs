@@ -8,10 +8,6 @@ use std::io::{BufWriter, Write};
 use plainc::build::{COperator, Func, FunctionBuilder, Linkage, ModuleBuilder};
 use plainc::{Context, Type};
 
-/// The allocator that the `plainc` command uses.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const FUNCTIONS: usize = 2500;
 const STEPS: usize = 20;
 
