@@ -21,12 +21,14 @@ pub(crate) struct Breaks {
 
 impl Breaks {
     /// Starts a line at the end of `out`.
+    #[inline]
     pub(crate) fn start(&mut self, out: &str) {
         (self.start, self.column) = (out.len(), None);
         self.spaces.clear();
     }
 
     /// Appends a space that may become a break.
+    #[inline]
     pub(crate) fn space(&mut self, out: &mut String, level: u32) {
         self.spaces.push((out.len(), level));
         out.push(' ');

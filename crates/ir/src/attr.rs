@@ -1,6 +1,7 @@
 //! Uniqued attributes: the constant data of ops.
 
 use half::{bf16, f16};
+use smallvec::SmallVec;
 
 use crate::intern::{Extent, hash_of};
 use crate::types::builtin::{Integer, Signedness};
@@ -83,15 +84,17 @@ impl Dense {
 
 /// Named attributes, in the order they were given.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Attrs(pub Vec<(Name, Attr)>);
+pub struct Attrs(pub SmallVec<[(Name, Attr); 2]>);
 
 impl Attrs {
     /// The attribute called `key`.
+    #[inline]
     pub fn get(&self, key: Name) -> Option<Attr> {
         self.0.iter().find(|entry| entry.0 == key).map(|entry| entry.1)
     }
 
     /// Adds or replaces the attribute called `key`.
+    #[inline]
     pub fn set(&mut self, key: Name, value: Attr) {
         match self.0.iter_mut().find(|entry| entry.0 == key) {
             Some(entry) => entry.1 = value,
@@ -131,15 +134,18 @@ impl Context {
     }
 
     /// What `attr` holds. An attribute of another context reads as `Unit`.
+    #[inline]
     pub fn attr_kind(&self, attr: Attr) -> &AttrKind {
         self.attr_entry(attr).map_or(&AttrKind::Unit, |entry| &entry.kind)
     }
 
     /// Says why `attr` cannot be used, if it cannot.
+    #[inline]
     pub fn check_attr(&self, attr: Attr) -> Result<(), &str> {
         self.attr_entry(attr).ok_or(FOREIGN_HANDLE)?.fault.as_deref().map_or(Ok(()), Err)
     }
 
+    #[inline]
     fn attr_entry(&self, attr: Attr) -> Option<&AttrEntry> {
         self.attrs.get(attr.index).filter(|_| attr.context == self.id)
     }
@@ -263,11 +269,13 @@ impl Context {
     }
 
     /// The value of an integer attribute.
+    #[inline]
     pub fn as_int(&self, attr: Attr) -> Option<i64> {
         if let AttrKind::Int(value, _) = self.attr_kind(attr) { Some(*value) } else { None }
     }
 
     /// The bytes of a string attribute.
+    #[inline]
     pub fn as_bytes(&self, attr: Attr) -> Option<&[u8]> {
         if let AttrKind::String(bytes) = self.attr_kind(attr) { Some(bytes) } else { None }
     }
@@ -278,16 +286,19 @@ impl Context {
     }
 
     /// The type in a type attribute.
+    #[inline]
     pub fn as_type(&self, attr: Attr) -> Option<Type> {
         if let AttrKind::Type(ty) = self.attr_kind(attr) { Some(*ty) } else { None }
     }
 
     /// The name in a symbol reference.
+    #[inline]
     pub fn as_symbol(&self, attr: Attr) -> Option<Name> {
         if let AttrKind::Symbol(name) = self.attr_kind(attr) { Some(*name) } else { None }
     }
 
     /// The elements of an array attribute.
+    #[inline]
     pub fn as_array(&self, attr: Attr) -> Option<&[Attr]> {
         if let AttrKind::Array(elements) = self.attr_kind(attr) { Some(elements) } else { None }
     }

@@ -84,7 +84,7 @@ pub struct OpSpec {
     /// Its properties and attributes, which are not told apart.
     pub attrs: Attrs,
     /// Its successors.
-    pub edges: Vec<Edge>,
+    pub edges: SmallVec<[Edge; 2]>,
     /// Its regions.
     pub regions: Vec<Region>,
 }
@@ -106,8 +106,10 @@ struct Slice {
 }
 
 impl Slice {
-    fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
-        pool.extend_from_slice(items);
+    #[inline]
+    fn append<T: Clone>(pool: &mut Vec<T>, items: &[T]) -> Self {
+        // For a few items, this is quicker than a call of `memcpy`.
+        items.iter().for_each(|item| pool.push(item.clone()));
         Self { start: (pool.len() - items.len()) as u32, len: items.len() as u32 }
     }
 
@@ -129,10 +131,10 @@ struct OpData {
 }
 
 /// What only the ops that steer control have.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Control {
-    edges: Vec<Edge>,
-    regions: Vec<Region>,
+    edges: Slice,
+    regions: Slice,
 }
 
 #[derive(Clone, Debug)]
@@ -163,6 +165,8 @@ pub struct Body {
     operands: Vec<Value>,
     attrs: Vec<(Name, Attr)>,
     controls: Vec<Control>,
+    edges: Vec<Edge>,
+    inner_regions: Vec<Region>,
     value_hints: SecondaryMap<Value, Slice>,
     hint_text: String,
 }
@@ -177,6 +181,8 @@ impl Default for Body {
             operands: Vec::new(),
             attrs: Vec::new(),
             controls: vec![Control::default()],
+            edges: Vec::new(),
+            inner_regions: Vec::new(),
             value_hints: SecondaryMap::new(),
             hint_text: String::new(),
         }
@@ -250,6 +256,7 @@ impl Body {
     }
 
     /// Every value that `op` itself uses: its operands, then the arguments of its edges.
+    #[inline]
     pub fn inputs(&self, op: Op) -> impl Iterator<Item = Value> {
         self.operands(op).iter().chain(self.edges(op).iter().flat_map(|edge| &edge.args)).copied()
     }
@@ -283,13 +290,19 @@ impl Body {
     /// The successors of `op`.
     #[inline]
     pub fn edges(&self, op: Op) -> &[Edge] {
-        &self.controls[self.ops[op].control as usize].edges
+        match self.ops[op].control {
+            0 => &[],
+            control => &self.edges[self.controls[control as usize].edges.range()],
+        }
     }
 
     /// The regions of `op`.
     #[inline]
     pub fn regions(&self, op: Op) -> &[Region] {
-        &self.controls[self.ops[op].control as usize].regions
+        match self.ops[op].control {
+            0 => &[],
+            control => &self.inner_regions[self.controls[control as usize].regions.range()],
+        }
     }
 
     /// The type of `value`.
@@ -327,11 +340,13 @@ impl Body {
     }
 
     /// A bound on op ids, for sizing side tables.
+    #[inline]
     pub fn op_count(&self) -> usize {
         self.ops.len()
     }
 
     /// A bound on value ids, for sizing side tables.
+    #[inline]
     pub fn value_count(&self) -> usize {
         self.values.len()
     }
@@ -418,8 +433,9 @@ impl Body {
         let mut control = 0;
         if !spec.edges.is_empty() || !spec.regions.is_empty() {
             control = self.controls.len() as u32;
-            self.controls
-                .push(Control { edges: spec.edges.clone(), regions: spec.regions.clone() });
+            let edges = Slice::append(&mut self.edges, &spec.edges);
+            let regions = Slice::append(&mut self.inner_regions, &spec.regions);
+            self.controls.push(Control { edges, regions });
         }
         let operands = Slice::append(&mut self.operands, &spec.operands);
         let attrs = Slice::append(&mut self.attrs, &spec.attrs.0);
@@ -433,8 +449,8 @@ impl Body {
             loc: self.loc(op),
             operands: self.operands(op).into(),
             results: self.results(op).map(|result| self.ty(result)).collect(),
-            attrs: Attrs(self.attrs(op).to_vec()),
-            edges: self.edges(op).to_vec(),
+            attrs: Attrs(self.attrs(op).into()),
+            edges: self.edges(op).into(),
             regions: self.regions(op).to_vec(),
         }
     }
@@ -463,7 +479,7 @@ impl Body {
 
     /// The successors of `op`.
     pub fn edges_mut(&mut self, op: Op) -> &mut [Edge] {
-        &mut self.controls[self.ops[op].control as usize].edges
+        &mut self.edges[self.controls[self.ops[op].control as usize].edges.range()]
     }
 
     /// Makes `op` another kind of op, keeping all else.
@@ -478,7 +494,7 @@ impl Body {
 
     /// Adds or replaces one attribute of `op`.
     pub fn set_attr(&mut self, op: Op, key: Name, value: Attr) {
-        let mut attrs = Attrs(self.attrs(op).to_vec());
+        let mut attrs = Attrs(self.attrs(op).into());
         attrs.set(key, value);
         self.set_attrs(op, &attrs.0);
     }
@@ -490,6 +506,9 @@ impl Body {
 
     /// Suggests a name for `value`.
     pub fn set_hint(&mut self, value: Value, hint: &str) {
+        if value.index() >= self.value_hints.capacity() {
+            self.value_hints.resize(self.values.len().next_power_of_two());
+        }
         self.value_hints[value] = self.store_hint(hint);
     }
 

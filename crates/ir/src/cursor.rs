@@ -29,7 +29,7 @@ impl NewOp<'_, '_> {
     /// Adds operands.
     #[inline]
     pub fn operands(mut self, operands: &[Value]) -> Self {
-        self.spec.operands.extend_from_slice(operands);
+        operands.iter().for_each(|&operand| self.spec.operands.push(operand));
         self
     }
 

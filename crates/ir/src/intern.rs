@@ -1,6 +1,7 @@
 //! An append-only set that hands out indices. Reading an entry takes no lock.
 
 use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{PoisonError, RwLock};
 
 use hashbrown::HashTable;
@@ -10,24 +11,36 @@ pub(crate) fn hash_of(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
 
+const RECENT: usize = 1024;
+
 pub(crate) struct Interner<T> {
     entries: boxcar::Vec<T>,
+    /// For each hash, a guess at its entry. Even a read lock is a write that all cores fight over.
+    recent: Box<[AtomicU32; RECENT]>,
     table: RwLock<HashTable<(u64, u32)>>,
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { entries: boxcar::Vec::new(), table: RwLock::default() }
+        let recent = Box::new([const { AtomicU32::new(0) }; RECENT]);
+        Self { entries: boxcar::Vec::new(), recent, table: RwLock::default() }
     }
 }
 
 impl<T> Interner<T> {
+    #[inline]
     pub(crate) fn get(&self, index: u32) -> Option<&T> {
         self.entries.get(index as usize)
     }
 
     pub(crate) fn find(&self, hash: u64, matches: impl Fn(&T) -> bool) -> Option<u32> {
-        self.find_in(&self.table.read().unwrap_or_else(PoisonError::into_inner), hash, matches)
+        let recent = &self.recent[hash as usize % RECENT];
+        let guess = recent.load(Ordering::Relaxed);
+        if self.get(guess).is_some_and(&matches) {
+            return Some(guess);
+        }
+        let table = self.table.read().unwrap_or_else(PoisonError::into_inner);
+        self.find_in(&table, hash, matches).inspect(|&index| recent.store(index, Ordering::Relaxed))
     }
 
     /// Adds `entry`, unless another thread has added its equal in the meantime.

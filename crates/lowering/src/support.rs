@@ -9,11 +9,15 @@
 
 use plainc_ir::ops::emitc;
 use plainc_ir::{Attr, AttrKind, Body, Context, Item, Loc, Type, key};
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Some support files, cut into parts.
+#[derive(Default)]
 pub(crate) struct Library<'s> {
     parts: Vec<Part<'s>>,
+    /// The support names in each part.
+    mentions: Vec<Vec<&'s str>>,
     /// The parts that declare and complete each name.
     providers: FxHashMap<&'s str, Vec<usize>>,
 }
@@ -28,16 +32,19 @@ pub(crate) struct Part<'s> {
 impl<'s> Library<'s> {
     /// Cuts up `files`, which are in the order that C would read them.
     pub(crate) fn new(files: &[&'s str]) -> Self {
-        let mut library = Self { parts: Vec::new(), providers: FxHashMap::default() };
-        for (file, source) in files.iter().enumerate() {
-            paragraphs(source).for_each(|text| library.add(Part { file, text }));
-        }
+        let mut library = Self::default();
+        let cut = |(file, source): (usize, &&'s str)| -> Vec<_> {
+            let with_names = |text| (Part { file, text }, support_names(text).collect());
+            paragraphs(source).map(with_names).collect()
+        };
+        let files: Vec<_> = files.par_iter().enumerate().map(cut).collect();
+        files.into_iter().flatten().for_each(|(part, names)| library.add(part, names));
         library
     }
 
-    fn add(&mut self, part: Part<'s>) {
+    fn add(&mut self, part: Part<'s>, names: Vec<&'s str>) {
         let is_new = |name: &&str| !self.providers.contains_key(name);
-        let mut provided: Vec<&str> = support_names(part.text).filter(is_new).collect();
+        let mut provided: Vec<&str> = names.iter().copied().filter(is_new).collect();
         if provided.is_empty() {
             let head = code_of(part.text).flat_map(|code| code.split_inclusive(['(', '{']));
             for piece in head {
@@ -51,6 +58,7 @@ impl<'s> Library<'s> {
             self.providers.entry(name).or_default().push(self.parts.len());
         }
         self.parts.push(part);
+        self.mentions.push(names);
     }
 
     /// The parts that provide `names` and all that those need in turn, in file order.
@@ -60,7 +68,7 @@ impl<'s> Library<'s> {
         let mut pending: Vec<usize> = names.into_iter().flat_map(providers).collect();
         while let Some(index) = pending.pop() {
             if !std::mem::replace(&mut needed[index], true) {
-                pending.extend(support_names(self.parts[index].text).flat_map(providers));
+                pending.extend(self.mentions[index].iter().copied().flat_map(providers));
             }
         }
         self.parts.iter().zip(needed).filter_map(|(part, needed)| needed.then_some(part)).collect()
@@ -76,19 +84,14 @@ pub(crate) fn support_item(ctx: &Context, text: &str) -> Item {
 
 /// The support names that `items` mention in callees, literals, verbatim text and opaque types.
 pub(crate) fn names_used(ctx: &Context, items: &[Item]) -> FxHashSet<String> {
-    let mut attrs: FxHashSet<Attr> = FxHashSet::default();
-    let mut types: FxHashSet<Type> = FxHashSet::default();
-    let is_c_text = |name| !matches!(name, key::PLAINC_COMMENT | key::MEMBER);
-    for item in items {
-        item.walk(&mut |item| {
-            attrs.extend(item.attrs.0.iter().filter(|it| is_c_text(it.0)).map(|it| it.1));
-            let Some(body) = item.body() else { return };
-            body.walk(Body::ROOT, &mut |op| {
-                attrs.extend(body.attrs(op).iter().filter(|it| is_c_text(it.0)).map(|it| it.1));
-                types.extend(body.results(op).map(|it| body.ty(it)).filter(|ty| !ty.is_common()));
-            });
-        });
-    }
+    let (attrs, types) = (items.par_iter().fold(Mentions::default, gather)).reduce(
+        Mentions::default,
+        |mut all, (attrs, types)| {
+            all.0.extend(attrs);
+            all.1.extend(types);
+            all
+        },
+    );
     let mut printer = plainc_ir::Printer::new(ctx);
     let mut names = FxHashSet::default();
     for attr in attrs {
@@ -113,6 +116,26 @@ pub(crate) fn names_used(ctx: &Context, items: &[Item]) -> FxHashSet<String> {
     }
     names.extend(words(&printer.out).filter(|word| is_support_name(word)).map(String::from));
     names
+}
+
+/// Attributes and types that may hold C text.
+type Mentions = (FxHashSet<Attr>, FxHashSet<Type>);
+
+fn gather((mut attrs, mut types): Mentions, item: &Item) -> Mentions {
+    let is_c_text = |name| !matches!(name, key::PLAINC_COMMENT | key::MEMBER);
+    item.walk(&mut |item| {
+        attrs.extend(item.attrs.0.iter().filter(|it| is_c_text(it.0)).map(|it| it.1));
+        let Some(body) = item.body() else { return };
+        body.walk(Body::ROOT, &mut |op| {
+            for &(_, attr) in body.attrs(op).iter().filter(|it| is_c_text(it.0)) {
+                attrs.insert(attr);
+            }
+            for ty in body.results(op).map(|it| body.ty(it)).filter(|ty| !ty.is_common()) {
+                types.insert(ty);
+            }
+        });
+    });
+    (attrs, types)
 }
 
 /// The runs of lines between blank ones, where braces and `#if`s are balanced.

@@ -148,7 +148,7 @@ impl Survey<'_, '_> {
             &StmtKind::Label(label) => {
                 (self.fences, self.labels) = (self.fences + 1, self.labels + 1);
                 if let Some(Err(jump)) = self.jumps.insert(label, Ok(at.0)) {
-                    let (list, first) = self.nearest_open(jump);
+                    let (list, first) = nearest_open(&self.lists, jump);
                     self.lists[list as usize].skipped.push((first, at.1));
                 }
             }
@@ -206,14 +206,14 @@ impl Survey<'_, '_> {
     }
 
     fn mention(&mut self, var: Var, at: Position) {
-        let home = self.homes[var.index()].unwrap_or(Home::new(at, false, self.labels));
-        let position = self.nearest_open(home.position);
-        let is_merged = home.is_merged && position == home.position;
-        // A `break` or `continue` may have carried the first value out to here.
-        let superseded = home.superseded.filter(|_| position == home.position);
-        let stretch = home.stretch.filter(|&labels| labels == self.labels);
-        self.homes[var.index()] =
-            Some(Home { position, is_merged, awaits: None, superseded, stretch, ..home });
+        let home = self.homes[var.index()].get_or_insert_with(|| Home::new(at, false, self.labels));
+        let position = nearest_open(&self.lists, home.position);
+        if position != home.position {
+            // A `break` or `continue` may have carried the first value out to here.
+            (home.position, home.is_merged, home.superseded) = (position, false, None);
+        }
+        home.awaits = None;
+        home.stretch.take_if(|labels| *labels != self.labels);
     }
 
     /// The variable that `place` is, or is part of.
@@ -237,14 +237,6 @@ impl Survey<'_, '_> {
                 _ => return self.tree.var_of(place),
             };
         }
-    }
-
-    /// The statement around `position` that is in a list that is still open.
-    fn nearest_open(&self, mut position: Position) -> Position {
-        while !self.lists[position.0 as usize].is_open {
-            position = self.lists[position.0 as usize].owner;
-        }
-        position
     }
 
     /// Moves declarations out of the places where they cannot be.
@@ -282,6 +274,14 @@ impl Survey<'_, '_> {
     }
 }
 
+/// The statement around `position` that is in a list that is still open.
+fn nearest_open(lists: &[List], mut position: Position) -> Position {
+    while !lists[position.0 as usize].is_open {
+        position = lists[position.0 as usize].owner;
+    }
+    position
+}
+
 struct Rewriter<'r, 'a, 'b> {
     builder: &'r mut Builder<'a, 'b>,
     homes: Vec<Option<Home>>,
@@ -295,7 +295,12 @@ impl Rewriter<'_, '_, '_> {
         let list = self.lists;
         self.lists += 1;
         let mut next = self.apart.partition_point(|entry| entry.0.0 < list);
-        let old = std::mem::replace(stmts, Vec::with_capacity(stmts.len()));
+        let is_added_to = self.apart.get(next).is_some_and(|entry| entry.0.0 == list);
+        if !is_added_to {
+            let mut indices = 0..;
+            return stmts.retain_mut(|stmt| self.stmt(stmt, (list, indices.next().unwrap_or(0))));
+        }
+        let old = std::mem::replace(stmts, Vec::with_capacity(stmts.len() + 4));
         for (mut stmt, index) in old.into_iter().zip(0..) {
             while let Some(&(_, var)) =
                 self.apart.get(next).filter(|entry| entry.0 == (list, index))
@@ -305,24 +310,28 @@ impl Rewriter<'_, '_, '_> {
                 stmts.insert(at, self.bare(var).at(stmt.op));
                 next += 1;
             }
-            stmt.for_lists_mut(|inner| self.list(inner));
-            let is_home = |var: Var| {
-                self.homes[var.index()]
-                    .is_some_and(|it| it.is_merged && it.position == (list, index))
-            };
-            let is_superseded = |var: Var| {
-                self.homes[var.index()].is_some_and(|it| it.superseded == Some((list, index)))
-            };
-            stmt.kind = match stmt.kind {
-                StmtKind::Set(var, _) if is_superseded(var) => continue,
-                StmtKind::Set(var, value) if is_home(var) => StmtKind::Declare(var, Some(value)),
-                StmtKind::Set(var, value) => self.assignment(var, value, stmt.op),
-                StmtKind::Declare(var, _) if is_home(var) => self.bare(var),
-                StmtKind::Declare(..) => continue,
-                other => other,
-            };
-            stmts.push(stmt);
+            if self.stmt(&mut stmt, (list, index)) {
+                stmts.push(stmt);
+            }
         }
+    }
+
+    /// Makes `stmt` a declaration if it is to be one, and says whether it stays.
+    fn stmt(&mut self, stmt: &mut Stmt, at: Position) -> bool {
+        let (StmtKind::Set(var, _) | StmtKind::Declare(var, _)) = stmt.kind else {
+            stmt.for_lists_mut(|inner| self.list(inner));
+            return true;
+        };
+        let home = self.homes[var.index()].as_ref();
+        let is_home = home.is_some_and(|it| it.is_merged && it.position == at);
+        stmt.kind = match stmt.kind {
+            StmtKind::Set(..) if home.is_some_and(|it| it.superseded == Some(at)) => return false,
+            StmtKind::Set(_, value) if is_home => StmtKind::Declare(var, Some(value)),
+            StmtKind::Set(_, value) => self.assignment(var, value, stmt.op),
+            _ if is_home => self.bare(var),
+            _ => return false,
+        };
+        true
     }
 
     /// Whether `text` may be a pragma that must stay directly before `stmt`.

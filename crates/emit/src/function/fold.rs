@@ -137,6 +137,7 @@ impl Folder<'_, '_> {
     }
 
     /// Notes what earlier ops would have to get past.
+    #[inline]
     fn pass(
         &mut self,
         op: Op,
@@ -163,6 +164,7 @@ impl Folder<'_, '_> {
     }
 
     /// The private variable that `op` loads from or assigns to.
+    #[inline]
     fn private_place(&self, op: Op) -> Option<Value> {
         let body = self.plan.body;
         let Family::EmitC(F::Load | F::MemberOfPointer | F::Assign(_)) = body.kind(op).family()
@@ -174,6 +176,7 @@ impl Folder<'_, '_> {
     }
 
     /// Where the result of `op` is used, if that is in one run that it could move to.
+    #[inline]
     fn destination(&self, op: Op) -> Option<Site> {
         let mut results = self.plan.body.results(op);
         let result = results.next().filter(|_| results.len() == 0)?;
@@ -250,6 +253,7 @@ impl Folder<'_, '_> {
         }
     }
 
+    #[inline]
     fn record(&mut self, value: Value, site: Site) {
         let uses = &mut self.uses[self.plan.resolve(value).index()];
         if uses.run != self.run {
@@ -267,6 +271,7 @@ impl Folder<'_, '_> {
     }
 
     /// The most that may be done by what folds into the operand of `op` at `index`.
+    #[inline]
     fn allowed(&self, op: Op, index: usize, operand: Value) -> Effect {
         let (body, plan) = (self.plan.body, &self.plan.ops[op.index()]);
         let is_sequenced = index == 0 && short_circuits(body, op);

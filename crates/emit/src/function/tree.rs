@@ -173,9 +173,15 @@ pub(super) struct Tree<'c> {
 
 impl<'c> Tree<'c> {
     pub(super) fn with_capacity(values: usize) -> Self {
-        Self { nodes: PrimaryMap::with_capacity(values + values / 2), ..Self::default() }
+        Self {
+            nodes: PrimaryMap::with_capacity(values + values / 2),
+            lists: Vec::with_capacity(values / 2),
+            vars: PrimaryMap::with_capacity(values / 2),
+            texts: PrimaryMap::new(),
+        }
     }
 
+    #[inline]
     pub(super) fn add(&mut self, kind: Kind, ty: Ty) -> Expr {
         let has_effects = matches!(kind, Kind::Call(..));
         let size = u16::from(!matches!(kind, Kind::Cast(_)));
@@ -236,6 +242,7 @@ impl<'c> Tree<'c> {
         &self.lists[list.start as usize..][..list.len as usize]
     }
 
+    #[inline]
     pub(super) fn for_operands(&self, kind: Kind, mut visit: impl FnMut(Expr)) {
         match kind {
             Kind::Int(_) | Kind::Float(_) | Kind::Var(_) | Kind::Symbol(_) | Kind::Text(..) => {}
@@ -253,11 +260,18 @@ impl<'c> Tree<'c> {
     }
 
     /// Calls `visit` on each mention of a variable in `expr`.
+    #[inline]
     pub(super) fn for_vars(&self, expr: Expr, visit: &mut impl FnMut(Var)) {
-        match self[expr].kind {
-            Kind::Var(var) => visit(var),
-            kind => self.for_operands(kind, |operand| self.for_vars(operand, visit)),
+        match &self[expr] {
+            &Node { kind: Kind::Var(var), .. } => visit(var),
+            Node { depth: 0, .. } => {}
+            _ => self.for_vars_below(expr, visit),
         }
+    }
+
+    #[inline(never)]
+    fn for_vars_below(&self, expr: Expr, visit: &mut impl FnMut(Var)) {
+        self.for_operands(self[expr].kind, |operand| self.for_vars(operand, visit));
     }
 
     pub(super) fn mentions(&self, expr: Expr, var: Var) -> bool {

@@ -1,106 +1,189 @@
 //! The names of one function's variables and labels.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::ops::Range;
 
-use indexmap::IndexSet;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use plainc_ir::Language;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::reserved;
-use super::symbols::Symbols;
 use crate::needs::{Mention, Needs};
-use crate::text;
+
+/// The names that no local can have, because they are reserved or it would hide them.
+#[derive(Default)]
+pub(crate) struct Forbidden<'m> {
+    /// Each name, and how many of those that follow it in counting are forbidden too: 2 for `x_1`,
+    /// given `x_2` and `x_3`. Else each function would try every one of them.
+    names: FxHashMap<Cow<'m, str>, u32>,
+    language: Language,
+}
+
+impl<'m> Forbidden<'m> {
+    pub(crate) fn new(file_scope: impl Iterator<Item = Cow<'m, str>>, language: Language) -> Self {
+        let mut all: Vec<_> = file_scope.collect();
+        reserved::never_local().for_each(|name| all.push(name.into()));
+        let mut counted: Vec<_> = (all.iter().enumerate())
+            .filter_map(|(index, name)| Some((split_count(name)?, index)))
+            .collect();
+        counted.sort_unstable();
+        let mut runs = vec![0; all.len()];
+        for pair in counted.windows(2).rev() {
+            let [((stem, count), index), ((next_stem, next_count), next)] = *pair else { continue };
+            if stem == next_stem && next_count - count <= 1 {
+                runs[index] = runs[next] + (next_count - count);
+            }
+        }
+        Self { names: all.into_iter().zip(runs).collect(), language }
+    }
+
+    /// If `name` is forbidden, how many of the names that follow it in counting are known to be.
+    fn run_after(&self, name: &str) -> Option<u32> {
+        let is_opencl = matches!(self.language, Language::OpenCl(_));
+        let keyword = || (is_opencl && reserved::is_keyword(name, self.language)).then_some(0);
+        self.names.get(name).copied().or_else(keyword)
+    }
+}
+
+/// `name` as a stem and the number at its end.
+fn split_count(name: &str) -> Option<(&str, u32)> {
+    let stem = name.trim_end_matches(|last: char| last.is_ascii_digit());
+    let digits = &name[stem.len()..];
+    Some((stem, digits.parse().ok().filter(|_| !digits.starts_with('0') && digits.len() < 10)?))
+}
+
+/// A name that has been asked for or given.
+struct Known {
+    /// Its place in [`Namer::text`].
+    range: Range<usize>,
+    /// Whether it is forbidden, or given in a scope that is still open.
+    is_taken: bool,
+    /// The last number that a visible name has with this one as its stem.
+    suffix: u32,
+}
+
+/// How to take back one name.
+struct Loan {
+    name: usize,
+    stem: usize,
+    suffix_before: u32,
+}
 
 /// Hands out names that hide nothing, and takes them back when their scope ends.
 pub(crate) struct Namer<'a> {
-    symbols: &'a Symbols<'a>,
+    forbidden: &'a Forbidden<'a>,
     needs: &'a Needs,
-    language: Language,
-    visible: IndexSet<Cow<'a, str>, FxBuildHasher>,
-    /// For each stem that has been numbered, the last number that a visible name has.
-    suffixes: FxHashMap<String, u32>,
-    /// For each numbered name: its index in `visible`, its stem and the stem's number before it.
-    numbered: Vec<(usize, String, u32)>,
+    /// All known names, end to end.
+    text: String,
+    known: Vec<Known>,
+    /// Indices into `known`, each with its hash.
+    table: HashTable<(u64, usize)>,
+    loans: Vec<Loan>,
     temporaries: u32,
 }
 
 impl<'a> Namer<'a> {
-    /// A namer for a function whose text has the words in `needs`.
-    pub(crate) fn new(symbols: &'a Symbols<'a>, needs: &'a Needs, language: Language) -> Self {
-        let (visible, suffixes, numbered, temporaries) = Default::default();
-        Self { symbols, needs, language, visible, suffixes, numbered, temporaries }
+    /// A namer for about `count` names, in a function whose text has the words in `needs`.
+    pub(crate) fn new(forbidden: &'a Forbidden<'a>, needs: &'a Needs, count: usize) -> Self {
+        Self {
+            forbidden,
+            needs,
+            text: String::with_capacity(8 * count),
+            known: Vec::with_capacity(count),
+            table: HashTable::with_capacity(count),
+            loans: Vec::with_capacity(count),
+            temporaries: 0,
+        }
     }
 
     /// Appends a name for a value that has no hint: `v1`, `v2` and so on.
     pub(crate) fn temporary(&mut self, out: &mut String) {
         let start = out.len();
-        loop {
-            self.temporaries += 1;
-            out.push('v');
-            out.push_str(itoa::Buffer::new().format(self.temporaries));
-            if !self.is_in_text(&out[start..]) {
-                return;
-            }
-            out.truncate(start);
-        }
+        out.push('v');
+        self.temporaries = self.count_from(out, start, self.temporaries);
     }
 
     /// Appends a name for a loop counter that has no hint.
     pub(crate) fn counter(&mut self, out: &mut String) {
-        let free = ["i", "j", "k", "l", "m", "n"].into_iter().find(|name| self.is_free(name));
-        self.named(out, free.unwrap_or("i").into());
+        let free = ["i", "j", "k", "l", "m", "n"].into_iter().find(|name| {
+            let index = self.look_up(name, Self::is_forbidden);
+            !self.known[index].is_taken
+        });
+        self.named(out, free.unwrap_or("i"));
     }
 
     /// Appends `stem`, with a number if it needs one. `stem` comes from [`stem`].
-    pub(crate) fn named(&mut self, out: &mut String, stem: Cow<'a, str>) {
-        if self.is_allowed(&stem) && self.visible.insert(stem.clone()) {
-            return out.push_str(&stem);
+    pub(crate) fn named(&mut self, out: &mut String, stem: &str) {
+        let start = out.len();
+        out.push_str(stem);
+        let (end, stem) = (out.len(), self.look_up(stem, Self::is_forbidden));
+        let mut loan = Loan { name: stem, stem, suffix_before: self.known[stem].suffix };
+        while std::mem::replace(&mut self.known[loan.name].is_taken, true) {
+            out.truncate(end);
+            out.push('_');
+            self.known[stem].suffix = self.count_from(out, start, self.known[stem].suffix);
+            loan.name = self.look_up(&out[start..], |_, _| false);
         }
-        let before = self.suffixes.get(&*stem).copied().unwrap_or(1);
-        let mut candidates = (before + 1..).map(|suffix| (suffix, format!("{stem}_{suffix}")));
-        let (suffix, name) = candidates.find(|it| self.is_free(&it.1)).unwrap_or_default();
-        out.push_str(&name);
-        self.suffixes.insert(stem.to_string(), suffix);
-        self.numbered.push((self.visible.len(), stem.into_owned(), before));
-        self.visible.insert(name.into());
-    }
-
-    /// Makes room for `count` more names.
-    pub(crate) fn reserve(&mut self, count: usize) {
-        self.visible.reserve(count);
+        self.loans.push(loan);
     }
 
     /// A mark to give to [`Namer::leave`] where the scope that starts here ends.
     pub(crate) fn enter(&self) -> usize {
-        self.visible.len()
+        self.loans.len()
     }
 
     pub(crate) fn leave(&mut self, mark: usize) {
-        self.visible.truncate(mark);
-        while let Some((_, stem, suffix)) = self.numbered.pop_if(|it| it.0 >= mark) {
-            self.suffixes.insert(stem, suffix);
+        for loan in self.loans.drain(mark..).rev() {
+            self.known[loan.name].is_taken = false;
+            self.known[loan.stem].suffix = loan.suffix_before;
         }
     }
 
-    fn is_free(&self, name: &str) -> bool {
-        !self.visible.contains(name) && self.is_allowed(name)
+    /// Appends the first number after `last` that makes an allowed name of `out[start..]`.
+    fn count_from(&self, out: &mut String, start: usize, mut last: u32) -> u32 {
+        let end = out.len();
+        loop {
+            last += 1;
+            out.push_str(itoa::Buffer::new().format(last));
+            match self.forbidden.run_after(&out[start..]) {
+                Some(run) => last += run,
+                None if self.is_in_text(&out[start..]) => {}
+                None => return last,
+            }
+            out.truncate(end);
+        }
     }
 
-    fn is_allowed(&self, name: &str) -> bool {
-        !self.is_in_text(name) && !reserved::is_never_local(name, self.language)
+    /// The index of `name` in `known`. If it is new there, `is_taken` says how it starts.
+    fn look_up(&mut self, name: &str, is_taken: impl FnOnce(&Self, &str) -> bool) -> usize {
+        let hash = FxBuildHasher.hash_one(name);
+        let is_same = |&(other, index): &(u64, usize)| {
+            other == hash && self.text[self.known[index].range.clone()] == *name
+        };
+        match self.table.entry(hash, is_same, |entry| entry.0) {
+            Entry::Occupied(entry) => return entry.get().1,
+            Entry::Vacant(entry) => entry.insert((hash, self.known.len())),
+        };
+        let range = self.text.len()..self.text.len() + name.len();
+        self.text.push_str(name);
+        self.known.push(Known { range, is_taken: is_taken(self, name), suffix: 1 });
+        self.known.len() - 1
+    }
+
+    fn is_forbidden(&self, name: &str) -> bool {
+        self.forbidden.run_after(name).is_some() || self.is_in_text(name)
     }
 
     fn is_in_text(&self, name: &str) -> bool {
-        self.symbols.is_visible(name)
-            || self.needs.words.get(name).is_some_and(|&mention| mention != Mention::Tag)
+        self.needs.words.get(name).is_some_and(|&mention| mention != Mention::Tag)
     }
 }
 
 /// What is worth keeping of `hint`: nothing, if a compiler made it up from the op or a number.
 pub(crate) fn stem(hint: &str) -> Option<Cow<'_, str>> {
-    let is_doubled = hint.as_bytes().windows(2).any(|pair| pair == b"__");
-    let is_clean = text::is_identifier(hint) && !hint.starts_with('_') && !is_doubled;
-    let name: Cow<str> = match is_clean && hint.len() <= super::LONGEST {
+    let name: Cow<str> = match is_clean(hint) {
         true => hint.into(),
         false => super::clean(hint).into(),
     };
@@ -120,6 +203,18 @@ pub(crate) fn stem(hint: &str) -> Option<Cow<'_, str>> {
     Some(if is_numbered_by_mlir(word) { word.to_owned().into() } else { name })
 }
 
+/// Whether `hint` is an identifier that is not long, nor reserved for the implementation.
+fn is_clean(hint: &str) -> bool {
+    let mut last = b'_';
+    let fits = |byte: u8| {
+        let before = std::mem::replace(&mut last, byte);
+        byte.is_ascii_alphanumeric() || (byte == b'_' && before != b'_')
+    };
+    hint.starts_with(|first: char| first.is_ascii_alphabetic())
+        && hint.len() <= super::LONGEST
+        && hint.bytes().all(fits)
+}
+
 /// Whether `hint` says enough to keep a variable that could be folded away.
 pub(crate) fn is_descriptive(hint: &str) -> bool {
     let word = without_number(hint);
@@ -132,7 +227,8 @@ fn without_number(name: &str) -> &str {
 
 /// Whether MLIR or IREE gives this name to the results of constants, comparisons or casts.
 fn is_automatic(word: &str) -> bool {
-    let relation = word.strip_prefix(['s', 'u', 'o', 'r']).unwrap_or(word);
+    let is_prefixed = matches!(word.as_bytes(), [b's' | b'u' | b'o' | b'r', ..]);
+    let relation = &word[usize::from(is_prefixed)..];
     matches!(word, "cst" | "zero" | "null" | "true" | "false" | "isnan" | "near" | "cast" | "dim")
         || (word != "one" && matches!(relation, "eq" | "ne" | "nz" | "lt" | "lte" | "gt" | "gte"))
 }

@@ -39,13 +39,10 @@ pub(crate) fn is_keyword(name: &str, language: Language) -> bool {
         }
 }
 
-/// Whether a variable may not be called `name` in `language`, or in a header that C++ includes.
-pub(crate) fn is_never_local(name: &str, language: Language) -> bool {
-    static NAMES: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
-        let library = LIBRARY.iter().filter(|entry| entry.1.kind != Kind::Function);
-        KEYWORDS[..2].iter().flatten().copied().chain(library.map(|entry| &**entry.0)).collect()
-    });
-    NAMES.contains(name) || (matches!(language, Language::OpenCl(_)) && is_keyword(name, language))
+/// What a variable may not be called in C, or in a header that C++ includes.
+pub(crate) fn never_local() -> impl Iterator<Item = &'static str> {
+    let library = LIBRARY.iter().filter(|entry| entry.1.kind != Kind::Function);
+    KEYWORDS[..2].iter().flatten().copied().chain(library.map(|entry| &**entry.0))
 }
 
 /// Whether `name` is a function that OpenCL C declares beyond those of `math.h`.

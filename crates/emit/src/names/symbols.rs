@@ -7,6 +7,7 @@ use plainc_ir::ops::{builtin, emitc};
 use plainc_ir::{Content, Context, Item, Language, Name, Type, Visibility, key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::locals::Forbidden;
 use super::reserved::{self, Kind};
 use crate::text::{self, Line};
 use crate::{Options, unit};
@@ -67,10 +68,11 @@ pub(crate) struct TextNames<'m> {
 pub(crate) struct Symbols<'m> {
     pub(crate) list: PrimaryMap<SymbolId, Symbol<'m>>,
     pub(crate) text: TextNames<'m>,
+    pub(crate) forbidden: Forbidden<'m>,
     parents: PrimaryMap<Scope, Option<Scope>>,
     by_name: FxHashMap<(Scope, Name), SymbolId>,
     by_c_name: FxHashMap<String, SymbolId>,
-    /// Every name at file scope, of a symbol or in text.
+    /// Every name at file scope, of a symbol or in text, until all symbols are named.
     visible: FxHashSet<Cow<'m, str>>,
 }
 
@@ -83,8 +85,8 @@ impl<'m> Symbols<'m> {
         options: &Options,
         avoided: &FxHashSet<String>,
     ) -> (Self, Vec<Entry<'m>>) {
-        let (list, text, parents, by_name, by_c_name, visible) = Default::default();
-        let mut symbols = Self { list, text, parents, by_name, by_c_name, visible };
+        let (list, text, forbidden, parents, by_name, by_c_name, visible) = Default::default();
+        let mut symbols = Self { list, text, forbidden, parents, by_name, by_c_name, visible };
         let mut entries = Vec::new();
         symbols.gather(ctx, root, None, options, &mut entries);
         let TextNames { declared, in_macros, support, .. } = &symbols.text;
@@ -92,6 +94,7 @@ impl<'m> Symbols<'m> {
             declared.iter().chain(in_macros).chain(support.keys()).map(|&name| name.into()),
         );
         symbols.assign_names(ctx, options.language, avoided);
+        symbols.forbidden = Forbidden::new(symbols.visible.drain(), options.language);
         (symbols, entries)
     }
 
@@ -104,11 +107,6 @@ impl<'m> Symbols<'m> {
     /// The symbol that C text means by `word`.
     pub(crate) fn named(&self, word: &str) -> Option<SymbolId> {
         self.by_c_name.get(word).copied()
-    }
-
-    /// Whether a local called `name` would hide something at file scope.
-    pub(crate) fn is_visible(&self, name: &str) -> bool {
-        self.visible.contains(name)
     }
 
     fn gather(
@@ -174,7 +172,7 @@ impl<'m> Symbols<'m> {
             let mut name = stem.clone();
             while name == "main"
                 || is_reserved(&name, language)
-                || self.is_visible(&name)
+                || self.visible.contains(&*name)
                 || avoided.contains(&name)
             {
                 *suffix += 1;

@@ -11,7 +11,7 @@ impl FunctionBuilder<'_, '_> {
     #[track_caller]
     pub fn ret(&mut self, values: &[Value]) {
         self.terminate(func::RETURN, |this, op| {
-            op.operands = this.open_all(values, this.results, "returned value")?.into();
+            op.operands = this.open_all(values, this.results, "returned value")?;
             Ok(())
         });
     }
@@ -265,7 +265,7 @@ impl FunctionBuilder<'_, '_> {
     fn add_edge(&self, op: &mut OpSpec, target: Label, args: &[Value]) -> Attempt {
         let target = self.open_label(target)?;
         let types: Vec<Type> = self.body.args(target).iter().map(|&it| self.body.ty(it)).collect();
-        op.edges.push(Edge { target, args: self.open_all(args, &types, "block argument")?.into() });
+        op.edges.push(Edge { target, args: self.open_all(args, &types, "block argument")? });
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The state of one function under construction.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::{Attempt, Handle, ModuleBuilder, Place, Stamp, Value};
 use crate::ops::func;
@@ -92,12 +93,14 @@ impl<'m, 'c> FunctionBuilder<'m, 'c> {
     }
 
     #[track_caller]
+    #[inline]
     pub(super) fn attempt<T>(&mut self, build: impl FnOnce(&mut Self) -> Attempt<T>) -> Option<T> {
         let attempt = build(self);
         self.module.record(attempt)
     }
 
     #[track_caller]
+    #[inline]
     pub(super) fn value(
         &mut self,
         build: impl FnOnce(&mut Self) -> Attempt<crate::Value>,
@@ -106,6 +109,7 @@ impl<'m, 'c> FunctionBuilder<'m, 'c> {
     }
 
     #[track_caller]
+    #[inline]
     pub(super) fn place(
         &mut self,
         build: impl FnOnce(&mut Self) -> Attempt<crate::Value>,
@@ -113,15 +117,18 @@ impl<'m, 'c> FunctionBuilder<'m, 'c> {
         Place(self.value(build).0)
     }
 
+    #[inline]
     pub(super) fn cursor(&mut self) -> Cursor<'_> {
         Cursor { ctx: self.ctx, body: &mut self.body, block: self.block, loc: self.module.loc }
     }
 
+    #[inline]
     pub(super) fn open(&self, value: Value) -> Attempt<crate::Value> {
         value.0.open(self.stamp, "the value belongs to another function")
     }
 
     /// A value and its type.
+    #[inline]
     pub(super) fn open_typed(&self, value: Value) -> Attempt<(crate::Value, Type)> {
         self.open(value).map(|id| (id, self.ctx.unqualified(self.body.ty(id))))
     }
@@ -148,7 +155,7 @@ impl<'m, 'c> FunctionBuilder<'m, 'c> {
         values: &[Value],
         types: &[Type],
         what: &str,
-    ) -> Attempt<Vec<crate::Value>> {
+    ) -> Attempt<SmallVec<[crate::Value; 4]>> {
         if values.len() != types.len() {
             return Err(
                 format!("expected {} {what}s, but got {}", types.len(), values.len()).into()

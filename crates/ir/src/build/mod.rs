@@ -95,6 +95,7 @@ type Attempt<T = ()> = Result<T, Mistake>;
 
 impl<Id> Handle<Id> {
     /// The id, if `stamp` made it. `what` says what is wrong with it otherwise.
+    #[inline]
     fn open(self, stamp: Stamp, what: &str) -> Attempt<Id> {
         match self {
             Self::Made(id, maker) if maker == stamp => Ok(id),
@@ -104,6 +105,7 @@ impl<Id> Handle<Id> {
         }
     }
 
+    #[inline]
     fn new(id: Option<Id>, stamp: Stamp) -> Self {
         id.map_or(Self::Failed, |id| Self::Made(id, stamp))
     }

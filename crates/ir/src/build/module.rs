@@ -181,19 +181,28 @@ impl<'c> ModuleBuilder<'c> {
 
     /// The value of `attempt`, after recording its mistake if it has one.
     #[track_caller]
+    #[inline]
     pub(super) fn record<T>(&mut self, attempt: Attempt<T>) -> Option<T> {
         match attempt {
             Ok(value) => return Some(value),
-            Err(Mistake::New(message)) => {
+            Err(mistake) => self.record_mistake(mistake),
+        }
+        None
+    }
+
+    #[cold]
+    #[track_caller]
+    fn record_mistake(&mut self, mistake: Mistake) {
+        match mistake {
+            Mistake::New(message) => {
                 let note = format!("the builder was called from {}", Location::caller());
                 self.errors.push(Diagnostic::error(self.loc, message).note(note));
             }
-            Err(Mistake::Earlier) if self.errors.is_empty() => {
+            Mistake::Earlier if self.errors.is_empty() => {
                 self.error("a handle comes from a failed call of another builder");
             }
-            Err(Mistake::Earlier) => {}
+            Mistake::Earlier => {}
         }
-        None
     }
 
     pub(super) fn checked(&self, ty: Type) -> Attempt<Type> {

@@ -253,6 +253,7 @@ impl Context {
     }
 
     /// Whether `ty` is an integer of any width, `index`, or one of C's size types.
+    #[inline]
     pub fn is_integer(&self, ty: Type) -> bool {
         matches!(ty, Type::I1 | Type::I32 | Type::I64 | Type::INDEX)
             || matches!(ty, Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T)
@@ -260,9 +261,14 @@ impl Context {
     }
 
     /// The width of an integer or float type. `index` has none: it is the target's.
+    #[inline]
     pub fn bit_width(&self, ty: Type) -> Option<u32> {
-        let of_integer = self.get::<Integer>(ty).map(|integer| integer.width);
-        of_integer.or_else(|| self.get::<Float>(ty).map(|float| float.width))
+        match ty {
+            Type::I32 | Type::F32 => Some(32),
+            Type::I64 | Type::F64 => Some(64),
+            _ => (self.get::<Integer>(ty).map(|integer| integer.width))
+                .or_else(|| self.get::<Float>(ty).map(|float| float.width)),
+        }
     }
 
     /// How many bytes a number of type `ty`, at most 64 bits wide, fills in a

@@ -255,6 +255,7 @@ impl Context {
     }
 
     /// What the lvalue type `ty` holds, with its qualifiers.
+    #[inline]
     pub fn stored(&self, ty: Type) -> Option<Type> {
         self.get::<LValue>(ty).map(|lvalue| lvalue.0)
     }

@@ -86,6 +86,7 @@ pub struct Mutable<T>(OnceLock<T>);
 
 impl<T: PartialEq> Mutable<T> {
     /// The value, once it is set.
+    #[inline]
     pub fn get(&self) -> Option<&T> {
         self.0.get()
     }
@@ -223,6 +224,8 @@ impl Registry {
 
 pub(crate) struct TypeEntry {
     abstract_type: usize,
+    /// The type of `storage`, which saves a virtual call when that is not the one asked for.
+    storage_type: TypeId,
     storage: Box<Storage>,
     extent: Result<Extent, TypeError>,
 }
@@ -255,7 +258,8 @@ impl Context {
         let known = self.types.find(hash, |entry| entry.storage.downcast_ref() == Some(&storage));
         let index = known.unwrap_or_else(|| {
             let extent = self.measure_type(&storage);
-            let entry = TypeEntry { abstract_type, storage: Box::new(storage), extent };
+            let (storage_type, storage) = (TypeId::of::<T>(), Box::new(storage));
+            let entry = TypeEntry { abstract_type, storage_type, storage, extent };
             self.types.insert(hash, entry, |a, b| {
                 a.storage.downcast_ref::<T>() == b.storage.downcast_ref::<T>()
             })
@@ -284,13 +288,15 @@ impl Context {
     }
 
     /// The storage of `ty`, if it is a `T`.
+    #[inline]
     pub fn get<T: TypeDef>(&self, ty: Type) -> Option<&T> {
-        self.type_entry(ty)?.storage.downcast_ref()
+        self.entry_of::<T>(ty)?.storage.downcast_ref()
     }
 
     /// Whether `ty` is a `T`.
+    #[inline]
     pub fn is<T: TypeDef>(&self, ty: Type) -> bool {
-        self.get::<T>(ty).is_some()
+        self.entry_of::<T>(ty).is_some()
     }
 
     /// `ty` seen through the interface `I`, such as `dyn CSpelling`, if it has it.
@@ -307,8 +313,12 @@ impl Context {
     }
 
     /// Says why `ty` cannot be used, if it cannot.
+    #[inline]
     pub fn check_type(&self, ty: Type) -> Result<(), TypeError> {
-        self.type_extent(ty).map(drop)
+        match self.type_entry(ty) {
+            Some(TypeEntry { extent: Ok(_), .. }) => Ok(()),
+            _ => self.type_extent(ty).map(drop),
+        }
     }
 
     pub(crate) fn type_extent(&self, ty: Type) -> Result<Extent, TypeError> {
@@ -319,8 +329,14 @@ impl Context {
         }
     }
 
+    #[inline]
     fn type_entry(&self, ty: Type) -> Option<&TypeEntry> {
         self.types.get(ty.index).filter(|_| ty.context == 0 || ty.context == self.id)
+    }
+
+    #[inline]
+    fn entry_of<T: TypeDef>(&self, ty: Type) -> Option<&TypeEntry> {
+        self.type_entry(ty).filter(|entry| entry.storage_type == TypeId::of::<T>())
     }
 
     fn measure_type(&self, storage: &impl TypeDef) -> Result<Extent, TypeError> {

@@ -4,6 +4,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 use super::check::{Attributes, OpCheck, Rule, ensure};
+use super::precedents::Precedents;
 use super::scope::Scope;
 use super::{core, emitc, upstream, vm};
 use crate::graph::Cfg;
@@ -17,7 +18,8 @@ use crate::{
 pub(super) fn check(ctx: &Context, scope: &Scope, function: &Item) -> Vec<Diagnostic> {
     let Some(body) = function.body() else { return Vec::new() };
     let (homes, depths, open, errors) = Default::default();
-    let mut walk = Walk { ctx, scope, function, body, homes, depths, open, errors };
+    let precedents = Precedents::new();
+    let mut walk = Walk { ctx, scope, function, body, homes, depths, open, precedents, errors };
     walk.homes.resize(body.value_count());
     walk.region(Body::ROOT, None, true);
     walk.errors.sort_by_key(|error| error.loc.bytes().map(|bytes| bytes.start));
@@ -36,6 +38,7 @@ struct Walk<'a> {
     /// The region of each block, and its place in `open` while it is open.
     depths: SecondaryMap<Block, Option<(Region, usize)>>,
     open: Vec<OpenRegion>,
+    precedents: Precedents,
     errors: Vec<Diagnostic>,
 }
 
@@ -91,10 +94,12 @@ impl Walk<'_> {
                 self.error(loc, error.to_string());
             }
         }
-        for (index, &op) in body.ops(block).iter().enumerate() {
+        let last = body.ops(block).last().copied();
+        for &op in body.ops(block) {
             let check = OpCheck { ctx, body, op, parent, function, scope };
-            let is_last = index + 1 == body.ops(block).len();
-            let outcome = self.structure(&check).and_then(|()| op_rules(&check, is_last));
+            let outcome = self.placement(&check, block).and_then(|()| {
+                self.precedents.check(body, op, || op_rules(&check, Some(op) == last))
+            });
             let is_valid = outcome.is_ok();
             outcome.unwrap_or_else(|message| self.refuse(op, &message));
             body.regions(op).iter().for_each(|&region| self.region(region, Some(op), is_valid));
@@ -140,23 +145,17 @@ impl Walk<'_> {
         }
     }
 
-    fn structure(&self, check: &OpCheck) -> Rule {
-        let OpCheck { ctx, body, op, .. } = *check;
-        let kind = check.kind();
-        if let Some(index) = body.inputs(op).position(|value| !self.is_available(value)) {
+    /// The op, which is in `block`, can reach its operands and its targets.
+    fn placement(&self, check: &OpCheck, block: Block) -> Rule {
+        let OpCheck { body, op, .. } = *check;
+        let is_available = |value| self.homes[value] == block.into() || self.is_available(value);
+        let has_edges = !body.edges(op).is_empty();
+        if (has_edges || !body.operands(op).iter().copied().all(is_available))
+            && let Some(index) = body.inputs(op).position(|value| !is_available(value))
+        {
             return Err(format!("operand #{index} does not dominate this use"));
         }
-        for ty in body.results(op).map(|result| body.ty(result)).filter(|ty| !ty.is_common()) {
-            ctx.check_type(ty).map_err(|error| format!("has an invalid result type: {error}"))?;
-        }
-        body.attrs(op).iter().try_for_each(|entry| ctx.check_attr(entry.1))?;
-        ensure!(kind.effect() != Effect::Declare, "cannot be inside a function");
-        match (kind.dialect() == Dialect::Vm, self.function.kind.dialect() == Dialect::Vm) {
-            (true, false) => return Err("must be inside a 'vm.func'".into()),
-            (false, true) => return Err("cannot be inside a VM function".into()),
-            _ => {}
-        }
-        self.edges(check)
+        if has_edges { self.edges(check) } else { Ok(()) }
     }
 
     fn edges(&self, check: &OpCheck) -> Rule {
@@ -176,6 +175,17 @@ impl Walk<'_> {
 }
 
 fn op_rules(check: &OpCheck, is_last: bool) -> Rule {
+    let (&OpCheck { ctx, body, op, function, .. }, kind) = (check, check.kind());
+    for ty in body.results(op).map(|result| body.ty(result)).filter(|ty| !ty.is_common()) {
+        ctx.check_type(ty).map_err(|error| format!("has an invalid result type: {error}"))?;
+    }
+    body.attrs(op).iter().try_for_each(|entry| ctx.check_attr(entry.1))?;
+    ensure!(kind.effect() != Effect::Declare, "cannot be inside a function");
+    match (kind.dialect() == Dialect::Vm, function.kind.dialect() == Dialect::Vm) {
+        (true, false) => return Err("must be inside a 'vm.func'".into()),
+        (false, true) => return Err("cannot be inside a VM function".into()),
+        _ => {}
+    }
     if !check.body.attrs(check.op).is_empty() {
         // It would switch off the checks that keep a module from harming its host.
         let claims_proof = check.attr(key::PLAINC_NO_WRAP).is_some();

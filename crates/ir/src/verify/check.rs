@@ -2,6 +2,8 @@
 
 use std::ops::{Bound, RangeBounds};
 
+use smallvec::SmallVec;
+
 use super::scope::Scope;
 use crate::{Attr, Block, Body, Context, Item, Name, Op, OpKind, Region, Type, Value};
 
@@ -148,6 +150,7 @@ fn wrong_count(what: &str, found: usize, bounds: (Bound<usize>, Bound<usize>)) -
 }
 
 impl<'a> OpCheck<'a> {
+    #[inline]
     pub(super) fn kind(&self) -> OpKind {
         self.body.kind(self.op)
     }
@@ -156,6 +159,7 @@ impl<'a> OpCheck<'a> {
         self.parent.map_or(self.function.kind, |parent| self.body.kind(parent))
     }
 
+    #[inline]
     pub(super) fn operands(&self) -> &'a [Value] {
         self.body.operands(self.op)
     }
@@ -165,20 +169,22 @@ impl<'a> OpCheck<'a> {
     }
 
     /// The type of an operand that is known to be there.
+    #[inline]
     pub(super) fn operand(&self, index: usize) -> Type {
         self.body.ty(self.operands()[index])
     }
 
     /// The type of the first result, which is known to be there.
+    #[inline]
     pub(super) fn result(&self) -> Type {
         self.body.ty(self.body.result(self.op))
     }
 
-    pub(super) fn types_of(&self, values: &[Value]) -> Vec<Type> {
+    pub(super) fn types_of(&self, values: &[Value]) -> SmallVec<[Type; 4]> {
         values.iter().map(|&value| self.body.ty(value)).collect()
     }
 
-    pub(super) fn result_types(&self) -> Vec<Type> {
+    pub(super) fn result_types(&self) -> SmallVec<[Type; 4]> {
         self.body.results(self.op).map(|value| self.body.ty(value)).collect()
     }
 
@@ -187,10 +193,12 @@ impl<'a> OpCheck<'a> {
     }
 
     /// The op has these counts, and no edges or regions.
+    #[inline]
     pub(super) fn counts(&self, operands: impl Count, results: impl Count) -> Rule {
         self.counts_with(operands, results, 0, 0)
     }
 
+    #[inline]
     pub(super) fn counts_with(
         &self,
         operands: impl Count,
@@ -205,6 +213,7 @@ impl<'a> OpCheck<'a> {
     }
 
     /// Operand `index` has a type that `fits`, which `what` describes.
+    #[inline]
     pub(super) fn operand_is(&self, index: usize, what: &str, fits: impl Fn(Type) -> bool) -> Rule {
         let ty = self.operand(index);
         ensure!(fits(ty), "operand #{index} must be {what}, but got '{}'", self.show(ty));
@@ -212,6 +221,7 @@ impl<'a> OpCheck<'a> {
     }
 
     /// Every result has a type that `fits`, which `what` describes.
+    #[inline]
     pub(super) fn results_are(&self, what: &str, fits: impl Fn(Type) -> bool) -> Rule {
         for (index, result) in self.body.results(self.op).enumerate() {
             let ty = self.body.ty(result);

@@ -4,6 +4,7 @@ mod body;
 mod check;
 mod core;
 mod emitc;
+mod precedents;
 mod scope;
 mod upstream;
 mod vm;

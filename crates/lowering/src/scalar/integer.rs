@@ -87,7 +87,7 @@ impl Operation<'_> {
     fn word_helper(self, at: &mut Cursor, name: &str, sign: Sign) -> Value {
         let word = self.from.word();
         let args = self.views(at, sign, word.ty);
-        pure_call(at, &format!("pc_{name}_{}", word.suffix(sign)), &args, word.ty)
+        pure_call(at, &word.helper(name, sign), &args, word.ty)
     }
 
     fn helper(self, at: &mut Cursor, name: &str, sign: Sign) -> Value {
@@ -143,7 +143,7 @@ impl Operation<'_> {
         let args = [self.from.view(at, value, sign, ty), count];
         let shifted = match plainly {
             true => at.binary(kind, args[0], args[1]),
-            false => pure_call(at, &format!("pc_{name}_{}", word.suffix(sign)), &args, ty),
+            false => pure_call(at, &word.helper(name, sign), &args, ty),
         };
         self.to.wrap(at, shifted)
     }

@@ -49,13 +49,25 @@ impl Number {
 
     /// How the names of helpers for this type end.
     pub(crate) fn suffix(self, sign: Sign) -> String {
-        match (self.ty, sign) {
-            (Type::INDEX, Sign::Signed) => "index".into(),
-            (Type::INDEX, Sign::Unsigned) => "size".into(),
-            _ if self.is_float() => format!("f{}", self.bits),
-            (_, Sign::Signed) => format!("i{}", self.bits),
-            (_, Sign::Unsigned) => format!("u{}", self.bits),
-        }
+        self.with_suffix(String::new(), sign)
+    }
+
+    /// The name of the helper that does `operation` on this type.
+    pub(crate) fn helper(self, operation: &str, sign: Sign) -> String {
+        let mut name = String::with_capacity(24);
+        name.extend(["pc_", operation, "_"]);
+        self.with_suffix(name, sign)
+    }
+
+    fn with_suffix(self, name: String, sign: Sign) -> String {
+        let letter = match (self.ty, sign) {
+            (Type::INDEX, Sign::Signed) => return name + "index",
+            (Type::INDEX, Sign::Unsigned) => return name + "size",
+            _ if self.is_float() => "f",
+            (_, Sign::Signed) => "i",
+            (_, Sign::Unsigned) => "u",
+        };
+        name + letter + itoa::Buffer::new().format(self.bits)
     }
 
     /// The C type whose operators read this integer with `sign`.
@@ -85,6 +97,9 @@ impl Number {
 
     /// The integer that `value` stands for, converted to `ty` as C converts it.
     pub(super) fn view(self, at: &mut Cursor, value: Value, sign: Sign, ty: Type) -> Value {
+        if matches!(self.bits, 32 | 64) && [self.ty, at.ty(value)] == [ty; 2] {
+            return value;
+        }
         let target_bits = at.ctx.is_integer(ty).then(|| at.ctx.bit_width(ty).unwrap_or(64));
         let least_bits = if self.ty == Type::INDEX { 32 } else { self.bits };
         let only_cuts = ty == self.ty || target_bits.is_some_and(|bits| bits <= least_bits);

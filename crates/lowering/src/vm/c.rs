@@ -221,7 +221,7 @@ impl Build for Cursor<'_> {
     }
 
     fn switch(&mut self, index: Value, cases: &[i32], edges: Vec<Edge>) {
-        let mut spec = OpSpec { edges, ..OpSpec::new(cf::BR, self.loc) };
+        let mut spec = OpSpec { edges: edges.into(), ..OpSpec::new(cf::BR, self.loc) };
         if !cases.is_empty() {
             let ty = self.ctx.vector(cases.len() as i64, Type::I32);
             let bytes: Vec<u8> = cases.iter().flat_map(|case| case.to_le_bytes()).collect();

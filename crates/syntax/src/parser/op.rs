@@ -88,7 +88,7 @@ impl Parser<'_> {
         self.expect(")")?;
         if self.eat("[") {
             let edge = |target| Edge { target, args: SmallVec::new() };
-            op.edges = self.collect_until("]", |this| this.successor().map(edge))?;
+            op.edges = self.collect_until("]", |this| this.successor().map(edge))?.into();
         }
         self.properties(&mut op.attrs)?;
         if self.eat("(") {

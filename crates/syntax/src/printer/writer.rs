@@ -295,10 +295,10 @@ impl<'c> Writer<'c> {
         self.op_signature(&inputs, &op.results);
     }
 
-    fn generic_properties(&self, op: &OpView) -> Vec<(Name, Attr)> {
+    fn generic_properties(&self, op: &OpView) -> SmallVec<[(Name, Attr); 2]> {
         let (ctx, form) = (self.ctx, forms::of(op.kind));
         let mut properties = segments::attributes(ctx, op.kind, op.edges).0;
-        properties.extend(op.attrs.iter().filter(|entry| forms::writes(form, entry.0)));
+        properties.extend(op.attrs.iter().filter(|entry| forms::writes(form, entry.0)).copied());
         if let Some(item) = op.item {
             properties.extend(item.name.map(|it| (key::SYM_NAME, ctx.string_attr(ctx.text(it)))));
             if item.visibility != Visibility::Public {

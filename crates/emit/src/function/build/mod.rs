@@ -119,6 +119,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         (std::mem::replace(&mut self.out, outer), finished)
     }
 
+    #[inline]
     fn comment(&mut self) {
         if let Some(text) = self.attr(key::PLAINC_COMMENT).and_then(|text| self.ctx.as_str(text)) {
             let text = self.tree.texts.push(text.into());
@@ -213,6 +214,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     /// Makes `expr` stand for `value` wherever that is used.
+    #[inline]
     fn bind(&mut self, value: Value, mut expr: Expr) {
         if self.tree[expr].depth > LAZY_DEPTH || self.tree[expr].size == u16::MAX {
             expr = self.refuse(format!(
@@ -320,20 +322,24 @@ impl<'a, 'b> Builder<'a, 'b> {
         })
     }
 
+    #[inline]
     fn push(&mut self, kind: StmtKind) {
         self.out.push(kind.at(self.op));
     }
 
     /// What stands for `value`.
+    #[inline]
     pub(super) fn value(&self, value: Value) -> Expr {
         // Only a value whose definition was refused has none, and then nothing is printed.
         self.exprs[self.plan.resolve(value).index()].unwrap_or(Expr::new(0))
     }
 
+    #[inline]
     fn operand(&self, index: usize) -> Expr {
         self.value(self.body.operands(self.op)[index])
     }
 
+    #[inline]
     fn attr(&self, key: Name) -> Option<Attr> {
         self.body.attr(self.op, key)
     }
@@ -347,15 +353,18 @@ impl<'a, 'b> Builder<'a, 'b> {
         })
     }
 
+    #[inline]
     fn is_lazy(&self) -> bool {
         self.plan.ops[self.op.index()].is_lazy
     }
 
     /// The plain type of the result of the op being built.
+    #[inline]
     fn result_ty(&self) -> Ty {
         self.types[self.plan.values[self.body.result(self.op).index()].ty].plain
     }
 
+    #[inline]
     pub(super) fn class(&self, expr: Expr) -> Class {
         self.types[self.tree[expr].ty].class
     }
@@ -368,13 +377,16 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     /// Records all that `ty` needs but headers, which matter only if it is printed.
+    #[inline]
     fn note(&mut self, ty: Ty) {
-        if self.is_noted.len() <= ty.index() {
-            self.is_noted.resize(ty.index() + 1, false);
+        if self.is_noted.get(ty.index()) != Some(&true) {
+            self.note_new(ty);
         }
-        if std::mem::replace(&mut self.is_noted[ty.index()], true) {
-            return;
-        }
+    }
+
+    fn note_new(&mut self, ty: Ty) {
+        self.is_noted.resize(self.is_noted.len().max(ty.index() + 1), false);
+        self.is_noted[ty.index()] = true;
         let headers = std::mem::take(&mut self.needs.headers);
         self.needs.extend(&self.types[ty].needs);
         self.needs.headers = headers;

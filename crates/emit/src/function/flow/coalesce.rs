@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::EntityRef;
 use plainc_ir::graph::{self, LoopForest};
 
-use super::graph::Graph;
+use super::graph::{Graph, Sources};
 use crate::function::tree::{Role, StmtKind, Tree, Var};
 use crate::names::locals;
 
@@ -27,7 +27,7 @@ struct Candidate {
 }
 
 struct Liveness {
-    predecessors: Vec<Vec<usize>>,
+    predecessors: Vec<Sources>,
     /// The first position of each node, and one more for the end.
     starts: Vec<u32>,
     /// For each node, the last variable that was found to be live on entering it.

@@ -13,7 +13,7 @@ use crate::function::tree::{Role, StmtKind, Var};
 /// reads it, and a cycle is cut with a temporary.
 pub(super) fn sequence(builder: &mut Builder, edge: &mut Edge, op: Op) {
     let mut copies = std::mem::take(&mut edge.copies);
-    copies.retain(|&(var, value)| builder.tree.var_of(value) != Some(var));
+    copies.retain(|&mut (var, value)| builder.tree.var_of(value) != Some(var));
     if copies.len() <= 1 {
         return edge
             .stmts

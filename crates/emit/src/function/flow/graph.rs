@@ -6,6 +6,7 @@ use plainc_ir::graph::{self, Cfg, LoopForest};
 use plainc_ir::ops::cf;
 use plainc_ir::{Op, key, types};
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::function::build::Builder;
 use crate::function::operator::Operator;
@@ -18,10 +19,13 @@ pub(super) const RETURN: usize = usize::MAX;
 /// How large a condition may grow by joining others to it.
 pub(super) const CONDITION_SIZE: u16 = 48;
 
+/// The nodes that edges into one node come from.
+pub(super) type Sources = SmallVec<[usize; 2]>;
+
 pub(super) struct Edge {
     pub(super) target: usize,
     /// The arguments of the target, and what they are given, all at once.
-    pub(super) copies: Vec<(Var, Expr)>,
+    pub(super) copies: SmallVec<[(Var, Expr); 2]>,
     /// Edges to blocks that were made earlier have smaller numbers here.
     pub(super) order: usize,
     /// What runs on the way.
@@ -58,7 +62,7 @@ pub(super) struct Graph {
 
 impl Edge {
     pub(super) fn to(target: usize) -> Self {
-        Self { target, order: 0, copies: Vec::new(), stmts: Vec::new() }
+        Self { target, order: 0, copies: SmallVec::new(), stmts: Vec::new() }
     }
 
     fn returning(value: Option<Expr>, op: Op) -> Self {
@@ -128,8 +132,8 @@ impl Graph {
     }
 
     /// The source of each edge into each node.
-    pub(super) fn predecessors(&self) -> Vec<Vec<usize>> {
-        let mut lists = vec![Vec::new(); self.nodes.len()];
+    pub(super) fn predecessors(&self) -> Vec<Sources> {
+        let mut lists: Vec<Sources> = self.nodes.iter().map(|_| Sources::new()).collect();
         for (source, node) in self.nodes.iter().enumerate() {
             node.edges
                 .iter()
@@ -188,7 +192,7 @@ impl Graph {
 
     /// Joins branches that share a way out with `&&` and `||`.
     pub(super) fn join_conditions(&mut self, builder: &mut Builder, forest: &LoopForest) {
-        let mut counts: Vec<usize> = self.predecessors().iter().map(Vec::len).collect();
+        let mut counts: Vec<usize> = self.predecessors().iter().map(Sources::len).collect();
         let innermost = |node| forest.innermost(graph::Node::new(node));
         for first in (0..self.nodes.len()).rev() {
             let is_joinable = |counts: &[usize], second: usize| {
@@ -238,7 +242,7 @@ impl Graph {
 /// The node that has just the terminator `op`.
 fn terminator(builder: &mut Builder, cfg: &Cfg, op: Op) -> Node {
     let body = builder.plan.body;
-    let mut edges: Vec<&plainc_ir::Edge> = body.edges(op).iter().collect();
+    let mut edges: SmallVec<[&plainc_ir::Edge; 2]> = body.edges(op).iter().collect();
     let test = match body.kind(op) {
         cf::BR => Test::None,
         cf::COND_BR => Test::Branch(builder.test(builder.value(body.operands(op)[0]))),

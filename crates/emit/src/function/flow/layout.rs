@@ -8,7 +8,7 @@ use cranelift_entity::EntityRef;
 use plainc_ir::Body;
 use plainc_ir::graph::{self, Cfg, Loop, LoopForest};
 
-use super::graph::{Edge, Graph, Node, RETURN, Test};
+use super::graph::{Edge, Graph, Node, RETURN, Sources, Test};
 use crate::function::tree::{Stmt, StmtKind, Tree};
 
 /// How deep loops nest before inner ones are left as labels and jumps.
@@ -123,7 +123,7 @@ impl<'g> Layout<'g> {
         edge.stmts.len() + inline.map_or(0, |spot| spot.weight)
     }
 
-    fn measure(&mut self, graph: &Graph, predecessors: &[Vec<usize>]) {
+    fn measure(&mut self, graph: &Graph, predecessors: &[Sources]) {
         for (index, node) in graph.nodes.iter().enumerate().rev() {
             let own = self.headed_by(index);
             let enters = |source: &&usize| own.is_none_or(|it| !self.contains(it, **source));
@@ -143,7 +143,7 @@ impl<'g> Layout<'g> {
     }
 
     /// Marks the nodes that many paths reach from deep down.
-    fn find_jump_targets(&mut self, graph: &Graph, predecessors: &[Vec<usize>]) {
+    fn find_jump_targets(&mut self, graph: &Graph, predecessors: &[Sources]) {
         let mut depths = vec![0; graph.nodes.len()];
         for (index, node) in graph.nodes.iter().enumerate().skip(1) {
             let dominator = self.dominators[index];
@@ -260,7 +260,7 @@ impl<'g> Layout<'g> {
         fresh
     }
 
-    fn choose_latches(&mut self, graph: &Graph, tree: &Tree, predecessors: &[Vec<usize>]) {
+    fn choose_latches(&mut self, graph: &Graph, tree: &Tree, predecessors: &[Sources]) {
         for it in self.forest.loops() {
             let header = self.forest.header(it).index();
             let mut latches =

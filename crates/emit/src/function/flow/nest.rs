@@ -90,9 +90,9 @@ impl Nester<'_, '_, '_> {
         }
     }
 
-    fn follow(&mut self, mut edge: Edge, op: Op, out: &mut Vec<Stmt>, around: Around) -> Next {
+    fn follow(&mut self, edge: Edge, op: Op, out: &mut Vec<Stmt>, around: Around) -> Next {
         let (target, has_returned) = (edge.target, edge.stmts.last().is_some_and(Stmt::is_jump));
-        out.append(&mut edge.stmts);
+        append(out, edge.stmts);
         if has_returned || around.falls_to == Some(target) {
             return Next::End(!has_returned);
         }
@@ -176,7 +176,7 @@ impl Nester<'_, '_, '_> {
         outer: Around,
     ) -> Next {
         let mut node = self.graph.nodes[index].take();
-        out.append(&mut node.stmts);
+        append(out, node.stmts);
         pending.extend(self.layout.spots[index].followers.iter().rev());
         let Some(last) = node.edges.pop() else { return Next::End(false) };
         match (node.test, node.edges.pop()) {
@@ -331,6 +331,10 @@ impl Nester<'_, '_, '_> {
         out.push(StmtKind::Switch(selector, cases).at(op));
         Next::End(falls || breaks(self) != before)
     }
+}
+
+fn append(out: &mut Vec<Stmt>, mut more: Vec<Stmt>) {
+    if out.is_empty() { *out = more } else { out.append(&mut more) }
 }
 
 /// What is around a statement that `pending` nodes follow, the last of them first.

@@ -25,7 +25,7 @@ pub(super) fn recover(graph: &mut Graph, builder: &mut Builder) {
         return;
     }
     let reads = count_reads(graph, tree);
-    let entries: Vec<usize> = graph.predecessors().iter().map(Vec::len).collect();
+    let entries: Vec<usize> = graph.predecessors().iter().map(|from| from.len()).collect();
     for first in (0..graph.nodes.len()).rev() {
         let Test::Branch(condition) = graph.nodes[first].test else { continue };
         let [Some(yes), Some(no)] = [0, 1].map(|side| arm(graph, &entries, first, side)) else {

@@ -131,10 +131,12 @@ impl<'a> Plan<'a> {
     }
 
     /// The plan of the value that `value` stands for.
+    #[inline]
     pub(super) fn value(&self, value: Value) -> &ValuePlan {
         &self.values[self.resolve(value).index()]
     }
 
+    #[inline]
     pub(super) fn resolve(&self, value: Value) -> Value {
         self.values[value.index()].alias
     }
@@ -193,11 +195,13 @@ impl<'a> Plan<'a> {
 }
 
 /// Whether `op` evaluates operands after its first only if it needs them.
+#[inline]
 pub(super) fn short_circuits(body: &Body, op: Op) -> bool {
     matches!(body.kind(op), emitc::LOGICAL_AND | emitc::LOGICAL_OR | emitc::CONDITIONAL)
 }
 
 /// Whether `op` only names a place, so that it is printed wherever the place is used.
+#[inline]
 pub(super) fn is_place_op(body: &Body, op: Op, types: &Types, values: &[ValuePlan]) -> bool {
     let names_place = matches!(
         body.kind(op).family(),

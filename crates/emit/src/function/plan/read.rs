@@ -193,8 +193,12 @@ impl Reader<'_, '_> {
             self.plan.values[result.index()].ty = ty;
         }
         let own = self.effect(op).map_err(fail)?;
-        let carried = body.operands(op).iter().map(|&operand| self.plan.value(operand).carries);
-        let hidden = carried.max().unwrap_or(Effect::Pure);
+        let (mut hidden, mut takes_place) = (Effect::Pure, false);
+        for &operand in body.operands(op) {
+            let operand = self.plan.value(operand);
+            hidden = hidden.max(operand.carries);
+            takes_place |= self.types[operand.ty].is_place;
+        }
         let plan = &mut self.plan.ops[op.index()];
         let is_lazy = plan.is_lazy;
         (plan.effect, plan.hidden) = (own.max(hidden), hidden);
@@ -204,7 +208,9 @@ impl Reader<'_, '_> {
                 *carries = hidden.max(*carries).max(if is_lazy { own } else { Effect::Pure });
             }
         }
-        self.trace_places(op, is_lazy);
+        if takes_place || !body.edges(op).is_empty() {
+            self.trace_places(op, is_lazy);
+        }
         self.plan.steps.push(op);
         for &block in body.regions(op).iter().flat_map(|&region| body.blocks(region)) {
             let is_loop = matches!(body.kind(op), emitc::FOR | emitc::DO);

@@ -77,15 +77,18 @@ impl<'p> Writer<'p> {
         names
     }
 
+    #[inline]
     pub(super) fn text(&mut self, text: &str) {
         self.out.push_str(text);
     }
 
     /// A space at which a long line may be broken.
+    #[inline]
     pub(super) fn space(&mut self) {
         self.breaks.space(&mut self.out, self.level);
     }
 
+    #[inline]
     pub(super) fn name(&mut self, index: usize) {
         let range = &self.name_ranges[index];
         self.out.push_str(&self.names[range.start as usize..range.end as usize]);
@@ -152,10 +155,12 @@ impl<'p> Writer<'p> {
     }
 
     /// Prints `expr` where it must bind at least as tightly as `least`.
+    #[inline]
     pub(super) fn operand(&mut self, expr: Expr, least: Precedence) {
         self.grouped(expr, self.precedence(expr) < least);
     }
 
+    #[inline]
     fn grouped(&mut self, expr: Expr, is_grouped: bool) {
         if !is_grouped {
             return self.expr(expr);

@@ -53,12 +53,13 @@ impl<'p> Printer<'p> {
         let language = shared.options.language;
         let mut writer = Writer::new(&builder.tree, builder.types, &shared.symbols, language);
         writer.name_ranges = vec![0..0; builder.tree.vars.len()];
-        writer.out.reserve(16 * builder.plan.steps.len());
-        let namer = || Namer::new(&shared.symbols, &builder.needs, language);
-        let labels = name_labels(builder, stmts, namer());
+        writer.out.reserve(24 * builder.plan.steps.len());
+        writer.names.reserve(8 * builder.tree.vars.len());
+        let namer = |count| Namer::new(&shared.symbols.forbidden, &builder.needs, count);
+        let labels = name_labels(builder, stmts, namer(0));
         Self {
             writer,
-            namer: namer(),
+            namer: namer(builder.tree.vars.values().filter(|var| var.hint.is_some()).count()),
             body: builder.plan.body,
             needs: &builder.needs,
             labels,
@@ -74,14 +75,13 @@ impl<'p> Printer<'p> {
         let numbered = hint.filter(|hint| hint.starts_with("arg") && text::is_identifier(hint));
         let stem = hint.and_then(locals::stem).or(numbered.map(Into::into));
         self.namer
-            .named(&mut self.writer.names, stem.unwrap_or_else(|| format!("arg{index}").into()));
+            .named(&mut self.writer.names, &stem.unwrap_or_else(|| format!("arg{index}").into()));
         self.writer.name_ranges[var.index()] = start as u32..self.writer.names.len() as u32;
         self.writer.names[start..].to_owned()
     }
 
     /// The text of the body after its opening brace, and what it needs.
     pub(super) fn finish(mut self, params: &[Var], stmts: &[Stmt]) -> (String, Needs) {
-        self.namer.reserve(stmts.len());
         self.indent += INDENT;
         params.iter().for_each(|&param| self.mark_if_unused(param));
         self.indent -= INDENT;
@@ -204,7 +204,7 @@ impl<'p> Printer<'p> {
         let (variable, writer) = (&self.writer.tree.vars[var], &mut self.writer);
         let start = writer.names.len() as u32;
         match variable.hint.and_then(locals::stem) {
-            Some(stem) => self.namer.named(&mut writer.names, stem),
+            Some(stem) => self.namer.named(&mut writer.names, &stem),
             None if variable.is_counter => self.namer.counter(&mut writer.names),
             None => self.namer.temporary(&mut writer.names),
         }
@@ -273,7 +273,9 @@ impl<'p> Printer<'p> {
     }
 
     fn assigned(&mut self, operator: Option<Operator>, value: Expr) {
-        self.writer.out.extend([" ", operator.map_or("", Operator::text), "="]);
+        self.writer.text(" ");
+        operator.into_iter().for_each(|operator| self.writer.text(operator.text()));
+        self.writer.text("=");
         if self.writer.tree.text_of(value).is_some_and(|text| text.starts_with('{')) {
             self.writer.text(" ");
             let start = self.writer.out.len();
@@ -423,7 +425,7 @@ fn name_labels<'p>(
                 cfg.blocks().get(label).and_then(|&block| builder.plan.body.block_hint(block));
             namer.named(
                 labels.entry(label).or_default(),
-                hint.and_then(locals::stem).unwrap_or("next".into()),
+                &hint.and_then(locals::stem).unwrap_or("next".into()),
             );
         }
     };

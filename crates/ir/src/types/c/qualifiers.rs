@@ -203,6 +203,7 @@ impl Context {
     }
 
     /// `ty` without its outermost qualifiers.
+    #[inline]
     pub fn unqualified(&self, ty: Type) -> Type {
         if ty.is_common() { ty } else { self.get::<Qualified>(ty).map_or(ty, |it| it.base) }
     }
