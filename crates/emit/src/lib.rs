@@ -60,6 +60,7 @@ pub struct Output {
     chunks: Vec<String>,
     header: String,
     names: FxHashMap<Name, String>,
+    warnings: Diagnostics,
 }
 
 impl Output {
@@ -76,6 +77,11 @@ impl Output {
     /// The public header. That of a C file can be included from C++ too.
     pub fn header(&self) -> String {
         self.header.clone()
+    }
+
+    /// What was printed but will probably surprise a caller.
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.warnings
     }
 
     /// The identifier that the function or global `symbol` was given. Of several symbols that

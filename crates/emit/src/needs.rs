@@ -59,6 +59,10 @@ pub(crate) enum Feature {
     Recursion,
     /// A function of the standard library is declared or defined, perhaps with another type.
     LibraryName,
+    /// A function type that does not list its parameters.
+    NoPrototype,
+    /// A call of `aligned_alloc`.
+    AlignedAlloc,
     /// `NAN`, with the sign that it has everywhere else.
     Nan,
     /// The macro for a NaN that has a payload.

@@ -202,3 +202,15 @@ fn data_is_whole_across_the_chunks_that_threads_print() {
     assert_eq!(numbers.collect::<Vec<u8>>(), values);
     assert_eq!([list.matches('{').count(), list.matches('}').count()], [701, 701]);
 }
+
+#[test]
+fn locals_are_numbered_past_the_globals_of_their_name() {
+    let globals = repeat(LENGTH, "emitc.global @sum_$ : i32\nemitc.global @v$ : i32\n");
+    let body = "%sum = emitc.add %x, %n : (i32, i32) -> i32
+        %0 = emitc.mul %sum, %sum : (i32, i32) -> i32
+        %1 = emitc.sub %0, %0 : (i32, i32) -> i32
+        return %1 : i32";
+    let c = translate(&format!("emitc.global @sum : i32 {globals} {}", function(body))).unwrap();
+    let next = LENGTH + 1;
+    assert!(c.contains(&format!("  int32_t v{next} = sum_{next} * sum_{next};")), "{c}");
+}

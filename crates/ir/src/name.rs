@@ -124,6 +124,7 @@ pub mod key {
         /// On an item: it belongs to the public header.
         PLAINC_HEADER = "plainc.header",
         /// On a verbatim item: it is support code, and no symbol may take a name that occurs in it.
+        /// On an opaque call: the callee is the C library's, whatever symbols there are.
         PLAINC_SUPPORT = "plainc.support",
         /// On an item or op: a string to print as a comment above it.
         PLAINC_COMMENT = "plainc.comment",

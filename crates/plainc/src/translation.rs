@@ -12,6 +12,7 @@ use crate::{Context, Diagnostics, Module, Options, Source, emit, syntax};
 pub struct Translation {
     lowered: Lowered,
     output: emit::Output,
+    warnings: Diagnostics,
 }
 
 impl Translation {
@@ -32,7 +33,7 @@ impl Translation {
 
     /// What was translated but is probably a mistake.
     pub fn warnings(&self) -> &Diagnostics {
-        &self.lowered.warnings
+        &self.warnings
     }
 
     /// The module that was printed, and the C interface of what it exports.
@@ -75,7 +76,9 @@ pub fn translate_module(
 ) -> Result<Translation, Diagnostics> {
     let lowered = lowering::lower(ctx, ir::verify(ctx, module)?, &options.lowering())?;
     let output = emit::emit(ctx, &lowered.module, &options.emit())?;
-    Ok(Translation { lowered, output })
+    let mut warnings = lowered.warnings.clone();
+    warnings.append(output.warnings().clone());
+    Ok(Translation { lowered, output, warnings })
 }
 
 /// Reads and verifies MLIR text.

@@ -15,6 +15,7 @@ mod fold;
 mod opaque;
 mod operator;
 mod plan;
+mod pragmas;
 mod print;
 mod recursion;
 mod signature;
@@ -103,6 +104,9 @@ fn statements(
     }
     if plan.graph.is_some() && builder.result != Ty::VOID {
         return_somewhere(builder, &mut stmts);
+    }
+    if builder.has_verbatim {
+        pragmas::sink(&builder.tree, &mut stmts);
     }
     declare::declare(
         builder,

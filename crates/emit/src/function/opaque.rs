@@ -3,7 +3,8 @@
 use plainc_ir::Language;
 
 use super::plan::Effect;
-use crate::names::reserved::{self, Kind};
+use crate::names::library::{self, Kind};
+use crate::names::reserved;
 use crate::names::symbols::Symbols;
 use crate::text;
 
@@ -30,7 +31,7 @@ impl Callee {
         {
             Self::Macro
         } else if language == Language::C
-            && reserved::library(name).is_some_and(|it| it.is_standard)
+            && library::find(name).is_some_and(|it| it.is_standard)
             && !name.ends_with("printf")
             && !symbols.text.declared.contains(name)
         {
@@ -52,7 +53,7 @@ pub(super) fn effect(text: &str, symbols: &Symbols) -> Effect {
         return Effect::Pure;
     }
     let is_constant = |word: &str| {
-        let library = reserved::library(word).filter(|it| it.kind != Kind::Function);
+        let library = library::find(word).filter(|it| it.kind != Kind::Function);
         (text::is_upper_case(word) && (library.is_some() || symbols.text.is_support(word)))
             || library.is_some_and(|it| it.kind == Kind::Type)
             || reserved::is_keyword(word, Language::C)

@@ -69,12 +69,16 @@ impl<'a> Signature<'a> {
             return Err("OpenCL C has no variadic functions");
         } else if is_variadic && self.params.is_empty() && language == Language::C {
             return Err("a variadic function needs a named parameter in C");
+        } else if item.has(key::PLAINC_OVERLOADABLE) && language == Language::C {
+            return Err("C has no overloads; pass --lang opencl or --lang c++");
         } else if !item.has(key::PLAINC_KERNEL) {
             return Ok(());
         } else if !is_opencl {
             return Err("a kernel can be printed only as OpenCL C; pass --lang opencl");
         } else if self.result != Ty::VOID {
             return Err("a kernel cannot return a value");
+        } else if self.shared.symbols.list[self.id].linkage == Linkage::Internal {
+            return Err("a kernel cannot be static");
         }
         Ok(())
     }
@@ -129,9 +133,13 @@ impl<'a> Signature<'a> {
         let drops_inline = form == Form::Prototype
             && !is_internal
             && self.shared.options.language != Language::Cpp;
+        let is_overload = symbol.item.has(key::PLAINC_OVERLOADABLE);
         let added = [
             (symbol.item.has(key::PLAINC_KERNEL), "__kernel"),
-            (symbol.item.has(key::PLAINC_OVERLOADABLE), "__attribute__((overloadable))"),
+            (
+                is_overload && self.shared.options.language != Language::Cpp,
+                "__attribute__((overloadable))",
+            ),
             (is_internal, "static"),
         ];
         let is_kept =

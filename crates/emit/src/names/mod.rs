@@ -1,6 +1,8 @@
 //! Every identifier that the emitter chooses.
 
+pub(crate) mod library;
 pub(crate) mod locals;
+mod prototype;
 pub(crate) mod reserved;
 pub(crate) mod symbols;
 
@@ -9,6 +11,7 @@ use std::borrow::Cow;
 use plainc_ir::Language;
 
 use crate::text;
+use library::Kind;
 
 /// The longest name that is made from a hint or an illegal symbol. C99 promises no more.
 const LONGEST: usize = 56;
@@ -28,8 +31,10 @@ fn clean(text: &str) -> String {
 /// wherever it is printed, and it suits C++ too, so that a header does.
 pub(crate) fn member(name: &str, language: Language) -> Cow<'_, str> {
     let is_taken = |language| reserved::is_keyword(name, language);
-    let is_macro = reserved::library(name).is_some_and(|it| it.kind == reserved::Kind::Macro);
-    if text::is_identifier(name) && !is_macro && !is_taken(language) && !is_taken(Language::Cpp) {
+    let is_reserved = library::find(name)
+        .is_some_and(|it| it.kind == Kind::Macro || (it.kind == Kind::Type && it.is_standard));
+    if text::is_identifier(name) && !is_reserved && !is_taken(language) && !is_taken(Language::Cpp)
+    {
         return name.into();
     }
     let stem = clean(name);

@@ -7,8 +7,9 @@ use plainc_ir::ops::{builtin, emitc};
 use plainc_ir::{Content, Context, Item, Language, Name, Type, Visibility, key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::library::{self, Kind};
 use super::locals::Forbidden;
-use super::reserved::{self, Kind};
+use super::reserved;
 use crate::text::{self, Line};
 use crate::{Options, unit};
 
@@ -194,7 +195,7 @@ impl<'m> Symbols<'m> {
             return false;
         }
         let holder = self.named(name).map(|id| &self.list[id]);
-        let library = reserved::library(name);
+        let library = library::find(name);
         let is_overload = symbol.item.has(key::PLAINC_OVERLOADABLE);
         match symbol.linkage {
             Linkage::Imported => true,
@@ -202,6 +203,7 @@ impl<'m> Symbols<'m> {
             _ if self.text.support.contains_key(name) || (holder.is_some() && !is_overload) => {
                 false
             }
+            _ if name.starts_with("__builtin_") => false,
             Linkage::Internal => name != "main" && !is_reserved(name, language),
             Linkage::Exported if name == "main" => is_valid_main(ctx, symbol.item, language),
             Linkage::Exported if matches!(language, Language::OpenCl(_)) => {
@@ -301,7 +303,7 @@ fn linkage(ctx: &Context, item: &Item, owner: &Item, language: Language) -> Link
 fn is_reserved(name: &str, language: Language) -> bool {
     reserved::is_keyword(name, language)
         || reserved::is_keyword(name, Language::Cpp)
-        || reserved::library(name).is_some()
+        || library::find(name).is_some()
         || name.starts_with("__")
         || (matches!(language, Language::OpenCl(_)) && reserved::is_opencl_builtin(name))
 }

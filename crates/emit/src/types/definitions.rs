@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use plainc_ir::types::CForm;
 use plainc_ir::types::builtin::Tuple;
-use plainc_ir::types::c::{Field, Struct};
+use plainc_ir::types::c::{Field, Struct, UnsizedArray};
 use plainc_ir::{Context, Language, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -187,7 +187,18 @@ impl<'c> Definitions<'c> {
         let Some(fields) = fields(ctx, ty, language)? else { return Ok(None) };
         let (tag, mut needs) = (tag(ctx, ty, language)?, Needs::default());
         let mut text = format!("struct {tag} {{\n");
+        if let Some(field) =
+            fields.iter().rev().skip(1).find(|it| ends_in_unsized_array(ctx, it.ty))
+        {
+            return Err(format!(
+                "'{}' ends in an unsized array, so it must be the last field",
+                field.name
+            ));
+        }
         for field in &fields {
+            needs
+                .features
+                .extend(ends_in_unsized_array(ctx, field.ty).then_some(Feature::Extension));
             let spelling = Speller { ctx, language, needs: &mut needs }.spell(field.ty)?;
             let _ =
                 writeln!(text, "  {};", spelling.declare(&names::member(&field.name, language)));
@@ -199,6 +210,13 @@ impl<'c> Definitions<'c> {
     fn undefined(&self, ty: Type) -> String {
         format!("'{}' has no definition, so it can only be pointed to", self.ctx.show(ty))
     }
+}
+
+/// Whether `ty` is a struct that standard C does not let be a field, or an array of those.
+fn ends_in_unsized_array(ctx: &Context, ty: Type) -> bool {
+    let element = ctx.unqualified(ctx.shape(ty).map_or(ty, |shape| shape.1));
+    let last = ctx.get(element).and_then(Struct::fields).and_then(<[Field]>::last);
+    last.is_some_and(|field| ctx.is::<UnsizedArray>(field.ty))
 }
 
 /// The name of the field that holds a tuple's element in C.

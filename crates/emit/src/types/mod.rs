@@ -3,14 +3,15 @@
 pub(crate) mod definitions;
 mod spell;
 
+use std::cell::OnceCell;
 use std::ops::{Index, RangeInclusive};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use plainc_ir::types::builtin::{Integer, Signedness, Tuple, Vector};
-use plainc_ir::types::c::{AddressSpace, Atomic, BlockPointer, Qualifiers};
+use plainc_ir::types::c::{AddressSpace, Atomic, BlockPointer, Qualifiers, Struct};
 use plainc_ir::types::{CForm, emitc, opencl};
 use plainc_ir::{Context, Language, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::needs::Needs;
 pub(crate) use spell::{Speller, Spelling};
@@ -115,6 +116,7 @@ pub(crate) struct Info {
     pub(crate) qualifiers: Qualifiers,
     pub(crate) spelling: Result<Spelling, String>,
     pub(crate) needs: Needs,
+    has_const_field: OnceCell<bool>,
 }
 
 impl Info {
@@ -124,6 +126,25 @@ impl Info {
         self.qualifiers.space == AddressSpace::Constant
             || ctx.get(ty) == Some(&opencl::Builtin::Sampler)
             || ctx.is::<BlockPointer>(ty)
+    }
+
+    /// Whether the type is a struct with a `const` field at any depth.
+    pub(crate) fn has_const_field(&self, ctx: &Context) -> bool {
+        let search = || {
+            let (mut pending, mut seen) = (vec![ctx.unqualified(self.ty)], FxHashSet::default());
+            while let Some(ty) = pending.pop() {
+                for field in ctx.get(ty).and_then(Struct::fields).unwrap_or_default() {
+                    let element =
+                        ctx.get::<emitc::Array>(field.ty).map_or(field.ty, |it| it.element);
+                    if ctx.qualifiers(element).is_const {
+                        return true;
+                    }
+                    pending.extend(Some(ctx.unqualified(element)).filter(|&it| seen.insert(it)));
+                }
+            }
+            false
+        };
+        self.class == Class::Record && *self.has_const_field.get_or_init(search)
     }
 
     /// What comes before a name that is declared with the type, such as `int32_t`.
@@ -177,10 +198,11 @@ impl<'c> Types<'c> {
         let element = ctx.get::<emitc::Array>(held).map_or(held, |array| array.element);
         let says = |word| ctx.is::<emitc::Opaque>(element) && needs.words.contains_key(word);
         let mut qualifiers = ctx.qualifiers(element);
-        qualifiers.is_const |= says("const");
+        qualifiers.is_const |= says("const") || qualifiers.space == AddressSpace::Constant;
         qualifiers.is_volatile |= says("volatile") || ctx.is::<Atomic>(ctx.unqualified(element));
         let is_place = held != ty || class == Class::Array;
-        Info { ty, class, plain, stored, is_place, qualifiers, spelling, needs }
+        let has_const_field = OnceCell::new();
+        Info { ty, class, plain, stored, is_place, qualifiers, spelling, needs, has_const_field }
     }
 }
 

@@ -53,6 +53,9 @@ struct Around {
     is_by_value: bool,
 }
 
+/// In bytes. Compilers refuse an array of 2^61.
+const LARGEST_ARRAY: u64 = 1 << 56;
+
 const VALUE: Around = Around { qualifiers: Qualifiers::NONE, is_by_value: true };
 const REFERENCE: Around = Around { qualifiers: Qualifiers::NONE, is_by_value: false };
 
@@ -107,6 +110,12 @@ impl Speller<'_> {
         around: Around,
     ) -> Result<Spelling, String> {
         let mut spelling = self.layer(element, Around { is_by_value: true, ..around })?;
+        let least = self.ctx.byte_size(self.ctx.unqualified(element)).unwrap_or(1) as u64;
+        let bytes =
+            sizes.iter().flatten().fold(least, |all, &size| all.saturating_mul(size.max(1)));
+        if bytes > LARGEST_ARRAY {
+            return Err("this array is past the limit of 2^56 bytes".into());
+        }
         if sizes.contains(&Some(0)) && !self.is_opencl() {
             self.needs.features.insert(Feature::Extension);
         }
@@ -129,6 +138,9 @@ impl Speller<'_> {
             list.push("...".into());
         } else if list.is_empty() && params.is_some() && !variadic {
             list.push("void".into());
+        }
+        if list.is_empty() && self.language == Language::C {
+            self.needs.features.insert(Feature::NoPrototype);
         }
         let mut spelling = self.layer(self.ctx.unqualified(result), REFERENCE)?;
         spelling.after.insert_str(0, &format!("({})", list.join(", ")));

@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::source::{Page, Spacing};
 use super::{Unit, prelude};
-use crate::names::reserved;
 use crate::names::symbols::Linkage;
+use crate::names::{library, reserved};
 use crate::needs::{Feature, Needs};
 use crate::text;
 use crate::types::definitions::{Definitions, Manner};
@@ -159,8 +159,7 @@ impl<'u> Unit<'u> {
     /// Whether the entry at `index` has the name of a library function, and is not that of C++.
     pub(super) fn has_library_name(&self, index: usize) -> bool {
         let symbol = self.entries[index].symbol.map(|id| &self.shared.symbols.list[id]);
-        symbol
-            .is_some_and(|it| it.linkage != Linkage::Class && reserved::library(&it.name).is_some())
+        symbol.is_some_and(|it| it.linkage != Linkage::Class && library::find(&it.name).is_some())
     }
 
     fn public_declaration(&self, index: usize) -> String {
@@ -211,5 +210,5 @@ impl<'u> Unit<'u> {
 
 fn is_builtin(word: &str) -> bool {
     reserved::is_keyword(word, Language::Cpp)
-        || reserved::library(word).is_some_and(|it| it.is_standard)
+        || library::find(word).is_some_and(|it| it.is_standard)
 }

@@ -1,5 +1,6 @@
 //! A whole translation unit: its items are printed in parallel, and then put in order.
 
+mod clashes;
 mod global;
 mod header;
 mod prelude;
@@ -9,13 +10,16 @@ mod usage;
 use std::collections::BTreeSet;
 
 use plainc_ir::ops::emitc;
-use plainc_ir::{Attr, AttrKind, Context, Diagnostic, Item, Language, Module, Name, Source, key};
+use plainc_ir::{
+    Attr, AttrKind, Context, Diagnostic, Diagnostics, Item, Language, Module, Name, Source, key,
+};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lines::Lines;
+use crate::names::library;
 use crate::names::symbols::{Entry, Linkage, SymbolId, Symbols};
-use crate::needs::{Feature, Needs};
+use crate::needs::{Feature, Mention, Needs};
 use crate::types::Types;
 use crate::{Options, Output, function, text};
 
@@ -70,7 +74,10 @@ pub(crate) fn emit(
         let included = unit.included();
         let clashes = unit.clashes(&included);
         if clashes.is_empty() {
-            return unit.output(&included).map_err(|error| vec![*error]);
+            unit.check_imports(&included)?;
+            unit.check_overloads()?;
+            let warnings = Diagnostics::new(ctx, module.source.as_ref(), unit.lost_names());
+            return unit.output(&included, warnings).map_err(|error| vec![*error]);
         }
         avoided.extend(clashes);
     }
@@ -118,14 +125,18 @@ impl<'u> Unit<'u> {
         if errors.is_empty() { Ok(Self { shared, entries, pieces, homes }) } else { Err(errors) }
     }
 
-    fn output(self, included: &BTreeSet<String>) -> Result<Output, Box<Diagnostic>> {
+    fn output(
+        self,
+        included: &BTreeSet<String>,
+        warnings: Diagnostics,
+    ) -> Result<Output, Box<Diagnostic>> {
         self.check_recursion()?;
         let symbols = self.shared.symbols.list.values().rev();
         let names =
             symbols.filter_map(|symbol| Some((symbol.item.name?, symbol.name.clone()))).collect();
         let header = self.header()?;
         let chunks = self.source(&header, included)?;
-        Ok(Output { chunks, header: header.text, names })
+        Ok(Output { chunks, header: header.text, names, warnings })
     }
 
     fn linkage(&self, index: usize) -> Option<Linkage> {
@@ -188,11 +199,20 @@ fn piece<'a>(
 fn text_piece(ctx: &Context, item: &Item, indent: usize) -> Result<Piece, String> {
     let mut piece = Piece::default();
     let line = if item.kind == emitc::INCLUDE {
-        include_line(text_of(ctx, item, key::INCLUDE)?, item.has(key::IS_STANDARD_INCLUDE))
+        let path = text_of(ctx, item, key::INCLUDE)?;
+        // A header's name has no escapes, but a spliced line is read after trigraphs are.
+        let path = path.replace("??", "?\\\n?").replace("??", "?\\\n?");
+        include_line(&path, item.has(key::IS_STANDARD_INCLUDE))
     } else {
         text_of(ctx, item, key::VALUE)?.to_owned()
     };
     piece.needs.scan(&line);
+    // Support code means the library's functions, whatever the module has of the same names.
+    if item.has(key::PLAINC_SUPPORT) {
+        let called = piece.needs.words.iter_mut().filter(|it| *it.1 == Mention::Called);
+        (called.filter(|it| library::find(it.0).is_some_and(|it| it.is_standard)))
+            .for_each(|it| *it.1 = Mention::Library);
+    }
     piece.text.push(format!("{:indent$}{}\n", "", line.strip_suffix('\n').unwrap_or(&line)));
     Ok(piece)
 }

@@ -6,6 +6,19 @@ use plainc_ir::Language;
 
 use crate::needs::Feature;
 
+pub(super) const STRICT_HEADERS: &str = "\
+/* Beyond standard C, the headers would declare a name that this file has too. */
+#ifndef _ISOC99_SOURCE
+#define _ISOC99_SOURCE
+#endif
+
+";
+
+const ALIGNED_ALLOC: &str = "\
+/* It came with C11, so the headers hide it from C99. */
+void *aligned_alloc(size_t alignment, size_t size);
+";
+
 const EXACT_FLOATS: &str = r#"/* Round every product before it is added to anything. */
 #if defined(__clang__)
 #pragma STDC FP_CONTRACT OFF
@@ -36,6 +49,12 @@ const LIBRARY_NAME: &str = "\
 #pragma GCC diagnostic ignored \"-Wbuiltin-declaration-mismatch\"
 #endif
 ";
+
+const NO_PROTOTYPE: &str = r#"#if defined(__clang__) && __clang_major__ >= 15
+#pragma clang diagnostic ignored "-Wstrict-prototypes"
+#pragma clang diagnostic ignored "-Wdeprecated-non-prototype"
+#endif
+"#;
 
 const ALIGN: &str = "#if defined(_MSC_VER)
 #define PLAINC_ALIGN(bytes) __declspec(align(bytes))
@@ -98,6 +117,8 @@ pub(super) fn features(out: &mut String, features: &BTreeSet<Feature>, language:
             Feature::Recursion => RECURSION,
             Feature::LibraryName => LIBRARY_NAME,
             Feature::Extension => EXTENSION,
+            Feature::NoPrototype => NO_PROTOTYPE,
+            Feature::AlignedAlloc => ALIGNED_ALLOC,
             Feature::FloatSum => continue,
         };
         // Lone pragmas make one paragraph.

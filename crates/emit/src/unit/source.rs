@@ -131,7 +131,8 @@ impl<'u> Unit<'u> {
             features: BTreeSet::new(),
             unit: self,
         };
-        arranger.arrange()
+        let is_strict = arranger.unit.needs_strict_headers(included);
+        arranger.arrange(if is_strict { prelude::STRICT_HEADERS } else { "" })
     }
 
     /// Whether the entry at `index` only declares what an included header does.
@@ -179,7 +180,8 @@ impl<'u> Unit<'u> {
 }
 
 impl Arranger<'_, '_> {
-    fn arrange(&mut self) -> Result<Vec<String>, Box<Diagnostic>> {
+    /// The whole file, with `setting` before its first include.
+    fn arrange(&mut self, setting: &str) -> Result<Vec<String>, Box<Diagnostic>> {
         let (preamble, count) = (self.unit.preamble(), self.unit.entries.len());
         (0..preamble).for_each(|index| self.print(index));
         let mut first = std::mem::take(&mut self.page);
@@ -188,7 +190,7 @@ impl Arranger<'_, '_> {
             self.prepare(index + usize::from(is_prefix))?;
             self.print(index);
         }
-        let top = self.top(preamble);
+        let top = setting.to_owned() + &self.top(preamble);
         let rest = std::mem::take(&mut self.page.chunks);
         if !top.is_empty() {
             first.add(Spacing::Paragraph, "", [format!("{}\n", top.trim_end())]);

@@ -9,8 +9,7 @@ use plainc_ir::{Diagnostic, Language, key};
 use rustc_hash::FxHashMap;
 
 use super::{Piece, Unit, text_of};
-use crate::names::reserved::{self, Kind};
-use crate::names::symbols::{Linkage, wanted_name};
+use crate::names::library::{self, Kind};
 use crate::needs::{Mention, Needs};
 use crate::text;
 
@@ -29,7 +28,7 @@ impl Unit<'_> {
     pub(super) fn headers(&self, needs: &Needs) -> BTreeSet<&'static str> {
         let symbols = &self.shared.symbols;
         let header = |word: &str, mention: Mention| {
-            let name = reserved::library(word).filter(|name| name.is_standard)?;
+            let name = library::find(word).filter(|name| name.is_standard)?;
             let is_own = symbols.named(word).is_some() || symbols.text.declared.contains(word);
             let is_meant = mention == Mention::Called || name.kind != Kind::Function;
             (mention == Mention::Library || (is_meant && !is_own)).then_some(name.header)
@@ -59,21 +58,6 @@ impl Unit<'_> {
             .collect::<BTreeSet<_>>();
         let stated = (0..self.entries.len()).filter_map(|index| self.include_at(index));
         stated.chain(needed).map(String::from).collect()
-    }
-
-    /// The names that symbols were given but cannot have: an included header declares them, or they
-    /// were invented and some text means something else by them.
-    pub(super) fn clashes(&self, included: &BTreeSet<String>) -> Vec<String> {
-        let symbols = &self.shared.symbols;
-        let is_invented = |word: &&str| {
-            let symbol = symbols.named(word).map(|id| &symbols.list[id]);
-            symbol.is_some_and(|it| it.name != wanted_name(self.shared.ctx, it.item))
-        };
-        let words = self.pieces.iter().flat_map(|piece| piece.needs.words.keys());
-        let exported = symbols.list.values().filter(|symbol| symbol.linkage == Linkage::Exported);
-        let declared =
-            exported.map(|symbol| &*symbol.name).filter(|name| is_declared_by(included, name));
-        words.map(|word| &**word).filter(is_invented).chain(declared).map(String::from).collect()
     }
 
     /// Empties the static definitions of support code that nothing is left to use, as when the only
@@ -148,5 +132,5 @@ impl Unit<'_> {
 
 /// Whether one of the `included` headers declares `name`.
 pub(super) fn is_declared_by(included: &BTreeSet<String>, name: &str) -> bool {
-    reserved::library(name).is_some_and(|it| it.is_standard && included.contains(it.header))
+    library::find(name).is_some_and(|it| it.is_standard && included.contains(it.header))
 }

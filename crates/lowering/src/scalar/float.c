@@ -252,3 +252,13 @@ static inline int64_t pc_round_f64_u64(double a) {
 }
 
 static inline int64_t pc_round_f32_u64(float a) { return pc_round_f64_u64(a); }
+
+/* Where clang can tell that fmodf sets no errno, it wrongly assumes that it is given no NaN. */
+static inline float pc_fmod_f32(float a, float b) {
+  return isnan(a) || isnan(b) ? a + b : fmodf(a, b);
+}
+
+/* Where clang can tell that fmod sets no errno, it wrongly assumes that it is given no NaN. */
+static inline double pc_fmod_f64(double a, double b) {
+  return isnan(a) || isnan(b) ? a + b : fmod(a, b);
+}

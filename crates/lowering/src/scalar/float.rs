@@ -77,7 +77,7 @@ impl Operation<'_> {
     }
 
     fn library(self, at: &mut Cursor, name: &str) -> Value {
-        if name == "sqrt" && !self.has_overloads {
+        if matches!(name, "sqrt" | "fmod") && !self.has_overloads {
             return self.float_helper(at, name, self.operands, self.to.ty);
         }
         let suffix = if self.from.ty == Type::F32 && !self.has_overloads { "f" } else { "" };

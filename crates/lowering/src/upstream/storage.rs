@@ -269,7 +269,7 @@ impl Lowering<'_> {
             Origin::View(buffer) => buffer,
             Origin::Heap(_) | Origin::Unknown => memref.any_pointer(&mut self.at),
         };
-        self.at.call_opaque("free", &[buffer]).build();
+        self.at.call_opaque("free", &[buffer]).flag(key::PLAINC_SUPPORT).build();
         Ok(())
     }
 }

@@ -123,7 +123,10 @@ impl Parser<'_> {
 
     /// Reads `<{a = 1}>` or `<a = 1>`, if one is next.
     pub(crate) fn properties(&mut self, attrs: &mut Attrs) -> Parse {
-        if !self.eat("<") {
+        let before = self.scanner;
+        if !self.eat("<") || self.peek() == b'#' {
+            // An attribute in angle brackets is a piece of some op's own form.
+            self.scanner = before;
             Ok(())
         } else if self.eat("{") {
             self.entries_until("}", attrs).and_then(|()| self.expect(">"))

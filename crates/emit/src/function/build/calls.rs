@@ -11,7 +11,8 @@ use crate::function::opaque::Callee;
 use crate::function::operator::{Operator, Precedence};
 use crate::function::plan::Effect;
 use crate::function::tree::{Expr, Kind, StmtKind};
-use crate::needs::Mention;
+use crate::names::library;
+use crate::needs::{Feature, Mention};
 use crate::types::definitions::tuple_field;
 use crate::types::{Class, Ty};
 
@@ -122,10 +123,17 @@ impl Builder<'_, '_> {
             return self.tree.add(Kind::Member(operator, object, text), Ty::VOID);
         }
         if crate::text::is_identifier(name) {
-            let is_lowered = self.attr(key::PLAINC_PURE).or(self.attr(key::PLAINC_READS)).is_some();
+            let marks = [key::PLAINC_PURE, key::PLAINC_READS, key::PLAINC_SUPPORT];
+            let is_lowered = marks.into_iter().any(|mark| self.attr(mark).is_some());
             self.needs.mention(name, if is_lowered { Mention::Library } else { Mention::Called });
+            let is_library = self.plan.ops[self.op.index()].callee == Callee::Library;
+            if is_library && name == "aligned_alloc" && self.shared.symbols.named(name).is_none() {
+                self.needs.headers.insert("stddef.h");
+                self.needs.features.insert(Feature::AlignedAlloc);
+            }
         } else {
             self.needs.scan(&format!("{name}()"));
+            self.needs.headers.extend(name.strip_prefix("std::").and_then(library::cpp_header));
         }
         self.tree.add(Kind::Text(text, Precedence::Postfix), Ty::VOID)
     }

@@ -163,7 +163,10 @@ impl<'a> Builder<'a, '_> {
         {
             return self.int(value, ty);
         }
-
+        // C++ compilers do not know `{0}` as the way to zero any struct.
+        let is_aggregate = matches!(info.class, Class::Record | Class::Array);
+        let is_zeros = is_aggregate && text == "{0}" && self.language == Language::Cpp;
+        let text = if is_zeros { "{}" } else { text };
         let is_exact =
             !info.class.is_scalar() || opaque::has_type(text, info.name(), &self.shared.symbols);
         let is_string = text.ends_with('"');

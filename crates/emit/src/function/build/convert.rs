@@ -171,7 +171,7 @@ impl Builder<'_, '_> {
         self.cast(expr, ty)
     }
 
-    fn points_to_function(&self, ty: Ty) -> bool {
+    pub(super) fn points_to_function(&self, ty: Ty) -> bool {
         let (ctx, ty) = (self.ctx, self.types[ty].ty);
         ctx.is::<Function>(ty)
             || ctx.pointee(ty).is_some_and(|pointee| ctx.is::<CFunction>(pointee))

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{Builder, FOLD_SIZE};
 use crate::function::operator::Operator;
 use crate::function::tree::{Expr, Fit, Kind};
-use crate::names::reserved;
+use crate::names::library;
 use crate::types::{Class, Ty};
 
 impl Builder<'_, '_> {
@@ -26,6 +26,7 @@ impl Builder<'_, '_> {
                 .tree
                 .amend(left, |node| (node.ty, node.fit) = (Ty::BOOL, Fit::Convertible));
         }
+        let is_ordering = !matches!(operator, Operator::Eq | Operator::Ne);
         let (left, right) = match classes {
             _ if operator == Operator::ThreeWay => (self.exact(left), self.exact(right)),
             [a, b] if a.int().is_some() && b.int().is_some() => self.comparable(left, right),
@@ -33,6 +34,9 @@ impl Builder<'_, '_> {
                 let (left, right) = (self.exact(left), self.exact(right));
                 let (left, right, _) = self.floats(left, right);
                 (left, right)
+            }
+            [Class::Pointer, _] if is_ordering && self.points_to_function(self.tree[left].ty) => {
+                return self.refuse("pointers to functions have no order in C");
             }
             [Class::Pointer, Class::Pointer | Class::Array | Class::Int(_)] => {
                 (left, self.convert(right, self.tree[left].ty))
@@ -66,7 +70,7 @@ impl Builder<'_, '_> {
         let name = self.tree.text_of(callee).unwrap_or("");
         (name.starts_with("is") || name == "signbit")
             && self.tree[expr].fit == Fit::Exact
-            && reserved::library(name).is_some()
+            && library::find(name).is_some()
     }
 
     /// Two integers, with any change of sign that comparing them makes written out.

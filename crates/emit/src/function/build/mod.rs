@@ -48,6 +48,7 @@ pub(super) struct Builder<'a, 'b> {
     pub(super) result: Ty,
     /// Whether the function mentions itself.
     pub(super) is_recursive: bool,
+    pub(super) has_verbatim: bool,
     own: Option<SymbolId>,
     is_kernel: bool,
     /// How many ops with regions are around the op being built.
@@ -84,6 +85,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             result,
             is_kernel: entry.item.has(key::PLAINC_KERNEL),
             is_recursive: false,
+            has_verbatim: false,
             own: entry.symbol,
             depth: 0,
             exprs: vec![None; plan.values.len()],
@@ -421,6 +423,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     fn verbatim(&mut self) {
         let (format, operands) = (self.string(key::VALUE), self.body.operands(self.op));
         self.needs.scan(format);
+        self.has_verbatim = true;
         let texts = match operands.is_empty() {
             true => vec![format.into()],
             false => emitc::verbatim_pieces(format).unwrap_or_default(),

@@ -88,8 +88,14 @@ impl Builder<'_, '_> {
     }
 
     fn subscript(&mut self, base: Expr, ty: Ty) -> Expr {
-        let shape =
-            self.ctx.shape(self.types[self.tree[base].ty].ty).map_or(&[][..], |shape| shape.0);
+        // A compiler knows the bounds of an array that stands for a pointer too.
+        let declared = match self.tree[base].kind {
+            Kind::Var(var) => Some(self.types[self.tree.vars[var].ty].ty),
+            Kind::Symbol(id) => self.shared.symbols.list[id].item.ty(self.ctx),
+            _ => None,
+        };
+        let known = [Some(self.types[self.tree[base].ty].ty), declared].into_iter().flatten();
+        let shape = known.filter_map(|ty| self.ctx.shape(ty)).next().map_or(&[][..], |it| it.0);
         let is_builtin = self.class(base) != Class::Unknown;
         let mut place = self.pointer(base);
         for (axis, &index) in self.body.operands(self.op)[1..].iter().enumerate() {
@@ -200,6 +206,7 @@ impl Builder<'_, '_> {
         if node.is_const && self.class(place) != Class::Unknown {
             self.refuse("this place is 'const', so C cannot assign to it");
         }
+        self.refuse_const_field(node.ty);
         let (operator, value) = match operator {
             Some(operator) if self.class(place).is_scalar() && !node.has_effects => {
                 (None, self.binary(operator, place, value, node.ty))
@@ -214,6 +221,13 @@ impl Builder<'_, '_> {
                 let value = if operator.is_none() { self.relax(value) } else { value };
                 self.push(StmtKind::Store(place, operator, value));
             }
+        }
+    }
+
+    fn refuse_const_field(&mut self, assigned: Ty) {
+        if self.types[assigned].has_const_field(self.ctx) {
+            let ty = self.ctx.show(self.types[assigned].ty);
+            self.refuse(format!("'{ty}' has a 'const' field, so C cannot assign it"));
         }
     }
 
@@ -244,6 +258,7 @@ impl Builder<'_, '_> {
 impl Builder<'_, '_> {
     /// Drops `const` from the type of `var`.
     pub(in crate::function) fn make_assignable(&mut self, var: Var) {
+        self.refuse_const_field(self.tree.vars[var].ty);
         let (ctx, info) = (self.ctx, &self.types[self.tree.vars[var].ty]);
         if !info.qualifiers.is_const {
             return;

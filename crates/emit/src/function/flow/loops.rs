@@ -1,7 +1,9 @@
 //! Gives a loop the form that a person would write.
 
 use crate::function::build::Builder;
+use crate::function::operator::Operator;
 use crate::function::tree::{Expr, Kind, Loop, Role, Stmt, StmtKind, Tree, Var};
+use crate::types::Ty;
 
 /// How many assignments a loop's start or step is looked for behind.
 const REACH: usize = 16;
@@ -62,6 +64,44 @@ pub(super) fn shape(
         it.step = Some((var, value));
     }
     it.init.extend(start.map(|start| before.remove(start.0)));
+    if let Some(test) = start.and_then(|start| test_without_cast(builder, it, start.2)) {
+        it.condition = Some(test);
+    }
+}
+
+/// The test of `it` without the cast that makes its counter signed, if that only ever counts up
+/// from `start` to a constant.
+fn test_without_cast(builder: &mut Builder, it: &Loop, start: Expr) -> Option<Expr> {
+    let (tree, (counter, step)) = (&builder.tree, it.step?);
+    let Kind::Binary(operator @ (Operator::Lt | Operator::Le), cast, bound) =
+        tree[it.condition?].kind
+    else {
+        return None;
+    };
+    let (Kind::Cast(tested), Kind::Binary(Operator::Add, stepped, stride)) =
+        (tree[cast].kind, tree[step].kind)
+    else {
+        return None;
+    };
+    let is_small = |expr| builder.int_value(expr).is_some_and(|it| (0..1 << 30).contains(&it));
+    let is_wide = |expr| builder.class(expr).int().is_some_and(|int| int.min_bits >= 32);
+    let mut is_plain = [start, bound, stride].into_iter().all(is_small)
+        && [cast, tested].into_iter().all(is_wide)
+        && [tested, stepped].into_iter().all(|expr| tree.var_of(expr) == Some(counter))
+        && tree.vars[counter].role == Role::Value;
+    // A label would let control come in with the counter set elsewhere.
+    for stmt in &it.body {
+        stmt.walk(&mut |inner| {
+            is_plain &= match &inner.kind {
+                StmtKind::Set(var, _) => *var != counter,
+                StmtKind::Loop(inner) => inner.step.is_none_or(|step| step.0 != counter),
+                kind => !matches!(kind, StmtKind::Label(_)),
+            }
+        });
+    }
+    let limit = builder.int_value(bound).filter(|_| is_plain)?;
+    let limit = builder.int(limit, Ty::I32);
+    Some(builder.tree.add(Kind::Binary(operator, tested, limit), Ty::BOOL))
 }
 
 /// The condition of `if (condition) break;`.

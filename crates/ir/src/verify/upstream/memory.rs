@@ -13,7 +13,7 @@ pub(super) fn global(check: &ItemCheck) -> Rule {
     ensure!(is_static, "type should be static shaped memref, but got '{}'", ctx.show(ty));
     check.optional(
         key::INITIAL_VALUE,
-        "elements of the global's shape and type",
+        "dense elements of the global's shape and type",
         |ctx, attr| match ctx.attr_kind(attr) {
             AttrKind::Dense(dense) => (ctx.shape(dense.ty) == ctx.shape(ty)).then_some(()),
             other => (*other == AttrKind::Unit).then_some(()),

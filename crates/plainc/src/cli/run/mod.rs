@@ -70,7 +70,8 @@ impl Args {
         }
         let ctx = plainc::Context::new();
         let translation = plainc::translate_source(&ctx, &input::read(&self.file)?, &options)?;
-        format.show(translation.warnings());
+        // What things are called in C does not matter here.
+        format.show(&translation.lowered().warnings);
         let program = Program {
             ctx: &ctx,
             translation: &translation,
