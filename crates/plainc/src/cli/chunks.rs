@@ -38,6 +38,11 @@ pub struct Chunks<'a, T> {
 }
 
 impl Args {
+    /// Whether the input is a test file, whose markers and refused chunks are in no output.
+    pub fn is_for_tests(&self) -> bool {
+        self.split_input_file.is_some() || self.verify_diagnostics.is_some()
+    }
+
     /// Runs `stage`, which gives a product and warnings, on each chunk of `source`.
     pub fn process<T>(
         &self,

@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use same_file::Handle;
 use tempfile::NamedTempFile;
 
 use super::signals::Deferred;
@@ -77,13 +78,16 @@ pub fn print(text: &str) -> Result<()> {
     outputs.write()
 }
 
-/// Refuses an output that would replace the input.
+/// Refuses an output that would replace `input`, which is `-` for standard input.
 pub fn check_spares(input: &Path, output: &Path) -> Result<()> {
-    let same = matches!(
-        (Target::of(input), Target::of(output)),
-        (Ok(Target::File(input)), Ok(Target::File(output))) if input == output
-    );
-    ensure!(!same, "{} is the input; name another file for the output", output.display());
+    let identify = |path: &Path| match path.to_str() {
+        Some("-") => Handle::stdin().ok(),
+        // Opening a pipe could block.
+        _ => path.is_file().then(|| Handle::from_path(path).ok())?,
+    };
+    let is_input = matches!(Target::of(output), Ok(Target::File(_)))
+        && identify(output).is_some_and(|file| identify(input) == Some(file));
+    ensure!(!is_input, "{} is the input; name another file for the output", output.display());
     Ok(())
 }
 

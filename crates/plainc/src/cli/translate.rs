@@ -131,7 +131,8 @@ impl Print {
     pub fn run(&self, format: Format) -> Result<()> {
         let options = self.options.to_options()?;
         let source = input::read(&self.file)?;
-        if self.lowered {
+        // A file may be brought up to date in place, as long as all of it is written back.
+        if self.lowered || self.chunks.is_for_tests() {
             output::check_spares(&self.file, &self.output)?;
         }
         let form = if self.generic { Form::Generic } else { Form::Custom };

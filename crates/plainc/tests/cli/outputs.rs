@@ -96,3 +96,33 @@ fn an_old_file_keeps_its_mode_and_a_new_one_obeys_the_umask() {
     let mode = |name| fs::metadata(sandbox.path(name)).unwrap().permissions().mode() & 0o777;
     assert_eq!((mode("out.c"), mode("out.h")), (0o604, 0o640));
 }
+
+#[test]
+fn no_output_replaces_an_input() {
+    let sandbox = Sandbox::new();
+    let add = "plainc run add.mlir --function=add --input=1";
+    sandbox
+        .succeeds(&format!("{add} --input=2 --output=@x.npy && {add} --input=2 --output=@x.bin"));
+    sandbox.succeeds("ln -s add.mlir link.mlir && echo 'int unused;' > host.c");
+    let contents =
+        || sandbox.names().into_iter().map(|name| fs::read(sandbox.path(&name)).unwrap());
+    let before: Vec<_> = contents().collect();
+    for script in [
+        "plainc emit - -o add.mlir < add.mlir",
+        "plainc emit /dev/stdin --header link.mlir < add.mlir",
+        "plainc --mlir-to-cpp -o add.mlir < add.mlir",
+        "plainc print - --lowered -o add.mlir < add.mlir",
+        "plainc print bad.mlir --verify-diagnostics=only-expected -o bad.mlir",
+        "plainc print add.mlir --split-input-file -o link.mlir",
+        &format!("{add} --input=2 --output=@add.mlir"),
+        &format!("{add} --input=2 --output=+link.mlir"),
+        &format!("{add} --input=@x.npy --output=@./x.npy"),
+        &format!("{add} --input=i32=@x.bin --output=@x.bin"),
+        &format!("{add} --input=2 --link host.c --output=@host.c"),
+    ] {
+        sandbox.fails(script, 1, "is the input");
+        assert!(contents().eq(before.iter().cloned()), "{script}");
+    }
+    sandbox.succeeds("plainc print add.mlir --generic -o add.mlir");
+    assert!(sandbox.read("add.mlir").contains("\"emitc.add\""));
+}

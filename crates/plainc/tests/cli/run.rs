@@ -124,9 +124,10 @@ fn npy_files_are_read_in_any_order_and_written_back() {
     let sandbox = sandbox();
     let script = "plainc run m.mlir --function=same --input=@in.npy";
     sandbox.write("in.npy", npy(">i2", "True", "(2, 3)", &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6]));
-    assert_eq!(sandbox.succeeds(&format!("{script} --output=@in.npy")), "");
-    let written = std::fs::read(sandbox.path("in.npy")).unwrap();
+    assert_eq!(sandbox.succeeds(&format!("{script} --output=@out.npy")), "");
+    let written = std::fs::read(sandbox.path("out.npy")).unwrap();
     assert!(written.ends_with(&[1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0]));
+    sandbox.write("in.npy", written);
     assert_eq!(sandbox.succeeds(&format!("{script} --no-malloc")), MATRIX);
 }
 

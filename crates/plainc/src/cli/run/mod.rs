@@ -68,6 +68,7 @@ impl Args {
         if options.abi != Abi::Standalone || matches!(options.language, Language::OpenCl(_)) {
             bail!(Usage("`run` builds only C and C++, with the standalone ABI".into()));
         }
+        self.check_inputs_are_spared()?;
         let ctx = plainc::Context::new();
         let translation = plainc::translate_source(&ctx, &input::read(&self.file)?, &options)?;
         // What things are called in C does not matter here.
@@ -82,6 +83,16 @@ impl Args {
             Some(name) => self.call(&program, Callee::find(&translation, name)?),
             None => call_all(&program),
         }
+    }
+
+    fn check_inputs_are_spared(&self) -> Result<()> {
+        let arguments = self.input.iter().filter_map(|text| tensor::file_in(text));
+        let linked = self.link.iter().map(PathBuf::as_path);
+        for input in arguments.chain(linked).chain([&*self.file]) {
+            let mut outputs = self.output.iter().filter_map(Destination::path);
+            outputs.try_for_each(|output| output::check_spares(input, output))?;
+        }
+        Ok(())
     }
 
     fn call(&self, program: &Program, callee: Callee) -> Result<()> {

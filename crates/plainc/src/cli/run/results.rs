@@ -28,6 +28,11 @@ impl Destination {
             _ => Err("write @FILE.npy, +FILE.npy to append, - to print, or nothing to ignore"),
         }
     }
+
+    /// The file that it changes.
+    pub fn path(&self) -> Option<&Path> {
+        if let Self::Replace(path) | Self::Append(path) = self { Some(path) } else { None }
+    }
 }
 
 /// A value to deliver: its label, such as `result[0]`, and where it goes.

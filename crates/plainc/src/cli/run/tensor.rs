@@ -112,6 +112,11 @@ impl fmt::Display for Tensor {
     }
 }
 
+/// The file that [`Tensor::parse`] reads for `text`, if any.
+pub fn file_in(text: &str) -> Option<&Path> {
+    text.strip_prefix('@').or_else(|| text.split_once('=')?.1.strip_prefix('@')).map(Path::new)
+}
+
 /// Such as `?x2xf32`.
 pub fn type_name(element: Element, shape: &[i64]) -> String {
     let dimension = |&size| if size == DYNAMIC { "?x".to_owned() } else { format!("{size}x") };
