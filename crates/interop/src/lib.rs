@@ -19,7 +19,8 @@ pub mod pin;
 pub mod spir;
 
 use plainc_ir::types::builtin::{Integer, Signedness};
-use plainc_ir::{Context, Type, TypeError, limits};
+use plainc_ir::types::c::Struct;
+use plainc_ir::{Context, Printer, Type, TypeError, limits};
 
 /// Why a type could not be read or written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -90,6 +91,23 @@ impl Error {
     fn inexpressible(ctx: &Context, ty: Type, form: &'static str, lost: String) -> Self {
         Self::Inexpressible { ty: ctx.show(ty), form, lost }
     }
+}
+
+/// Refuses a type that mentions a struct whose layout is known, since `form` cannot give it.
+fn check_no_layout(ctx: &Context, ty: Type, form: &'static str) -> Result<(), Error> {
+    let mut printer = Printer::new(ctx);
+    printer.ty(ty);
+    let layout = |it: &Struct| {
+        let typed = it.fields()?.iter().find(|field| field.ty != ctx.undefined());
+        let what = match typed {
+            Some(field) => format!("the type '{}' of field '{}'", ctx.show(field.ty), field.name),
+            None if it.fields()?.is_empty() => "the empty body".into(),
+            None => return None,
+        };
+        Some(format!("{what} of struct '{}'", it.name))
+    };
+    let lost = printer.defined_types.iter().find_map(|&part| layout(ctx.get(part)?));
+    lost.map_or(Ok(()), |lost| Err(Error::inexpressible(ctx, ty, form, lost)))
 }
 
 /// One spelling for the integer types that are the same in C.

@@ -95,7 +95,7 @@ fn a_message_can_name_a_struct_that_the_context_has() {
     let fields = [("head", Type::F64), ("tail", ctx.pointer(list))];
     let fields = fields.map(|(name, ty)| Field { name: name.into(), ty });
     ctx.define_struct(list, fields.into()).unwrap();
-    assert_eq!(pin::read(&ctx, &pin::write(&ctx, list).unwrap()), Ok(list));
+    assert_eq!(pin::read(&ctx, &pin::write_by_tag(&ctx, list).unwrap()), Ok(list));
     let error = pin::read(&ctx, &record("list", "head", "rest").to_string()).unwrap_err();
     assert_eq!(error.to_string(), "at type.structelemName: struct 'list' already has other fields");
 }

@@ -23,7 +23,7 @@ use plainc_ir::types::builtin::Signedness::{Signed, Signless, Unsigned};
 use plainc_ir::types::c::Undefined;
 use plainc_ir::{Context, Type};
 pub use read::read;
-pub use write::write;
+pub use write::{write, write_by_tag};
 
 /// How many bytes a message that is written may have.
 pub const MESSAGE_BYTES: usize = 64 << 20;

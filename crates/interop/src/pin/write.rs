@@ -9,8 +9,18 @@ use plainc_ir::{Context, Language, Type, TypeError, limits};
 use super::{MESSAGE_BYTES, NUMBERS, id};
 use crate::{Error, plain_integer, too_deep};
 
-/// The message that describes `ty`. A struct is described by its tag and its members' names.
+const FORM: &str = "pin JSON";
+
+/// The message that describes `ty`. It is an error if a field of a struct in `ty` has a known
+/// type, for which a message has no place; [`write_by_tag`] accepts that loss.
 pub fn write(ctx: &Context, ty: Type) -> Result<String, Error> {
+    let message = write_by_tag(ctx, ty)?;
+    crate::check_no_layout(ctx, ty, FORM).map(|()| message)
+}
+
+/// As [`write()`], but any struct is described as the plugin does it: by its tag and its members'
+/// names. That is enough for a reader that has the struct already.
+pub fn write_by_tag(ctx: &Context, ty: Type) -> Result<String, Error> {
     ctx.check_type(ty)?;
     let mut writer = Writer { ctx, whole: ty, out: String::new(), indent: 0, depth: 0 };
     writer.wrapper(ty)?;
@@ -62,7 +72,7 @@ impl<'c> Writer<'c> {
         if self.depth > limits::NESTING {
             return Err(TypeError::from(too_deep()).into());
         }
-        let lost = |lost| Error::inexpressible(self.ctx, self.whole, "pin JSON", lost);
+        let lost = |lost| Error::inexpressible(self.ctx, self.whole, FORM, lost);
         let entries = describe(self.ctx, ty).map_err(lost)?;
         self.object(vec![entry("type", Entry::Object(entries))])?;
         self.depth -= 1;

@@ -28,10 +28,12 @@ pub use demangle::demangle;
 pub use mangle::mangle;
 pub use parse::parse;
 use plainc_ir::{Context, Type};
-pub use print::print;
+pub use print::{print, print_by_tag};
 
 use crate::Error;
 use view::View;
+
+const FORM: &str = "SPIR";
 
 /// How many bytes the name of a function or of a struct may have.
 pub const NAME_BYTES: usize = 1024;
@@ -96,7 +98,7 @@ impl Signature {
     /// `name(TYPE, TYPE)`, with the types in readable form.
     pub fn print(&self, ctx: &Context) -> Result<String, Error> {
         self.check(ctx)?;
-        let params = self.params.iter().map(|&ty| print(ctx, ty));
+        let params = self.params.iter().map(|&ty| print_by_tag(ctx, ty));
         let params = params.chain(self.variadic.then(|| Ok("...".into())));
         Ok(format!("{}({})", self.name, params.collect::<Result<Vec<_>, _>>()?.join(", ")))
     }
@@ -115,7 +117,7 @@ pub fn check(ctx: &Context, ty: Type, version: Version) -> Result<(), Error> {
     if first_version(ctx, ty).map_err(|lost| inexpressible(ctx, ty, lost))? <= version {
         return Ok(());
     }
-    Err(Error::Version { ty: print(ctx, ty).unwrap_or_else(|_| ctx.show(ty)), version })
+    Err(Error::Version { ty: print_by_tag(ctx, ty).unwrap_or_else(|_| ctx.show(ty)), version })
 }
 
 fn first_version(ctx: &Context, ty: Type) -> Result<Version, String> {
@@ -134,5 +136,5 @@ fn first_version(ctx: &Context, ty: Type) -> Result<Version, String> {
 }
 
 fn inexpressible(ctx: &Context, ty: Type, lost: String) -> Error {
-    Error::inexpressible(ctx, ty, "SPIR", lost)
+    Error::inexpressible(ctx, ty, FORM, lost)
 }

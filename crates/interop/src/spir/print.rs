@@ -8,7 +8,16 @@ use super::view::{self, View};
 use crate::Error;
 
 /// `ty` in readable form. A pointee that states no address space is written as `__private`.
+///
+/// It is an error if a field of a struct in `ty` has a known type, since the form gives only a
+/// struct's tag; [`print_by_tag`] accepts that loss.
 pub fn print(ctx: &Context, ty: Type) -> Result<String, Error> {
+    let text = print_by_tag(ctx, ty)?;
+    crate::check_no_layout(ctx, ty, super::FORM).map(|()| text)
+}
+
+/// As [`print()`], but any struct is written as its tag, which is all that a symbol keeps of it.
+pub fn print_by_tag(ctx: &Context, ty: Type) -> Result<String, Error> {
     ctx.check_type(ty)?;
     let mut out = String::new();
     match write_outermost(ctx, ty, &mut out) {

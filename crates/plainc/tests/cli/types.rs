@@ -48,3 +48,20 @@ fn what_cannot_be_written_is_refused() {
     sandbox.fails("plainc mangle --spir 1.2 f queue_t", 1, "queue_t is not supported in SPIR 1.2");
     sandbox.fails("plainc mangle --spir 3.0 f", 2, "1.2 and 2.0");
 }
+
+#[test]
+fn the_types_of_fields_are_never_dropped() {
+    let sandbox = Sandbox::new();
+    let point = "!c.struct<\"point\", [x: !c.undefined, y: f32]>";
+    for form in ["pin-json", "spir"] {
+        let convert = |ty: &str| format!("echo '{ty}' | plainc type - --from mlir --to {form}");
+        for ty in [point, &format!("!emitc.ptr<!c.qualified<{point}, const>>")] {
+            let lost = "the type 'f32' of field 'y' of struct 'point' would be lost";
+            sandbox.fails(&convert(ty), 1, lost);
+        }
+        sandbox.fails(&convert("!c.struct<\"none\", []>"), 1, "the empty body of struct 'none'");
+        for ty in ["!c.struct<\"point\">", &point.replace("f32", "!c.undefined")] {
+            assert!(sandbox.succeeds(&convert(ty)).contains("point"));
+        }
+    }
+}
