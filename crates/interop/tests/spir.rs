@@ -81,7 +81,51 @@ fn readable_types_are_the_types_of_modules() {
     assert_eq!(spir::parse(&ctx, " const __global\t__local int**\r\n"), Ok(ctx.pointer(held)));
     assert_ne!(spir::parse(&ctx, "const __local int *").unwrap(), local);
     assert_eq!(spir::parse(&ctx, "float4"), Ok(ctx.vector(4, Type::F32)));
-    assert_eq!(spir::parse(&ctx, "float5"), Ok(ctx.named_struct("float5")));
+    assert_eq!(spir::parse(&ctx, "struct float5"), Ok(ctx.named_struct("float5")));
+}
+
+/// The symbols are clang 22's, for these same words.
+#[test]
+fn opencl_c_spellings_mangle_as_in_clang() {
+    for (params, encoding) in [
+        (
+            "intptr_t; uintptr_t; generic atomic_intptr_t *; generic atomic_uintptr_t *; \
+             generic atomic_size_t *",
+            "lmPU3AS4U7_AtomiclPU3AS4U7_AtomicmS4_",
+        ),
+        (
+            "image2d_t; read_only image2d_t; __write_only image3d_t; __read_write image1d_t",
+            "14ocl_image2d_roS_14ocl_image3d_wo14ocl_image1d_rw",
+        ),
+        ("unsigned int; unsigned; char unsigned; long int; unsigned long; signed short", "jjhlms"),
+        (
+            "pipe int; write_only pipe float4; read_only pipe int; read_only pipe float",
+            "8ocl_pipe8ocl_pipeS_8ocl_pipe",
+        ),
+        (
+            "global const int *; const global int *; global int const *; global int *restrict",
+            "PU3AS1KiS0_S0_PU3AS1i",
+        ),
+    ] {
+        assert_eq!(mangle(params, Version::V2_0), Ok(format!("_Z1f{encoding}")));
+    }
+}
+
+#[test]
+fn a_mistyped_builtin_is_not_taken_for_a_struct() {
+    let names = "float5 bool2 int32 uint8_t cl_float4 float4x4 quad2 image2d image4d_t \
+                 image2d_rd_t pipe_t intel_sub_group_avc_mce_payload_t";
+    for name in names.split(' ') {
+        for param in [name, &format!("__global {name} *"), &format!("atomic_{name}")] {
+            assert_refused(mangle(param, Version::V2_0), &format!("'{name}' is no type"));
+        }
+    }
+    for name in names.split(' ').chain(["intptr_t", "image2d_t", "pipe", "unsigned", "private"]) {
+        let symbol = format!("_Z1f{}{name}", name.len());
+        assert_eq!(mangle(&format!("struct {name}"), Version::V2_0), Ok(symbol.clone()));
+        assert_eq!(demangle(&symbol), Ok(format!("f(struct {name})")));
+    }
+    assert!(mangle("interval; float_pair; image_desc_t; int2_pair", Version::V2_0).is_ok());
 }
 
 #[test]
@@ -127,8 +171,10 @@ fn malformed_types_are_refused() {
         ("int; int *", "parameter 2: each star needs an address space"),
         ("__global int", "expected '*', found the end"),
         ("const restrict __global int *", "expected an address space"),
-        ("unsigned int", "expected a type"),
-        ("void (int int)*", "expected ',' or ')'"),
+        ("unsigned long long", "no integer type"),
+        ("signed char", "SPIR has no 'signed char'"),
+        ("write_only int", "expected 'pipe', or an image"),
+        ("void (int half)*", "expected ',' or ')'"),
         ("void (int,)*", "expected a type"),
         ("atomic_void", "cannot be atomic"),
         ("...; int", "'...' must be last"),

@@ -21,6 +21,7 @@ mod parse;
 mod print;
 mod scanner;
 mod view;
+mod words;
 
 use std::fmt;
 

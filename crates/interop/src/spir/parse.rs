@@ -1,16 +1,12 @@
-//! Reads the readable form.
+//! Reads the readable form, and OpenCL C's own spellings where they cannot mean anything else.
 
-use plainc_ir::types::c::{AddressSpace, Qualifiers};
-use plainc_ir::types::opencl::{Access, Builtin, VECTOR_LANES};
+use plainc_ir::types::c::Qualifiers;
+use plainc_ir::types::opencl::{Access, ImageShape};
 use plainc_ir::{Context, Type};
 
 use super::scanner::{Scanner, fault};
-use super::view::{self, SCALARS};
+use super::{view, words};
 use crate::Error;
-
-const ATOMIC: &str = "atomic_";
-/// Words of C that someone may take for types, and that no struct can be called.
-const NOT_NAMES: [&str; 7] = ["signed", "unsigned", "union", "enum", "global", "local", "constant"];
 
 /// The type that `text` gives in readable form, such as `const __global float4 *`.
 pub fn parse(ctx: &Context, text: &str) -> Result<Type, Error> {
@@ -64,13 +60,17 @@ impl<'a> Parser<'a> {
     fn ty(&mut self) -> Result<Type, Error> {
         let (ctx, word) = (self.0.ctx, self.peek());
         let start = self.0.open()?;
-        let ty = if starts_pointer(word) {
+        let ty = if words::starts_pointer(word) {
             self.pointer()?
-        } else if let Some(ty) = primitive(ctx, word) {
+        } else if words::starts_integer(word) {
+            self.integer(start)?
+        } else if words::starts_with_access(word) {
+            self.image_or_pipe()?
+        } else if let Some(ty) = words::primitive(ctx, word) {
             self.0.eat(word);
             if ty == Type::VOID && self.eat("(") { self.block(start)? } else { ty }
-        } else if starts_atomic(word) {
-            self.0.eat(ATOMIC);
+        } else if words::starts_atomic(word) {
+            self.0.eat(words::ATOMIC);
             ctx.atomic(self.ty()?)
         } else {
             self.user()?
@@ -78,19 +78,59 @@ impl<'a> Parser<'a> {
         self.0.close(start, ty)
     }
 
+    /// An integer type in C's words, which come in any order: `unsigned long int`.
+    fn integer(&mut self, start: usize) -> Result<Type, Error> {
+        let mut list = Vec::new();
+        while let word = self.peek()
+            && words::starts_integer(word)
+        {
+            self.0.eat(word);
+            list.push(word);
+        }
+        words::integer(list).map_err(|why| fault(start, why))
+    }
+
+    /// `write_only image2d_t` or `pipe float`. Without an access qualifier, it is read-only.
+    fn image_or_pipe(&mut self) -> Result<Type, Error> {
+        let (ctx, word) = (self.0.ctx, self.peek());
+        let access = words::access(word).inspect(|_| _ = self.0.eat(word));
+        let access = access.unwrap_or(Access::ReadOnly);
+        if self.keyword("pipe") {
+            return Ok(ctx.opencl_pipe(self.ty()?, access));
+        }
+        let word = self.peek();
+        let shape = word.strip_suffix("_t").and_then(ImageShape::named);
+        let shape =
+            shape.ok_or_else(|| self.0.expected("'pipe', or an image such as 'image2d_t'"))?;
+        self.0.eat(word);
+        Ok(ctx.opencl_image(shape, access))
+    }
+
     fn pointer(&mut self) -> Result<Type, Error> {
         let ctx = self.0.ctx;
-        let own = Qualifiers { is_restrict: self.keyword("restrict"), ..Qualifiers::NONE };
-        let (is_volatile, is_const) = (self.keyword("volatile"), self.keyword("const"));
+        let is_restrict = self.keyword("restrict");
+        let before = self.const_and_volatile();
         let word = self.peek();
-        let space = address_space(word).ok_or_else(|| {
+        let space = words::address_space(word).ok_or_else(|| {
             self.0.expected("an address space (the order is restrict, volatile, const, __global)")
         })?;
         self.0.eat(word);
-        let qualifiers = Qualifiers { is_const, is_volatile, is_restrict: false, space };
-        let pointee = ctx.qualified(self.ty()?, qualifiers);
+        // These belong to this pointer, as in OpenCL C, unless they start another.
+        let (rest, mut after) = (self.0.rest, self.const_and_volatile());
+        if words::starts_pointer(self.peek()) {
+            (self.0.rest, after) = (rest, Qualifiers::NONE);
+        }
+        let pointee = self.ty()?;
+        let qualifiers = before | after | self.const_and_volatile() | Qualifiers::in_space(space);
         self.expect("*")?;
-        Ok(ctx.qualified(ctx.pointer(pointee), own))
+        let is_restrict = self.keyword("restrict") || is_restrict;
+        let own = Qualifiers { is_restrict, ..Qualifiers::NONE };
+        Ok(ctx.qualified(ctx.pointer(ctx.qualified(pointee, qualifiers)), own))
+    }
+
+    fn const_and_volatile(&mut self) -> Qualifiers {
+        let (is_const, is_volatile) = (self.keyword("const"), self.keyword("volatile"));
+        Qualifiers { is_const: is_const || self.keyword("const"), is_volatile, ..Qualifiers::NONE }
     }
 
     /// What follows `void (`.
@@ -109,52 +149,15 @@ impl<'a> Parser<'a> {
     fn user(&mut self) -> Result<Type, Error> {
         let is_marked = self.keyword("struct");
         let name = self.peek();
-        if name.is_empty() || !is_marked && NOT_NAMES.contains(&name) {
+        if name.is_empty() {
             return Err(self.0.expected("a type, such as 'uint' or '__global float4 *'"));
         }
         view::check_name(name).map_err(|why| fault(self.0.offset(), why))?;
+        if let Some(why) = words::mistake(name).filter(|_| !is_marked) {
+            let cause = format!("'{name}' is no type: {why}; for a struct, write 'struct {name}'");
+            return Err(fault(self.0.offset(), cause));
+        }
         self.0.eat(name);
         Ok(self.0.ctx.named_struct(name))
     }
-}
-
-/// Whether the word `name` is read as a struct without `struct` before it.
-pub(super) fn is_free_name(ctx: &Context, name: &str) -> bool {
-    !(starts_pointer(name) || starts_atomic(name) || name == "struct" || NOT_NAMES.contains(&name))
-        && primitive(ctx, name).is_none()
-}
-
-fn address_space(word: &str) -> Option<AddressSpace> {
-    AddressSpace::named(word.strip_prefix("__")?)
-}
-
-fn starts_pointer(word: &str) -> bool {
-    matches!(word, "restrict" | "volatile" | "const") || address_space(word).is_some()
-}
-
-fn starts_atomic(word: &str) -> bool {
-    word.strip_prefix(ATOMIC).is_some_and(|rest| rest.starts_with(|c: char| !c.is_ascii_digit()))
-}
-
-/// The primitive or vector that is called `word`.
-fn primitive(ctx: &Context, word: &str) -> Option<Type> {
-    let scalar = SCALARS.iter().find(|scalar| scalar.readable == word).map(|scalar| scalar.ty);
-    let vector = || {
-        view::numbers().find_map(|number| {
-            let digits = word.strip_prefix(number.readable)?;
-            let lanes = VECTOR_LANES.into_iter().find(|lanes| lanes.to_string() == digits)?;
-            Some(ctx.vector(lanes, number.ty))
-        })
-    };
-    let with_access = || {
-        let stem = word.strip_suffix("_t")?;
-        match view::split_access(stem)? {
-            ("pipe", access) if access != Access::ReadWrite => {
-                Some(ctx.opencl_pipe(Type::I32, access))
-            }
-            _ => view::image_with_stem(ctx, stem),
-        }
-    };
-    let builtin = || Builtin::named(word).map(|builtin| ctx.opencl_builtin(builtin));
-    scalar.or_else(vector).or_else(builtin).or_else(with_access)
 }

@@ -3,8 +3,8 @@
 use plainc_ir::types::c::Qualifiers;
 use plainc_ir::{Context, Type};
 
-use super::parse::is_free_name;
 use super::view::{self, View};
+use super::words::is_free_name;
 use crate::Error;
 
 /// `ty` in readable form. A pointee that states no address space is written as `__private`.

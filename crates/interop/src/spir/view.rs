@@ -19,7 +19,7 @@ const fn scalar(ty: Type, readable: &'static str, code: &'static str) -> Scalar 
     Scalar { ty, readable, code }
 }
 
-pub(super) static SCALARS: [Scalar; 15] = [
+pub(super) static SCALARS: [Scalar; 17] = [
     scalar(Type::U8, "uchar", "h"),
     scalar(Type::I8, "char", "c"),
     scalar(Type::U16, "ushort", "t"),
@@ -35,6 +35,8 @@ pub(super) static SCALARS: [Scalar; 15] = [
     scalar(Type::VOID, "void", "v"),
     scalar(Type::SIZE_T, "size_t", "m"),
     scalar(Type::PTRDIFF_T, "ptrdiff_t", "l"),
+    scalar(Type::SIZE_T, "uintptr_t", "m"),
+    scalar(Type::PTRDIFF_T, "intptr_t", "l"),
 ];
 
 /// The scalars that vectors are made of.
