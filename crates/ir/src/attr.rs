@@ -322,6 +322,22 @@ impl Context {
         }
     }
 
+    /// The byte that a filler repeats, and how often: `#util.byte_pattern<7> : tensor<4xi8>` or
+    /// `#util.uninitialized : tensor<4xf32>`.
+    pub fn as_filler(&self, attr: Attr) -> Option<(u8, u64)> {
+        let AttrKind::Foreign(text) = self.attr_kind(attr) else { return None };
+        let (name, ty) = text.strip_prefix("#util.")?.split_once(" : ")?;
+        let byte = match name.strip_prefix("byte_pattern<") {
+            Some(rest) => rest.strip_suffix('>')?.trim().parse::<i64>().ok()? as u8,
+            None => (name == "uninitialized").then_some(0)?,
+        };
+        let mut parts = ty.split_once('<')?.1.strip_suffix('>')?.split('x');
+        let bits =
+            parts.next_back()?.trim_start_matches(char::is_alphabetic).parse::<u64>().ok()?;
+        let bits = parts.try_fold(bits, |bits, size| bits.checked_mul(size.parse().ok()?))?;
+        Some((byte, bits.div_ceil(8)))
+    }
+
     /// The type of a number or of dense elements.
     pub fn attr_type(&self, attr: Attr) -> Option<Type> {
         match self.attr_kind(attr) {

@@ -356,6 +356,11 @@ impl Body {
         self.blocks.len()
     }
 
+    /// The attributes of every op that was ever created, which are quicker to scan than the ops.
+    pub(crate) fn all_attrs(&self) -> &[(Name, Attr)] {
+        &self.attrs
+    }
+
     /// Calls `visit` on every block in `region` at any depth, outer blocks first.
     pub fn walk_blocks(&self, region: Region, visit: &mut impl FnMut(Block)) {
         for &block in self.blocks(region) {

@@ -10,5 +10,9 @@ pub const TYPE_PARTS: u64 = 1 << 16;
 /// How many bytes a constant may fill once every splat and alias in it is written out.
 pub const CONSTANT_BYTES: u64 = 512 << 20;
 
+/// How many bytes splats, aliases and padding may add to all the constants of one module. Each
+/// becomes several bytes of C, though the input does not grow with it.
+pub const EXPANSION_BYTES: u64 = 256 << 20;
+
 /// How many bytes of text one module may be read from.
 pub const SOURCE_BYTES: usize = u32::MAX as usize - 1;

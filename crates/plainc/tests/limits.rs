@@ -96,3 +96,29 @@ fn a_huge_splat_is_refused() {
         assert!(translate(text).unwrap_err().contains("size limit of 512 MiB"));
     }
 }
+
+#[test]
+fn constants_are_limited_together() {
+    let five = |line: &str| (0..5).map(|n| line.replace('N', &n.to_string())).collect::<String>();
+    let vm = |items: String| format!("vm.module @m {{ {items} }}");
+    let in_vm_function = |ops: String| vm(format!("vm.func @f() {{ {ops} vm.return }}"));
+    let text = format!("#text = \"{}\"\n", "x".repeat(1 << 20));
+    for text in [
+        five("emitc.global @gN : !emitc.array<100000000xi8> = dense<1>\n"),
+        five("memref.global @gN : memref<25000000xf32> = dense<N.5>\n"),
+        five("func.func @fN() { %0 = arith.constant dense<0> : tensor<100000000xi8> return }\n"),
+        format!("emitc.global @g : !emitc.array<9000000x{}i8> = dense<1>", "1x".repeat(100)),
+        vm(five("vm.rodata @rN dense<N> : tensor<100000000xi8>\n")),
+        vm(five("vm.rodata @rN #util.byte_pattern<N> : tensor<100000000xi8>\n")),
+        in_vm_function(five(
+            "%tN, %dN = vm.rodata.table.inline i32 {data_alignment = 67108864 : i64} \
+             : !vm.buffer, !vm.buffer = [\"a\", \"N\"]\n",
+        )),
+        text + &"module attributes {a = #text} {}\n".repeat(300),
+    ] {
+        let error = translate(text).unwrap_err();
+        assert!(error.contains("constants is past the limit of 256 MiB"), "{error}");
+    }
+    let zeros = five("memref.global @gN : memref<100000000xf32> = dense<0.0>\n");
+    assert_eq!(translate(zeros).unwrap().matches("[100000000] = {0};").count(), 5);
+}

@@ -4,6 +4,7 @@ mod body;
 mod check;
 mod core;
 mod emitc;
+mod expansion;
 mod precedents;
 mod scope;
 mod upstream;
@@ -38,7 +39,7 @@ impl Verified {
 
     /// For the output of a transformation that keeps modules valid. Only a debug build checks.
     pub fn transformed(ctx: &Context, module: Module) -> Result<Self, Diagnostics> {
-        if cfg!(debug_assertions) { verify(ctx, module) } else { Ok(Self(module)) }
+        if cfg!(debug_assertions) { check_rules(ctx, module) } else { Ok(Self(module)) }
     }
 }
 
@@ -52,6 +53,14 @@ impl std::ops::Deref for Verified {
 
 /// Checks `module`, and reports every independent error in it.
 pub fn verify(ctx: &Context, module: Module) -> Result<Verified, Diagnostics> {
+    let module = check_rules(ctx, module)?;
+    match expansion::check(ctx, &module) {
+        None => Ok(module),
+        Some(error) => Err(Diagnostics::new(ctx, module.source.as_ref(), vec![error])),
+    }
+}
+
+fn check_rules(ctx: &Context, module: Module) -> Result<Verified, Diagnostics> {
     let errors = match module.context == ctx.id {
         true => check_scope(ctx, &Scope::new(&module.root, None)),
         false => vec![Diagnostic::error(Loc::UNKNOWN, "the module belongs to another context")],

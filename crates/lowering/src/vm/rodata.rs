@@ -71,8 +71,7 @@ fn serialise(ctx: &Context, value: Attr, out: &mut Vec<u8>) -> Result<(), String
                 return Err(format!("a composite of {length} bytes has parts that fill {found}"));
             }
         }
-        AttrKind::Foreign(text) => serialise_filler(text, out)?,
-        _ => return Err(NOT_BYTES.into()),
+        _ => serialise_filler(ctx.as_filler(value).ok_or(NOT_BYTES)?, out)?,
     }
     Ok(())
 }
@@ -109,21 +108,7 @@ fn serialise_dense(ctx: &Context, dense: &Dense, out: &mut Vec<u8>) -> Result<()
     Ok(())
 }
 
-/// `#util.byte_pattern<7> : tensor<4xi8>` and `#util.uninitialized : tensor<4xf32>`.
-fn serialise_filler(text: &str, out: &mut Vec<u8>) -> Result<(), String> {
-    let read = || {
-        let (attr, ty) = text.split_once(" : ")?;
-        let byte = match attr.strip_prefix("#util.byte_pattern<") {
-            Some(rest) => rest.strip_suffix('>')?.trim().parse::<i64>().ok()? as u8,
-            None => (attr == "#util.uninitialized").then_some(0)?,
-        };
-        let mut parts = ty.split_once('<')?.1.strip_suffix('>')?.split('x');
-        let bits =
-            parts.next_back()?.trim_start_matches(char::is_alphabetic).parse::<u64>().ok()?;
-        let bits = parts.try_fold(bits, |bits, size| bits.checked_mul(size.parse().ok()?))?;
-        Some((byte, bits.div_ceil(8)))
-    };
-    let (byte, length) = read().ok_or(NOT_BYTES)?;
+fn serialise_filler((byte, length): (u8, u64), out: &mut Vec<u8>) -> Result<(), String> {
     let start = out.len();
     pad(out, start as u64 + length)?;
     out[start..].fill(byte);

@@ -1,6 +1,7 @@
 //! Reads the text that the user names, however it was saved.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
@@ -29,8 +30,18 @@ pub fn read_even_if_empty(path: &Path) -> Result<Arc<Source>> {
 
 /// The bytes of the file at `path`.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    read_at_most(path, u64::MAX)
+}
+
+/// The first `limit` bytes of the file at `path`.
+pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
     ensure!(!path.is_dir(), "{} is a directory; name a file in it", path.display());
-    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+    let read = || {
+        let (file, mut bytes) = (File::open(path)?, Vec::new());
+        bytes.try_reserve_exact(file.metadata()?.len().min(limit) as usize)?;
+        file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Source>> {

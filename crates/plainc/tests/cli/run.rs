@@ -215,3 +215,16 @@ fn a_signal_stops_the_program_and_removes_its_files() {
     assert_eq!(sandbox.run(script).code, None);
     sandbox.succeeds("rmdir tmp");
 }
+
+#[test]
+fn arguments_past_the_limit_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("two.mlir", "func.func @f(%a: memref<?xi8>, %b: memref<?xi8>) { return }");
+    std::fs::File::create(sandbox.path("huge.npy")).unwrap().set_len(5 << 30).unwrap();
+    for (first, second) in
+        [("2000000000xi8=1", "1xi8"), ("300000000xi8", "300000000xi8"), ("1xi8", "@huge.npy")]
+    {
+        let script = format!("plainc run two.mlir --function=f --input={first} --input={second}");
+        sandbox.fails(&script, 1, "the arguments are past the limit of 512 MiB");
+    }
+}

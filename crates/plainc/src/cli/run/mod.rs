@@ -11,7 +11,7 @@ mod value;
 mod vm;
 mod wire;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -25,6 +25,11 @@ use program::{Finished, Program};
 use results::Destination;
 use value::{Parameter, Value};
 use wire::Outcome;
+
+/// How many bytes the arguments of a call may fill. They are held in memory several times over.
+const ARGUMENT_BYTES: u64 = 512 << 20;
+/// The same for its results, among which are its memref arguments.
+const RESULT_BYTES: u64 = 2 * ARGUMENT_BYTES;
 
 /// Translate a module, build it with the C compiler, and call a function
 #[derive(clap::Args)]
@@ -138,9 +143,17 @@ impl Args {
             given == parameters.len(),
             "'{name}' takes ({types}), but the number of --input options is {given}"
         );
+        let mut total = 0;
+        let mut admit = |value: Value| {
+            total += value.tensor().map_or(0, |tensor| tensor.data.len() as u64);
+            check_size(total).map(|()| value)
+        };
         let parse = |(index, (text, parameter)): (usize, (&String, &Parameter))| {
             let shown = one_line(&text[..text.floor_char_boundary(200)]);
-            parameter.parse(text).with_context(|| format!("cannot use input {index} ({shown})"))
+            parameter
+                .parse(text)
+                .and_then(&mut admit)
+                .with_context(|| format!("cannot use input {index} ({shown})"))
         };
         self.input.iter().zip(parameters).enumerate().map(parse).collect()
     }
@@ -159,6 +172,23 @@ impl Args {
         };
         bail!("'{name}' has {results} result(s), but there are {given} --output options{advice}")
     }
+}
+
+fn check_size(argument_bytes: u64) -> Result<()> {
+    let limit = ARGUMENT_BYTES >> 20;
+    ensure!(argument_bytes <= ARGUMENT_BYTES, "the arguments are past the limit of {limit} MiB");
+    Ok(())
+}
+
+/// The bytes of a file that holds an argument.
+fn read_argument(path: &Path) -> Result<Vec<u8>> {
+    /// More than the header of a `.npy` file takes.
+    const HEADER_BYTES: u64 = 1 << 16;
+    let check = |length: u64| check_size(length.saturating_sub(HEADER_BYTES));
+    path.metadata().map_or(Ok(()), |file| check(file.len()))?;
+    // A device or a pipe does not tell its length.
+    let bytes = input::read_at_most(path, ARGUMENT_BYTES + HEADER_BYTES + 1)?;
+    check(bytes.len() as u64).map(|()| bytes)
 }
 
 fn call_all(program: &Program) -> Result<()> {

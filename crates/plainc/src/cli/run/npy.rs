@@ -8,11 +8,10 @@ use npyz::{DType, DTypeError, Endianness, NpyHeader, Order, WriteOptions, Writer
 
 use super::element::{Element, Kind};
 use super::tensor::Tensor;
-use crate::cli::input;
 
 /// Reads an array in any byte order and memory order.
 pub fn read(path: &Path) -> Result<Tensor> {
-    let bytes = input::read_bytes(path)?;
+    let bytes = super::read_argument(path)?;
     if bytes.starts_with(b"PK") {
         bail!("the file is a .npz archive; write one array with numpy.save");
     }
@@ -49,7 +48,8 @@ pub fn encode(tensor: &Tensor) -> Result<Vec<u8>> {
         .with_context(|| format!("NumPy has no {element}; write the raw bytes, to a .bin file"))?;
     let order = if element.size == 1 { '|' } else { '<' };
     let dtype = DType::Plain(format!("{order}{code}").parse()?);
-    let mut file = Vec::new();
+    // With room for the header, so that large data is not moved to a buffer of twice its size.
+    let mut file = Vec::with_capacity(data.len() + 4096);
     let mut writer = WriteOptions::new().dtype(dtype).shape(shape).writer(&mut file).begin_nd()?;
     writer.extend(data.chunks_exact(element.size).map(Raw))?;
     writer.finish()?;

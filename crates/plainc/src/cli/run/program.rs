@@ -8,6 +8,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result, ensure};
 use plainc::{Language, Translation};
 
+use super::RESULT_BYTES;
 use super::value::Value;
 use super::wire::{self, Outcome};
 use crate::cli::report::Usage;
@@ -77,6 +78,11 @@ impl Program<'_> {
         let mut program = Command::new(path("program"));
         program.arg(path("arguments")).arg(path("results")).arg(repeat.to_string());
         let status = wait_for(&mut program).context("cannot run the program that was built")?;
+        ensure!(
+            fs::metadata(path("results"))?.len() <= RESULT_BYTES,
+            "the results are past the limit of {} MiB",
+            RESULT_BYTES >> 20
+        );
         Ok(Finished { outcomes: wire::decode(&fs::read(path("results"))?)?, status })
     }
 

@@ -40,13 +40,13 @@ pub type Delivery<'a> = (String, &'a Value, &'a Destination);
 
 /// Prints and writes the values. If one of them cannot be written, no file changes.
 pub fn deliver(deliveries: &[Delivery]) -> Result<()> {
-    let mut text = String::new();
+    let mut printed = Vec::new();
     let mut files: Vec<(&Path, Vec<u8>)> = Vec::new();
     for (label, value, destination) in deliveries {
         let bytes = |path| encode(value, path).with_context(|| format!("cannot write {label}"));
         match destination {
             Destination::Ignore => {}
-            Destination::Print => text += &format!("{label}: {value}\n"),
+            Destination::Print => printed.push((label, value)),
             Destination::Replace(path) => files.push((path, bytes(path)?)),
             Destination::Append(path) => match files.iter_mut().find(|file| file.0 == path) {
                 Some(file) => file.1.extend(bytes(path)?),
@@ -58,7 +58,11 @@ pub fn deliver(deliveries: &[Delivery]) -> Result<()> {
         }
     }
     let mut outputs = Outputs::default();
-    for (path, bytes) in [(Path::new("-"), text.into_bytes())].into_iter().chain(files) {
+    // The text can be many times the size of the values, so it is never held whole.
+    outputs.add(Path::new("-"), |out| {
+        printed.iter().try_for_each(|(label, value)| writeln!(out, "{label}: {value}"))
+    });
+    for (path, bytes) in files {
         outputs.add(path, move |out| out.write_all(&bytes));
     }
     outputs.write()

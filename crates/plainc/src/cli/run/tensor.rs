@@ -3,12 +3,11 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use plainc::ir::types::DYNAMIC;
 
 use super::element::{Element, Kind};
 use super::npy;
-use crate::cli::input;
 
 /// NumPy's limit on the number of dimensions.
 pub const MAX_RANK: usize = 64;
@@ -49,7 +48,7 @@ impl Tensor {
                 ensure!(fits, "the file holds {}", array.type_name());
                 Ok(Self { element, ..array })
             }
-            Some(path) => Self::new(element, shape, input::read_bytes(Path::new(path))?),
+            Some(path) => Self::new(element, shape, super::read_argument(Path::new(path))?),
             None => Self::from_elements(element, shape, elements),
         }
     }
@@ -62,12 +61,13 @@ impl Tensor {
             parsed.with_context(|| format!("'{word}' is not a value of type {element}"))?;
         }
         let length = byte_length(element, &shape)?;
+        // The rows of an empty tensor take no memory, but are still printed.
+        let rows = shape.iter().take_while(|&&size| size > 0).product();
+        super::check_size(u64::max(length as u64, rows))?;
         let (given, needed) = (data.len() / element.size, length / element.size);
         if given <= 1 {
             data.resize(element.size, 0);
-            let one = std::mem::take(&mut data);
-            data.try_reserve_exact(length).map_err(|_| anyhow!("it does not fit in memory"))?;
-            data.extend(one.iter().cycle().take(length));
+            data = data.repeat(needed);
         } else {
             ensure!(given == needed, "it has {given} elements, but its type has {needed}");
         }
@@ -166,6 +166,8 @@ mod tests {
             ("2xq7=1", "not a tensor type"),
             ("2xi8=1,x", "'x' is not a value of type i8"),
             ("99999999999x99999999999xf32=1", "too large"),
+            ("20000x20000xf32=1", "past the limit of 512 MiB"),
+            ("99999999999x0xf32", "past the limit of 512 MiB"),
         ];
         for (text, fault) in cases {
             let error = Tensor::parse(text).unwrap_err().to_string();
