@@ -36,6 +36,7 @@ pub use location::{Loc, Origin, Position, Source};
 pub use module::{Content, Item, Module, SymbolTable, Visibility};
 pub use name::{Name, key};
 pub use ops::{Effect, Family, OpKind};
+pub use render::printable;
 pub use scalar::{FloatPredicate, MathFn, Relation, Scalar, Sign};
 pub use show::{Printer, write_string, write_symbol};
 pub use types::{Type, TypeError};

@@ -1,5 +1,6 @@
 //! Shows diagnostics with an excerpt of the source.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
@@ -18,10 +19,35 @@ impl fmt::Display for Diagnostics {
         for diagnostic in self.iter() {
             let (excerpts, report) = to_report(diagnostic, self.text());
             let text = term::emit_into_string(&config, &excerpts, &report);
-            f.write_str(&text.map_err(|_| fmt::Error)?)?;
+            f.write_str(&printable(&text.map_err(|_| fmt::Error)?))?;
         }
         Ok(())
     }
+}
+
+/// `text` made safe for a terminal: control characters other than tabs and line feeds, and those
+/// that reorder text, are escaped as in JSON.
+///
+/// ```
+/// assert_eq!(plainc_ir::printable("a\x1b[2J\n"), "a\\u001b[2J\n");
+/// ```
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(steers_terminal) {
+        return text.into();
+    }
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        match steers_terminal(c) {
+            true => out += &format!("\\u{:04x}", u32::from(c)),
+            false => out.push(c),
+        }
+    }
+    out.into()
+}
+
+fn steers_terminal(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || c.is_control() && !matches!(c, '\t' | '\n')
 }
 
 fn to_report(
@@ -72,8 +98,14 @@ impl Excerpt {
         let end = all.ceil_char_boundary(span.end.min(start + MARGIN).min(line.end)).max(start);
         let from = all.floor_char_boundary(start.saturating_sub(MARGIN).max(line.start));
         let to = all.ceil_char_boundary((end + MARGIN).min(line.end)).max(end);
-        // Control characters would reach the user's terminal.
-        let mut text = all[from..to].replace(|c: char| c.is_ascii_control() && c != '\t', " ");
+        // A stand-in of the same length and one column keeps the marks under their text.
+        let stand_in = |c: char| match c.len_utf8() {
+            _ if !steers_terminal(c) => c,
+            1 => ' ',
+            2 => '\u{b7}',
+            _ => char::REPLACEMENT_CHARACTER,
+        };
+        let mut text: String = all[from..to].chars().map(stand_in).collect();
         text.truncate(text.trim_end().len().max(end - from));
         (Self { text, position }, start - from..end - from)
     }

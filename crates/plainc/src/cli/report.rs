@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use plainc::ir::{Diagnostic, Diagnostics, Position, Severity, Source};
+use plainc::ir::{Diagnostic, Diagnostics, Position, Severity, Source, printable};
 use serde_json::{Value, json};
 
 /// How errors and warnings are shown: with the source line, or as one JSON object to a line.
@@ -50,9 +50,10 @@ impl Format {
     }
 }
 
-/// Unlike `eprint!`, this does not panic when nobody is listening.
+/// Unlike `eprint!`, this does not panic when nobody is listening, and lets no text of the input
+/// steer the terminal.
 pub fn to_stderr(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    let _ = std::io::stderr().write_all(printable(text).as_bytes());
 }
 
 /// The word for `severity` in messages and in `expected-*` comments.

@@ -71,3 +71,27 @@ fn chunks_are_independent_and_keep_their_line_numbers() {
     sandbox.write("test.mlir", format!("{ADD}// -----\n// expected-error @+2 {{{{SSA}}}}\n{BAD}"));
     sandbox.succeeds("plainc check test.mlir --split-input-file --verify-diagnostics");
 }
+
+#[test]
+fn control_characters_do_not_reach_the_terminal() {
+    let sandbox = Sandbox::new();
+    let odd = "\u{1b}[2J\u{9b}\u{7f}\u{202e}";
+    let text =
+        format!("func.func @f() {{ func.call @\"{odd}\"() : () -> () loc(\"{odd}\":1:1) return }}");
+    sandbox.write(&format!("a{odd}.mlir"), &text);
+    let is_clean = |shown: &str| !shown.contains(|c: char| odd.contains(c) && !"[2J".contains(c));
+    for script in [
+        "check a?*J*.mlir",
+        "check a?*J*.mlir --diagnostic-format json",
+        &format!("check 'no{odd}'"),
+    ] {
+        let ran = sandbox.fails(&format!("plainc {script}"), 1, "\\u001b[2J\\u009b");
+        assert!(is_clean(&ran.stderr), "{ran:?}");
+        if script.ends_with("json") {
+            let error: Value = serde_json::from_str(&ran.stderr).unwrap();
+            assert_eq!(error["origin"]["file"], odd);
+        }
+    }
+    let shown = plainc::translate(odd, &text, &Default::default()).unwrap_err().to_string();
+    assert!(is_clean(&shown), "{shown:?}");
+}
