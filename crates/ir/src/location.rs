@@ -92,6 +92,16 @@ pub struct Source {
     text: String,
     lines_before: u32,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters come before each multiple of [`STRIDE`] bytes.
+    counts: OnceLock<Vec<usize>>,
+}
+
+/// The most bytes that are read to find a column, however long its line is.
+const STRIDE: usize = 512;
+
+/// How many characters start in `bytes`.
+fn count_chars(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
 }
 
 impl Source {
@@ -103,7 +113,13 @@ impl Source {
     /// Takes a part of the file `name`, which has `lines_before` lines above it.
     pub fn after_lines(name: &str, text: impl Into<String>, lines_before: u32) -> Arc<Self> {
         let (name, text) = (name.into(), text.into());
-        Arc::new(Self { name, text, lines_before, line_starts: OnceLock::new() })
+        Arc::new(Self {
+            name,
+            text,
+            lines_before,
+            line_starts: OnceLock::new(),
+            counts: OnceLock::new(),
+        })
     }
 
     /// The name shown in diagnostics.
@@ -124,8 +140,24 @@ impl Source {
     /// The line and column of the byte at `offset`.
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
-        let column = self.text[self.line_around(offset).start..offset].chars().count() as u32 + 1;
-        Position { file: self.name.clone(), line: self.line(offset), column }
+        let start = self.line_around(offset).start;
+        let before = match offset - start <= STRIDE {
+            true => count_chars(&self.text.as_bytes()[start..offset]),
+            false => self.chars_before(offset) - self.chars_before(start),
+        };
+        Position { file: self.name.clone(), line: self.line(offset), column: before as u32 + 1 }
+    }
+
+    fn chars_before(&self, offset: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let counts = self.counts.get_or_init(|| {
+            let totals = bytes.chunks(STRIDE).scan(0, |total, chunk| {
+                *total += count_chars(chunk);
+                Some(*total)
+            });
+            std::iter::once(0).chain(totals).collect()
+        });
+        counts[offset / STRIDE] + count_chars(&bytes[offset - offset % STRIDE..offset])
     }
 
     /// The bytes of the line that holds `offset`, without its line feed.

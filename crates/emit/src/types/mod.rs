@@ -236,6 +236,7 @@ fn class_of(ctx: &Context, ty: Type, language: Language) -> Class {
         Type::F32 => Class::Float(32),
         Type::F64 => Class::Float(64),
         _ if ctx.is::<Vector>(ty) => Class::Vector,
+        _ if ctx.is::<Struct>(ty) => Class::Record,
         _ if ctx.is::<Tuple>(ty) && language != Language::Cpp => Class::Record,
         _ => match (ctx.get::<Integer>(ty), ctx.c_form(ty, language)) {
             (Some(&Integer { width, signedness }), Ok(_)) => {

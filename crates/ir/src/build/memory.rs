@@ -127,7 +127,7 @@ impl FunctionBuilder<'_, '_> {
             let Some(owner) = ctx.get::<Struct>(ctx.unqualified(ty)) else {
                 return this.refuse("take a field of", ty);
             };
-            let field = owner.fields().unwrap_or_default().iter().find(|field| field.name == name);
+            let field = owner.field(name);
             let field =
                 field.ok_or_else(|| format!("struct '{}' has no field '{name}'", owner.name))?;
             Ok(this.cursor().member(place, name, ctx.qualified(field.ty, ctx.qualifiers(ty))))

@@ -41,12 +41,11 @@ impl Cfg {
         for (source, targets) in successors.iter().enumerate() {
             targets.iter().for_each(|target| predecessors[target.index()].push(Node::new(source)));
         }
-        let dominators = immediate_dominators(&predecessors);
+        let (dominators, subtrees) = dominator_tree(&predecessors);
         let mut dominated = vec![Nodes::new(); blocks.len()];
         for (node, dominator) in dominators.iter().enumerate() {
             dominator.iter().for_each(|&dominator| dominated[dominator].push(Node::new(node)));
         }
-        let subtrees = super::subtree_ranges(&dominators);
         Self { blocks, nodes, successors, predecessors, dominators, dominated, subtrees }
     }
 
@@ -120,7 +119,25 @@ fn reverse_postorder(body: &Body, region: Region) -> Vec<Block> {
     order
 }
 
-fn immediate_dominators(predecessors: &[Nodes]) -> Vec<Option<usize>> {
+/// Each node's immediate dominator, and the range of its subtree.
+fn dominator_tree(predecessors: &[Nodes]) -> (Vec<Option<usize>>, Vec<Range<u32>>) {
+    let tree = |goes_back| {
+        let dominators = immediate_dominators(predecessors, goes_back);
+        let subtrees = super::subtree_ranges(&dominators);
+        (dominators, subtrees)
+    };
+    // An edge back to a dominator changes nothing, but costs a climb over its whole loop, which
+    // is quadratic in a deep nest. Only an irreducible graph has any other edge that goes back.
+    let (dominators, subtrees) = tree(false);
+    let is_reducible = predecessors.iter().enumerate().all(|(target, sources)| {
+        let mut back = sources.iter().map(|source| source.index()).filter(|&it| it >= target);
+        back.all(|source| subtrees[target].contains(&subtrees[source].start))
+    });
+    if is_reducible { (dominators, subtrees) } else { tree(true) }
+}
+
+/// Edges that go backwards count only if `goes_back`.
+fn immediate_dominators(predecessors: &[Nodes], goes_back: bool) -> Vec<Option<usize>> {
     let count = predecessors.len();
     if count <= 1 {
         return vec![None; count];
@@ -130,7 +147,8 @@ fn immediate_dominators(predecessors: &[Nodes]) -> Vec<Option<usize>> {
     for (target, sources) in predecessors.iter().enumerate() {
         // The algorithm climbs the tree once for each predecessor, which is quadratic for the one
         // exit of a long function. Joining neighbours in pairs first keeps the climbs short.
-        let mut sources: SmallVec<[NodeIndex; 2]> = sources.iter().map(|s| s.0.into()).collect();
+        let sources = sources.iter().filter(|source| goes_back || source.index() < target);
+        let mut sources: SmallVec<[NodeIndex; 2]> = sources.map(|s| s.0.into()).collect();
         while sources.len() > 2 {
             let join = |pair: &[NodeIndex]| {
                 let joint = graph.add_node(());

@@ -22,13 +22,27 @@ pub struct Field {
 pub struct Struct {
     /// The tag.
     pub name: String,
-    fields: Mutable<Vec<Field>>,
+    fields: Mutable<Fields>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Fields {
+    list: Vec<Field>,
+    /// The places in `list`, in the order of their names.
+    by_name: Vec<usize>,
 }
 
 impl Struct {
     /// The fields, once [`Context::define_struct`] has set them.
     pub fn fields(&self) -> Option<&[Field]> {
-        self.fields.get().map(Vec::as_slice)
+        self.fields.get().map(|fields| fields.list.as_slice())
+    }
+
+    /// The field called `name`.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        let Fields { list, by_name } = self.fields.get()?;
+        let found = by_name.binary_search_by_key(&name, |&place| &list[place].name).ok()?;
+        Some(&list[by_name[found]])
     }
 
     /// Says why `fields` cannot be those of this struct, whose type is `this`.
@@ -98,14 +112,14 @@ impl CSpelling for Struct {
     fn c_form(&self, ctx: &Context, language: Language) -> Result<CForm, String> {
         // Without the type of every field there is no layout, and C sees an incomplete struct.
         let is_known = |field: &Field| !ctx.is::<Undefined>(field.ty);
-        let fields = self.fields.get().filter(|fields| fields.iter().all(is_known));
+        let fields = self.fields().filter(|fields| fields.iter().all(is_known));
         for field in fields.into_iter().flatten() {
             ctx.check_role(field.ty, Role::Field, language)?;
         }
         let mut names = fields.into_iter().flatten().map(|field| &field.name).chain([&self.name]);
         match names.find(|name| !is_identifier(name)) {
             Some(name) => Err(format!("{name:?} is not a C name, as a tag or a field must be")),
-            None => Ok(CForm::Struct(self.name.clone(), fields.cloned())),
+            None => Ok(CForm::Struct(self.name.clone(), fields.map(<[Field]>::to_vec))),
         }
     }
 }
@@ -121,7 +135,9 @@ impl Context {
         self.check_type(ty)?;
         let target = self.get::<Struct>(ty).ok_or("only a struct has fields")?;
         target.check_fields(self, ty, &fields)?;
-        match target.fields.set(fields) {
+        let mut by_name: Vec<usize> = (0..fields.len()).collect();
+        by_name.sort_unstable_by_key(|&place| &fields[place].name);
+        match target.fields.set(Fields { list: fields, by_name }) {
             true => Ok(()),
             false => Err(format!("struct '{}' already has other fields", target.name).into()),
         }

@@ -229,9 +229,8 @@ fn member(check: &OpCheck, through_pointer: bool) -> Rule {
     };
     let Some(definition) = ctx.get::<Struct>(ctx.unqualified(owner)) else { return Ok(()) };
     let tag = &definition.name;
-    let fields =
-        definition.fields().ok_or_else(|| format!("uses struct '{tag}', which is not defined"))?;
-    let field = fields.iter().find(|field| field.name == name);
+    ensure!(definition.fields().is_some(), "uses struct '{tag}', which is not defined");
+    let field = definition.field(name);
     let field = field.ok_or_else(|| format!("struct '{tag}' has no field '{name}'"))?;
     ensure!(
         seen_as(ctx, field.ty, held),
