@@ -30,15 +30,8 @@ impl<'a> Lines<'a> {
 
     /// Makes the next line of `out` count as that of `loc`, or else as that of the last mark.
     pub(crate) fn mark(&mut self, out: &mut String, loc: Loc) {
-        let in_text = || {
-            let source = self.shared.source?;
-            Some((source.name(), source.line(loc.bytes()?.start)))
-        };
-        let origin = self.shared.ctx.position(loc).map(|it| (&*it.file, it.line));
-        let is_valid = |it: &(&str, u32)| (1..=i32::MAX as u32).contains(&it.1);
-        let Some((file, line)) = origin.filter(is_valid).or_else(in_text).or(self.source) else {
-            return;
-        };
+        let place = line_of(self.shared, loc).or(self.source);
+        let Some((file, line)) = place.filter(|_| !is_continued(out)) else { return };
         self.presumed += out[self.counted..].matches('\n').count() as u32;
         if self.source.is_none_or(|last| last.0 != file) {
             let _ = write!(out, "#line {line} \"");
@@ -49,4 +42,19 @@ impl<'a> Lines<'a> {
         }
         (self.source, self.presumed, self.counted) = (Some((file, line)), line, out.len());
     }
+}
+
+/// The file and line that a directive gives for `loc`.
+pub(crate) fn line_of<'a>(shared: &Shared<'a>, loc: Loc) -> Option<(&'a str, u32)> {
+    let in_text = || {
+        let source = shared.source?;
+        Some((source.name(), source.line(loc.bytes()?.start)))
+    };
+    let origin = shared.ctx.position(loc).map(|it| (&*it.file, it.line));
+    origin.filter(|it| (1..=i32::MAX as u32).contains(&it.1)).or_else(in_text)
+}
+
+/// Whether `text` ends in a backslash, so that whatever comes next is part of its last line.
+pub(crate) fn is_continued(text: &str) -> bool {
+    text.strip_suffix('\n').unwrap_or(text).trim_end_matches([' ', '\t', '\r']).ends_with('\\')
 }

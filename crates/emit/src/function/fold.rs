@@ -17,8 +17,10 @@ use plainc_ir::{Family, Language, Op, Value, key};
 
 use super::opaque::Callee;
 use super::plan::{Effect, Plan, is_place_op, short_circuits};
+use crate::lines::line_of;
 use crate::names::locals;
 use crate::types::{Class, Types};
+use crate::unit::Shared;
 
 /// Where a folded value would be evaluated. Positions are indices into the plan's steps.
 #[derive(Clone, Copy)]
@@ -50,6 +52,7 @@ struct Uses {
 struct Folder<'a, 'p> {
     plan: &'p mut Plan<'a>,
     types: &'p Types<'a>,
+    shared: &'p Shared<'a>,
     language: Language,
     uses: Vec<Uses>,
     /// For each private variable, the next assignment and the run that it is in.
@@ -63,12 +66,13 @@ struct Folder<'a, 'p> {
 const NEVER: u32 = u32::MAX;
 
 /// Sets `is_folded` on the values of `plan`.
-pub(super) fn fold<'a>(plan: &mut Plan<'a>, types: &Types<'a>, language: Language) {
+pub(super) fn fold<'a>(plan: &mut Plan<'a>, types: &Types<'a>, shared: &Shared<'a>) {
     let count = plan.values.len();
     let mut folder = Folder {
         plan,
         types,
-        language,
+        shared,
+        language: shared.options.language,
         uses: vec![Uses { site: Site::statement(0), count: 0, run: NEVER }; count],
         next_assignments: vec![(NEVER, NEVER); count],
         run: NEVER,
@@ -211,9 +215,17 @@ impl Folder<'_, '_> {
         is_unchanged
             && match effect {
                 Effect::Read => self.next_write >= site.limit,
-                Effect::Write => self.next_op == site.user,
+                Effect::Write => self.next_op == site.user && !self.would_lose_line(op, site),
                 _ => true,
             }
+    }
+
+    /// Whether a debugger would show the call `op` on another line than its own.
+    fn would_lose_line(&self, op: Op, site: &Site) -> bool {
+        let line = |op| line_of(self.shared, self.plan.body.loc(op));
+        self.shared.options.line_directives
+            && line(op).is_some()
+            && line(op) != line(self.plan.steps[site.statement as usize])
     }
 
     /// Whether the result has a name worth keeping, or a type that would take a cast to be sure of.

@@ -49,7 +49,7 @@ pub(crate) fn print<'a>(
     let mut rest = String::new();
     if let Some(body) = entry.item.body() {
         let mut plan = Plan::new(shared, types, body).map_err(|error| vec![*error])?;
-        fold::fold(&mut plan, types, shared.options.language);
+        fold::fold(&mut plan, types, shared);
         let mut builder = Builder::new(shared, entry, &plan, types, signature.result);
         builder.needs.extend(&signature.needs);
         let (params, stmts) = statements(shared, &mut builder, body, id);

@@ -16,7 +16,7 @@ use plainc_ir::{
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::lines::Lines;
+use crate::lines::{Lines, is_continued};
 use crate::names::library;
 use crate::names::symbols::{Entry, Linkage, SymbolId, Symbols};
 use crate::needs::{Feature, Mention, Needs};
@@ -242,8 +242,10 @@ fn class<'a>(
     whole.text.extend((keyword == "class").then(|| format!("{:indent$}public:\n", "")));
     for (index, member) in entry.members.iter().enumerate() {
         let piece = piece(shared, types, member, indent + function::INDENT)?;
-        whole.text.extend((index > 0 && member.item.body().is_some()).then(|| "\n".to_owned()));
-        whole.text.extend([piece.comment, piece.location]);
+        if !whole.text.last().is_some_and(|last| is_continued(last)) {
+            whole.text.extend((index > 0 && member.item.body().is_some()).then(|| "\n".to_owned()));
+            whole.text.extend([piece.comment, piece.location]);
+        }
         whole.text.extend(if piece.text.is_empty() { vec![piece.declaration] } else { piece.text });
         whole.needs.extend(&piece.needs);
     }

@@ -8,6 +8,7 @@ use plainc_ir::{Diagnostic, Language, Loc, key};
 use super::header::{Header, Part};
 use super::usage::is_declared_by;
 use super::{Unit, prelude};
+use crate::lines::is_continued;
 use crate::names::symbols::{Linkage, specifiers};
 use crate::needs::{Feature, Needs};
 use crate::text;
@@ -44,13 +45,20 @@ impl Page {
         chunks: impl IntoIterator<Item = String>,
     ) {
         let spacing = if comment.is_empty() { spacing } else { Spacing::Paragraph };
+        let is_continued = self.is_continued();
         let is_apart =
             |last| last != Spacing::Prefix && (last != spacing || last == Spacing::Paragraph);
-        if self.last.replace(spacing).is_some_and(is_apart) {
+        if self.last.replace(spacing).is_some_and(is_apart) && !is_continued {
             self.push("\n".into());
         }
-        self.push(comment.into());
+        if !is_continued {
+            self.push(comment.into());
+        }
         chunks.into_iter().for_each(|chunk| self.push(chunk));
+    }
+
+    fn is_continued(&self) -> bool {
+        self.chunks.last().is_some_and(|last| is_continued(last))
     }
 
     fn push(&mut self, text: String) {
@@ -175,7 +183,20 @@ impl<'u> Unit<'u> {
         let leading: Vec<&str> =
             texts.take_while(|text| is_comment(text) || text.starts_with("#define ")).collect();
         let comments = leading.iter().take_while(|text| is_comment(text)).count();
-        leading.iter().rposition(configures).map_or(comments, |last| last + 1)
+        match leading.iter().rposition(configures).map_or(comments, |last| last + 1) {
+            0 => 0,
+            count => {
+                let end = self.end_of_line(count - 1);
+                // The includes cannot wait for an item that needs them.
+                if self.own_text(end).is_some() { end + 1 } else { 0 }
+            }
+        }
+    }
+
+    /// The entry that ends the line which the entry at `index` is on.
+    fn end_of_line(&self, index: usize) -> usize {
+        let last = self.entries.len() - 1;
+        (index..last).find(|&it| !self.own_text(it).is_some_and(is_continued)).unwrap_or(last)
     }
 }
 
@@ -186,8 +207,10 @@ impl Arranger<'_, '_> {
         (0..preamble).for_each(|index| self.print(index));
         let mut first = std::mem::take(&mut self.page);
         for index in preamble..count {
-            let is_prefix = self.unit.spacing(index) == Spacing::Prefix;
-            self.prepare(index + usize::from(is_prefix))?;
+            if !self.page.is_continued() {
+                let end = self.unit.end_of_line(index);
+                self.prepare(end + usize::from(self.unit.spacing(end) == Spacing::Prefix))?;
+            }
             self.print(index);
         }
         let top = setting.to_owned() + &self.top(preamble);
@@ -305,6 +328,9 @@ impl Arranger<'_, '_> {
                 return;
             }
             piece.text.push(piece.declaration);
+        }
+        if self.page.is_continued() {
+            piece.location.clear();
         }
         let mut marks = piece.location + extension_mark(&piece.needs);
         if self.unit.linkage(index) == Some(Linkage::Internal)

@@ -30,6 +30,8 @@ pub(super) struct Edge {
     pub(super) order: usize,
     /// What runs on the way.
     pub(super) stmts: Vec<Stmt>,
+    /// The op that it leaves the function by, if it does.
+    pub(super) exit: Option<Op>,
 }
 
 /// How a node chooses among its edges.
@@ -62,12 +64,12 @@ pub(super) struct Graph {
 
 impl Edge {
     pub(super) fn to(target: usize) -> Self {
-        Self { target, order: 0, copies: SmallVec::new(), stmts: Vec::new() }
+        Self { target, order: 0, copies: SmallVec::new(), stmts: Vec::new(), exit: None }
     }
 
     fn returning(value: Option<Expr>, op: Op) -> Self {
         let stmts = value.map(|value| StmtKind::Return(Some(value)).at(op)).into_iter().collect();
-        Self { stmts, ..Self::to(RETURN) }
+        Self { stmts, exit: Some(op), ..Self::to(RETURN) }
     }
 
     fn is_same(&self, other: &Self, tree: &Tree) -> bool {
@@ -146,11 +148,11 @@ impl Graph {
     /// Makes each edge to a node that does nothing but return a name or a number return it itself.
     pub(super) fn return_early(&mut self, builder: &Builder) {
         let tree = &builder.tree;
-        let mut returns: Vec<Option<Option<Expr>>> = vec![None; self.nodes.len()];
+        let mut returns: Vec<Option<(Option<Expr>, Op)>> = vec![None; self.nodes.len()];
         for index in (0..self.nodes.len()).rev() {
             let node = &mut self.nodes[index];
             for edge in &mut node.edges {
-                let Some(&Some(value)) = returns.get(edge.target) else { continue };
+                let Some(&Some((value, exit))) = returns.get(edge.target) else { continue };
                 let copy = edge
                     .copies
                     .iter()
@@ -160,14 +162,17 @@ impl Graph {
                 let mut stmts: Vec<Stmt> =
                     dropped.map(|it| StmtKind::Set(it.0, it.1).at(node.op)).collect();
                 let value = copy.map(|copy| copy.1).or(value);
-                *edge = Edge { order: edge.order, ..Edge::returning(value, node.op) };
+                // What the jump itself does stays on its line.
+                let exit =
+                    if value.is_some_and(|it| tree[it].has_effects) { node.op } else { exit };
+                *edge = Edge { order: edge.order, ..Edge::returning(value, exit) };
                 stmts.append(&mut edge.stmts);
                 edge.stmts = stmts;
             }
             let ([], [edge], Test::None) = (&node.stmts[..], &node.edges[..], &node.test) else {
                 continue;
             };
-            returns[index] = match &edge.stmts[..] {
+            let value = match &edge.stmts[..] {
                 _ if edge.target != RETURN || index == 0 => None,
                 [] => Some(None),
                 [Stmt { kind: StmtKind::Return(Some(value)), .. }] if tree[*value].depth == 0 => {
@@ -175,6 +180,7 @@ impl Graph {
                 }
                 _ => None,
             };
+            returns[index] = value.zip(edge.exit);
         }
     }
 

@@ -107,7 +107,7 @@ impl Nester<'_, '_, '_> {
             self.is_labelled[target] = true;
             StmtKind::Goto(target)
         };
-        out.push(jump.at(op));
+        out.push(jump.at(edge.exit.unwrap_or(op)));
         Next::End(false)
     }
 
