@@ -132,6 +132,9 @@ pub mod key {
         PLAINC_ALIGN = "plainc.align",
         /// On a global: the name of a macro that places it in a section.
         PLAINC_SECTION = "plainc.section",
+        /// On a global: its initialiser, as an array of pieces that are printed in a row. A piece is
+        /// opaque text, a symbol, or a type and then a number or dense elements of that type.
+        PLAINC_INITIALISER = "plainc.initialiser",
         /// On a function declaration: it takes further arguments, as `printf` does.
         PLAINC_VARIADIC = "plainc.variadic",
         /// On a scalar op: its operands are proved to need no wrapping, masking or check.

@@ -4,10 +4,20 @@
 mod c_program;
 
 use plainc::build::{FunctionBuilder, Init, Linkage, ModuleBuilder, Value};
-use plainc::{Context, Options, Type};
+use plainc::ir::types::c::{AddressSpace, Qualifiers};
+use plainc::{Context, Language, Options, Type};
 
 /// Adds a `main` that runs `code`, and gives what the program prints.
-fn run(mut module: ModuleBuilder, code: impl FnOnce(&mut FunctionBuilder)) -> String {
+fn run(module: ModuleBuilder, code: impl FnOnce(&mut FunctionBuilder)) -> String {
+    c_program::run(&source(module, &Options::default(), code))
+}
+
+/// Adds a `main` that runs `code`, and gives the C.
+fn source(
+    mut module: ModuleBuilder,
+    options: &Options,
+    code: impl FnOnce(&mut FunctionBuilder),
+) -> String {
     let (ctx, main) =
         (module.context(), module.function("main", Linkage::Public, &[], &[Type::I32]));
     module.define(main, |f| {
@@ -15,8 +25,7 @@ fn run(mut module: ModuleBuilder, code: impl FnOnce(&mut FunctionBuilder)) -> St
         let zero = f.int(Type::I32, 0);
         f.ret(&[zero]);
     });
-    let c = plainc::translate_module(ctx, module.finish().unwrap(), &Options::default()).unwrap();
-    c_program::run(&c.source())
+    plainc::translate_module(ctx, module.finish().unwrap(), options).unwrap().source()
 }
 
 fn print(f: &mut FunctionBuilder, value: Value) {
@@ -141,6 +150,174 @@ fn globals_structs_function_pointers_and_several_results() {
 }
 
 #[test]
+fn pointers_to_c_functions_are_made_and_called() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let text = ctx.pointer(ctx.const_of(ctx.opaque("char")));
+    let printf = module.variadic_function("printf", &[text], &[Type::I32]);
+    let abs = module.function("abs", Linkage::External, &[Type::I32], &[Type::I32]);
+    let printed = run(module, |f| {
+        let (printf, abs) = (f.function_pointer(printf), f.function_pointer(abs));
+        let abs = f.convert(abs, ctx.pointer(ctx.c_function(Type::I32, [Type::I32], false)));
+        let [printf, abs] = [printf, abs].map(|it| f.variable("code", it)).map(|it| f.load(it));
+        let (format, negative) = (f.string("%d"), f.int(Type::I32, -7));
+        let magnitude = f.call_indirect(abs, &[negative]);
+        f.call_indirect(printf, &[format, magnitude]);
+    });
+    assert_eq!(printed, "7");
+}
+
+#[test]
+fn qualifiers_change_on_the_way_to_a_block() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let fixed = ctx.const_of(Type::I32);
+    let count = module.function("count", Linkage::Private, &[fixed, fixed], &[]);
+    module.define(count, |f| {
+        let (from, to) = (f.param(0, "from"), f.param(1, "to"));
+        f.for_range(from, to, print);
+        let is_less = f.lt(from, to);
+        let most = f.choose(is_less, |_| to, |_| from);
+        print(f, most);
+    });
+    let printed = run(module, |f| {
+        let (one, three) = (f.int(Type::I32, 1), f.int(Type::I32, 3));
+        let places = [one, three].map(|it| f.variable("number", it));
+        let ([first, second], is_less) = (places.map(|it| f.address_of(it)), f.lt(one, three));
+        let join = f.block(&[ctx.pointer(fixed), fixed]);
+        f.branch(is_less, (join, &[first, three]), (join, &[second, one]));
+        f.switch_to(join);
+        let (pointer, to) = (f.block_param(join, 0), f.block_param(join, 1));
+        let place = f.deref(pointer);
+        let from = f.load(place);
+        f.call(count, &[from, to]);
+    });
+    assert_eq!(printed, "1 2 3 ");
+}
+
+#[test]
+fn globals_start_as_structs_strings_and_pointers() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    // The C has other names for these two.
+    let double = module.function("double", Linkage::Private, &[Type::I32], &[Type::I32]);
+    let numbers = ctx.array([2], Type::I32);
+    let steps = module.global("the steps", Linkage::Private, numbers, Init::Ints(&[5, 6]));
+    let letter = ctx.opaque("char");
+    let point = module.structure("point", &[("at", ctx.array([2, 2], Type::F32)), ("tag", letter)]);
+    let fields = [
+        ("name", ctx.pointer(ctx.const_of(letter))),
+        ("short_name", ctx.array([4], letter)),
+        ("code", ctx.function([Type::I32], [Type::I32])),
+        ("steps", ctx.pointer(ctx.const_of(Type::I32))),
+        ("offset", Type::PTRDIFF_T),
+        ("point", point),
+    ];
+    let entry = module.structure("entry", &fields);
+    let second = [
+        Init::String(b"twice \"*/"),
+        Init::String(b"x2"),
+        Init::Function(double),
+        Init::Address(steps),
+        Init::Ints(&[-3]),
+        Init::List(&[Init::Floats(&[0.5, 1.0, 2.0, f64::INFINITY]), Init::Zero]),
+    ];
+    let rows = [Init::Zero, Init::List(&second)];
+    let table = ctx.array([2], ctx.const_of(entry));
+    let table = module.global("table", Linkage::Public, table, Init::List(&rows));
+    module.define(double, |f| {
+        let x = f.param(0, "x");
+        let sum = f.add(x, x);
+        f.ret(&[sum]);
+    });
+    let printed = run(module, |f| {
+        let (table, one) = (f.global(table), f.int(Type::I32, 1));
+        let row = f.element(table, &[one]);
+        let [name, short_name, code, steps, offset, point] = fields.map(|it| f.field(row, it.0));
+        let args = [f.string("%s %s "), f.load(name), f.first_element(short_name)];
+        f.call_c("printf", &args, Type::VOID);
+        let (code, steps, at) = (f.load(code), f.load(steps), f.field(point, "at"));
+        let places = [f.index(steps, one), offset, f.element(at, &[one, one])];
+        let [step, offset, far] = places.map(|it| f.load(it));
+        for value in [f.call_indirect(code, &[step]), offset, far] {
+            print(f, value);
+        }
+    });
+    assert_eq!(printed, "twice \"*/ x2 12 -3 inf ");
+}
+
+#[test]
+fn an_initialiser_follows_the_prefix() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let count = module.global("count", Linkage::Public, Type::I32, Init::Zero);
+    module.global("any", Linkage::Public, ctx.pointer(Type::VOID), Init::Address(count));
+    let c = source(module, &Options { prefix: Some("my".into()), ..Options::default() }, |_| {});
+    assert!(c.contains("void *my_any = &my_count;"), "{c}");
+}
+
+#[test]
+fn zeros_have_every_brace_and_field_that_compilers_ask_for() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let inner =
+        module.structure("inner", &[("grid", ctx.array([2, 2], Type::I8)), ("n", Type::I8)]);
+    let outer = module.structure("outer", &[("all", ctx.array([3], inner)), ("x", Type::F32)]);
+    let c = source(module, &Options::default(), |f| {
+        let code = ctx.function([], []);
+        for (name, ty) in [("nest", outer), ("code", code), ("shared", ctx.atomic(Type::I32))] {
+            let place = f.zeroed(name, ty);
+            let address = f.address_of(place);
+            f.call_c("keep", &[address], Type::VOID);
+        }
+    });
+    for expected in ["nest = {{{{{0}}, 0}}, 0};", "(*code)(void) = 0;", "shared = 0;"] {
+        assert!(c.contains(expected), "{c}");
+    }
+}
+
+#[test]
+fn bit_casts_system_headers_and_unreachable_code() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    module.include_system("ctype.h");
+    let sign = module.function("sign", Linkage::Private, &[Type::F32], &[Type::U32]);
+    module.define(sign, |f| {
+        let x = f.param(0, "x");
+        let (bits, zero, last) =
+            (f.bit_cast(x, Type::U32), f.int(Type::U32, 0), f.int(Type::U32, 31));
+        let (sign, is_set) = (f.shr(bits, last), f.ne(bits, zero));
+        f.if_then(is_set, |f| f.ret(&[sign]));
+        f.unreachable();
+    });
+    let c = source(module, &Options::default(), |f| {
+        let (zero, bits) = (f.float(Type::F32, -0.0), f.int(Type::U64, 0x4004 << 48));
+        let values = [f.call(sign, &[zero]), f.bit_cast(bits, Type::F64)];
+        values.into_iter().for_each(|value| print(f, value));
+    });
+    assert!(c.contains("#include <ctype.h>"), "{c}");
+    assert_eq!(c_program::run(&c), "1 2.5 ");
+}
+
+#[test]
+fn a_kernel_is_printed_as_one() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let floats = ctx.pointer(ctx.qualified(Type::F32, Qualifiers::in_space(AddressSpace::Global)));
+    let clear = module.kernel("clear", &[floats]);
+    module.define(clear, |f| {
+        let (values, axis, zero) =
+            (f.param(0, "values"), f.int(Type::U32, 0), f.float(Type::F32, 0.0));
+        let index = f.call_c("get_global_id", &[axis], Type::SIZE_T);
+        let place = f.index(values, index);
+        f.store(place, zero);
+    });
+    let options = Options { language: Language::OpenCl(Default::default()), ..Options::default() };
+    let c = plainc::translate_module(&ctx, module.finish().unwrap(), &options).unwrap().source();
+    assert!(c.contains("__kernel void clear(__global float *values) {"), "{c}");
+}
+
+#[test]
 fn a_string_stays_text_at_any_length() {
     let texts = ["\"*/ ???/ \\ %d caf\u{e9}\u{1}7\n".to_owned(), "long\u{e9}".repeat(2000)];
     let ctx = Context::new();
@@ -157,9 +334,57 @@ fn a_string_stays_text_at_any_length() {
 #[test]
 fn each_mistake_gives_one_diagnostic() {
     type Code = fn(&mut FunctionBuilder, Value);
-    let cases: [(Code, &str); 11] = [
+    let cases: [(Code, &str); 18] = [
         (|_, _| {}, "can reach its end without returning a value"),
         (|f, x| f.ret(&[x, x]), "expected 1 returned values, but got 2"),
+        (
+            |f, x| {
+                f.switch(x, &[1 << 32], |_, _| {});
+                f.ret(&[x]);
+            },
+            "case 4294967296 is no value of 'i32'",
+        ),
+        (|f, x| f.switch(x, &[3, 3], |_, _| {}), "case 3 is given twice"),
+        (
+            |f, x| {
+                let other = f.module().function("g", Linkage::Private, &[], &[]);
+                f.module().define(other, |g| g.module().define(other, |_| {}));
+                f.ret(&[x]);
+            },
+            "function 'g' is already defined",
+        ),
+        (
+            |f, x| {
+                let wide = f.bit_cast(x, Type::F64);
+                f.ret(&[wide]);
+            },
+            "not numbers of one fixed width",
+        ),
+        (
+            |f, x| {
+                let name = f.context().array([2], Type::U8);
+                f.module().global("g", Linkage::Public, name, Init::String(b"ab"));
+                f.ret(&[x]);
+            },
+            "2 bytes and a zero cannot initialise",
+        ),
+        (
+            |f, x| {
+                let pair = f.module().structure("pair", &[("a", Type::I8), ("b", Type::I8)]);
+                f.module().global("g", Linkage::Public, pair, Init::List(&[Init::Zero]));
+                f.ret(&[x]);
+            },
+            "takes 2 values, not 1",
+        ),
+        (
+            |f, x| {
+                let (ctx, module) = (f.context(), f.module());
+                let fixed = module.global("g", Linkage::Public, ctx.const_of(Type::I8), Init::Zero);
+                module.global("p", Linkage::Public, ctx.pointer(Type::I8), Init::Address(fixed));
+                f.ret(&[x]);
+            },
+            "the address of a '!c.qualified<i8, const>' cannot initialise",
+        ),
         (|f, _| f.break_loop(), "outside any loop"),
         (|f, x| f.while_loop(|_| x, |_| {}), "a condition must be 'i1', but is 'i32'"),
         (

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use plainc_ir::types::Role;
 use plainc_ir::types::c::{AddressSpace, Qualifiers};
-use plainc_ir::{AttrKind, Item, Language, OpenClVersion, Type, key};
+use plainc_ir::types::emitc::Array;
+use plainc_ir::{Attr, AttrKind, Item, Language, OpenClVersion, Type, key};
 
 use super::{Piece, Shared};
 use crate::literal::{Literals, Site, value_of};
-use crate::names::symbols::{Linkage, SymbolId};
+use crate::names::symbols::{Linkage, Scope, SymbolId};
 use crate::needs::{Feature, Needs};
 use crate::types::{Class, Types};
 use crate::{data, text};
@@ -18,6 +19,7 @@ pub(super) fn print(
     shared: &Shared,
     types: &mut Types,
     id: SymbolId,
+    scope: Scope,
     indent: usize,
 ) -> Result<Piece, String> {
     let (ctx, symbol) = (shared.ctx, &shared.symbols.list[id]);
@@ -49,7 +51,11 @@ pub(super) fn print(
             piece.needs.features.insert(Feature::Extension);
             data::string(bytes)
         }
-        None => initialiser(shared, types, item, own, indent, &mut piece.needs)?,
+        None => match (item.attr(key::INITIAL_VALUE), item.attr(key::PLAINC_INITIALISER)) {
+            (Some(value), _) => initialiser(shared, types, value, own, indent, &mut piece.needs)?,
+            (_, Some(pieces)) => joined(shared, types, pieces, scope, &mut piece.needs)?,
+            _ => Vec::new(),
+        },
     };
     head.push_str(match (value.is_empty(), string) {
         (true, _) if is_cpp && is_const => "{}",
@@ -106,17 +112,53 @@ fn placement(
     Ok(())
 }
 
-/// The initial value of the global `item` of type `ty`, in chunks. There are none if it has none.
+/// The text of the `pieces` of a [`key::PLAINC_INITIALISER`], as one chunk.
+fn joined(
+    shared: &Shared,
+    types: &mut Types,
+    pieces: Attr,
+    scope: Scope,
+    needs: &mut Needs,
+) -> Result<Vec<String>, String> {
+    let ctx = shared.ctx;
+    let mut pieces = ctx.as_array(pieces).ok_or("an initialiser must be a list of pieces")?.iter();
+    let mut out = String::new();
+    while let Some(&piece) = pieces.next() {
+        let (value, ty) = match *ctx.attr_kind(piece) {
+            AttrKind::Symbol(name) => {
+                let id = shared.symbols.lookup(scope, name);
+                let id = id.ok_or_else(|| format!("there is no symbol '{}'", ctx.text(name)))?;
+                needs.symbols.insert(id);
+                out.push_str(&shared.symbols.list[id].name);
+                continue;
+            }
+            AttrKind::Opaque(_) => (piece, Type::VOID),
+            AttrKind::Type(ty) if let Some(&value) = pieces.next() => (value, ty),
+            _ => return Err(format!("'{}' is no piece of an initialiser", ctx.show_attr(piece))),
+        };
+        if ctx.is::<Array>(ty)
+            && ctx.element_count(ty) != ctx.attr_type(value).and_then(|it| ctx.element_count(it))
+        {
+            return Err(format!(
+                "an initialiser has a piece that does not fill its '{}'",
+                ctx.show(ty)
+            ));
+        }
+        out.extend(initialiser(shared, types, value, ty, 2, needs)?);
+    }
+    Ok(Vec::from_iter((!out.is_empty()).then_some(out)))
+}
+
+/// The initial `value` of an object of type `ty`, in chunks. There are none if it is left out.
 fn initialiser(
     shared: &Shared,
     types: &mut Types,
-    item: &Item,
+    value: Attr,
     ty: Type,
     indent: usize,
     needs: &mut Needs,
 ) -> Result<Vec<String>, String> {
     let (ctx, language) = (shared.ctx, shared.options.language);
-    let Some(value) = item.attr(key::INITIAL_VALUE) else { return Ok(Vec::new()) };
     let mut class_of = |ty| {
         let ty = types.get(ty);
         types[ty].class

@@ -170,7 +170,7 @@ fn piece<'a>(
     let mut piece = match (item.kind, entry.symbol) {
         (emitc::CLASS, Some(id)) => class(shared, types, entry, id, indent)?,
         (emitc::GLOBAL | emitc::FIELD, Some(id)) => {
-            global::print(shared, types, id, indent).map_err(located)?
+            global::print(shared, types, id, entry.scope, indent).map_err(located)?
         }
         (_, Some(id)) if item.signature(ctx).is_some() => {
             function::print(shared, types, entry, id, indent)?

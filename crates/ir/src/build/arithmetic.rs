@@ -163,6 +163,30 @@ impl FunctionBuilder<'_, '_> {
         })
     }
 
+    /// The number of type `ty` that has the bits of `value`. Both are integers or floats of one
+    /// fixed width.
+    #[track_caller]
+    pub fn bit_cast(&mut self, value: Value, ty: Type) -> Value {
+        self.value(|this| {
+            let (ctx, (id, from)) = (this.ctx, this.open_typed(value)?);
+            let to = ctx.unqualified(this.module.checked(ty)?);
+            if ctx.bit_width(from).is_none() || ctx.bit_width(from) != ctx.bit_width(to) {
+                let (from, to) = (ctx.show(from), ctx.show(to));
+                return Err(
+                    format!("'{from}' and '{to}' are not numbers of one fixed width").into()
+                );
+            }
+            let [from_bits, to_bits] =
+                [from, to].map(|ty| this.integer_view(ty).map_or(ty, |it| it.0));
+            let mut at = this.cursor();
+            let mut id = at.cast(id, from_bits);
+            if from_bits != to_bits {
+                id = at.op(arith::BITCAST).operands(&[id]).value(to_bits);
+            }
+            Ok(at.cast(id, to))
+        })
+    }
+
     pub(super) fn condition(&self, value: Value) -> Attempt<crate::Value> {
         self.open_as(value, Type::I1, "a condition")
     }

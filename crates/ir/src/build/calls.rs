@@ -1,12 +1,17 @@
 //! Calls and function pointers.
 
-use super::{Attempt, Func, FunctionBuilder, Handle, Value};
+use std::slice;
+
+use smallvec::SmallVec;
+
+use super::{Attempt, Func, FunctionBuilder, Handle, ModuleBuilder, Value};
 use crate::ops::{cf, func};
 use crate::types::builtin::Function;
+use crate::types::c::{BlockPointer, CFunction};
 use crate::{Attr, Op, Type, key};
 
 /// Calls. One that returns nothing gives a [`Value`] that is a mistake to use.
-impl<'c> FunctionBuilder<'_, 'c> {
+impl FunctionBuilder<'_, '_> {
     /// Calls `function`, and gives its first result.
     #[track_caller]
     pub fn call(&mut self, function: Func, args: &[Value]) -> Value {
@@ -40,26 +45,39 @@ impl<'c> FunctionBuilder<'_, 'c> {
     }
 
     /// A pointer to `function`, whose type is [`Context::function`](crate::Context::function) of
-    /// its parameters and results.
+    /// its parameters and results. For a variadic one, it is a pointer to a
+    /// [`Context::c_function`](crate::Context::c_function).
     #[track_caller]
     pub fn function_pointer(&mut self, function: Func) -> Value {
         self.value(|this| {
-            let (symbol, Function { inputs, results }, _) = this.callee(function)?;
-            let ty = this.ctx.function(&inputs[..], &results[..]);
+            let (symbol, [own, in_c]) = this.module.pointer_types(function)?;
+            let ty =
+                own.or(in_c).ok_or("a variadic function with several results has no pointer")?;
             Ok(this.cursor().op(func::CONSTANT).attr(key::VALUE, symbol).value(ty))
         })
     }
 
-    /// Calls the function that `pointer` points to, and gives its first result.
+    /// Calls the function that `pointer` points to, and gives its first result. `pointer` has
+    /// either type that [`function_pointer`](Self::function_pointer) can give, or is a block.
     #[track_caller]
     pub fn call_indirect(&mut self, pointer: Value, args: &[Value]) -> Value {
         let call = self.attempt(|this| {
-            let (pointer, ty) = this.open_typed(pointer)?;
-            let Some(Function { inputs, results }) = this.ctx.get(ty) else {
-                return this.refuse("call", ty);
-            };
-            let args = this.open_all(args, inputs, "argument")?;
+            let (ctx, (pointer, ty)) = (this.ctx, this.open_typed(pointer)?);
+            let target = ctx.pointee(ty).or_else(|| ctx.get::<BlockPointer>(ty).map(|it| it.0));
+            let (inputs, results, is_variadic) =
+                match (ctx.get(ty), target.and_then(|it| ctx.get(it))) {
+                    (Some(Function { inputs, results }), _) => (inputs, &results[..], false),
+                    (_, Some(CFunction { result, params: Some(params), variadic })) => {
+                        let results =
+                            if *result == Type::VOID { &[] } else { slice::from_ref(result) };
+                        (params, results, *variadic)
+                    }
+                    _ => return this.refuse("call", ty),
+                };
+            let args = this.arguments(args, inputs, is_variadic)?;
             let mut at = this.cursor();
+            // A call takes no qualified pointer.
+            let pointer = at.cast(pointer, ty);
             Ok(at
                 .op(func::CALL_INDIRECT)
                 .operands(&[pointer])
@@ -102,22 +120,24 @@ impl<'c> FunctionBuilder<'_, 'c> {
         })
     }
 
-    /// A reference to `function`, its type, and whether it is variadic.
-    fn callee(&self, function: Func) -> Attempt<(Attr, &'c Function, bool)> {
-        let item = &self.module.items[self.module.function_index(function)?];
-        let (name, signature) =
-            item.name.zip(item.signature(self.ctx)).ok_or("that is not a function")?;
-        Ok((self.ctx.symbol_attr(name), signature, item.has(key::PLAINC_VARIADIC)))
-    }
-
-    fn direct_call(&mut self, function: Func, args: &[Value]) -> Attempt<Op> {
-        let (symbol, Function { inputs, results }, is_variadic) = self.callee(function)?;
+    fn arguments(
+        &self,
+        args: &[Value],
+        params: &[Type],
+        is_variadic: bool,
+    ) -> Attempt<SmallVec<[crate::Value; 4]>> {
         let (fixed, further) =
-            args.split_at(if is_variadic { inputs.len().min(args.len()) } else { args.len() });
-        let mut args = self.open_all(fixed, inputs, "argument")?;
+            args.split_at(if is_variadic { params.len().min(args.len()) } else { args.len() });
+        let mut args = self.open_all(fixed, params, "argument")?;
         for &arg in further {
             args.push(self.open(arg)?);
         }
+        Ok(args)
+    }
+
+    fn direct_call(&mut self, function: Func, args: &[Value]) -> Attempt<Op> {
+        let (symbol, Function { inputs, results }, is_variadic) = self.module.callee(function)?;
+        let args = self.arguments(args, inputs, is_variadic)?;
         Ok(self
             .cursor()
             .op(func::CALL)
@@ -125,5 +145,26 @@ impl<'c> FunctionBuilder<'_, 'c> {
             .operands(&args)
             .results(results)
             .build())
+    }
+}
+
+impl<'c> ModuleBuilder<'c> {
+    /// A reference to `function`, its type, and whether it is variadic.
+    fn callee(&self, function: Func) -> Attempt<(Attr, &'c Function, bool)> {
+        let item = &self.items[self.function_index(function)?];
+        let (name, signature) =
+            item.name.zip(item.signature(self.ctx)).ok_or("that is not a function")?;
+        Ok((self.ctx.symbol_attr(name), signature, item.has(key::PLAINC_VARIADIC)))
+    }
+
+    /// A reference to `function`, and the type of a pointer to it as MLIR and as C spell that.
+    /// The first cannot be variadic, and the second cannot have several results.
+    pub(super) fn pointer_types(&self, function: Func) -> Attempt<(Attr, [Option<Type>; 2])> {
+        let (ctx, (symbol, Function { inputs, results }, is_variadic)) =
+            (self.ctx, self.callee(function)?);
+        let own = (!is_variadic).then(|| ctx.function(&inputs[..], &results[..]));
+        let result = results.first().copied().unwrap_or(Type::VOID);
+        let in_c = || ctx.pointer(ctx.c_function(result, &inputs[..], is_variadic));
+        Ok((symbol, [own, (results.len() <= 1).then(in_c)]))
     }
 }

@@ -76,7 +76,7 @@ impl FunctionBuilder<'_, '_> {
     }
 }
 
-fn string_literal(bytes: &[u8]) -> String {
+pub(super) fn string_literal(bytes: &[u8]) -> String {
     let mut text = String::from('"');
     for &byte in bytes {
         match byte {

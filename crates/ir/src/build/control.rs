@@ -1,7 +1,9 @@
 //! Control flow: structured, through closures, or as blocks and jumps. The two can be mixed.
 
+use rustc_hash::FxHashSet;
+
 use super::{Attempt, FunctionBuilder, Handle, Label, Value};
-use crate::ops::{cf, emitc, func};
+use crate::ops::{cf, emitc, func, ub};
 use crate::{Block, Body, Edge, OpKind, OpSpec, Relation, Type, key};
 
 /// Structured control flow. A value made inside a closure cannot be used after it: store it in a
@@ -14,6 +16,12 @@ impl FunctionBuilder<'_, '_> {
             op.operands = this.open_all(values, this.results, "returned value")?;
             Ok(())
         });
+    }
+
+    /// Ends the block at a point that is never reached, as after a call that does not return. A
+    /// program that does get there stops, as at a failed [`assert`](Self::assert).
+    pub fn unreachable(&mut self) {
+        self.terminate(ub::UNREACHABLE, |_, _| Ok(()));
     }
 
     /// `if (condition) { then }`.
@@ -57,6 +65,7 @@ impl FunctionBuilder<'_, '_> {
         for (end, value) in [(first_end, sides.map(|it| it.0)), (second_end, sides.map(|it| it.1))]
         {
             self.block = end;
+            let value = value.zip(sides).map(|(value, (_, _, ty))| self.cursor().cast(value, ty));
             self.cursor().branch(after, value.as_slice());
         }
         self.block = after;
@@ -93,6 +102,7 @@ impl FunctionBuilder<'_, '_> {
         let counter = bounds.map(|(from, to, ty)| {
             let counter = self.body.add_arg(test, ty);
             let mut at = self.cursor();
+            let (from, to) = (at.cast(from, ty), at.cast(to, ty));
             at.branch(test, &[from]);
             at.block = test;
             let more = at.compare(Relation::Lt, counter, to);
@@ -124,7 +134,7 @@ impl FunctionBuilder<'_, '_> {
     }
 
     /// `switch (value)`. `arm` is called with each of `cases`, and then with `None` for the
-    /// default. No arm falls through.
+    /// default. No arm falls through. The cases differ, and each is a value of `value`'s type.
     #[track_caller]
     pub fn switch(
         &mut self,
@@ -237,6 +247,8 @@ impl FunctionBuilder<'_, '_> {
     }
 
     /// Ends the block by going to the label of the case that equals `value`, or else to `default`.
+    /// The cases differ, and each is a value of `value`'s type; for an unsigned type of 64 bits, a
+    /// negative one stands for its bits.
     #[track_caller]
     pub fn jump_table(&mut self, value: Value, cases: &[(i64, Label)], default: Label) {
         self.terminate(cf::SWITCH, |this, op| {
@@ -245,6 +257,14 @@ impl FunctionBuilder<'_, '_> {
                 Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T => Type::INDEX,
                 ty => ty,
             };
+            let mut seen = FxHashSet::default();
+            for &(case, _) in cases {
+                if ctx.wrap_int(case, ty) != case {
+                    return Err(format!("case {case} is no value of '{}'", ctx.show(ty)).into());
+                } else if !seen.insert(case) {
+                    return Err(format!("case {case} is given twice").into());
+                }
+            }
             op.operands.push(value);
             let size = ctx.byte_size(ty).unwrap_or(0);
             let bytes = cases.iter().flat_map(|case| case.0.to_le_bytes().into_iter().take(size));
@@ -262,10 +282,13 @@ impl FunctionBuilder<'_, '_> {
         label.0.open(self.stamp, "the block belongs to another function")
     }
 
-    fn add_edge(&self, op: &mut OpSpec, target: Label, args: &[Value]) -> Attempt {
+    fn add_edge(&mut self, op: &mut OpSpec, target: Label, args: &[Value]) -> Attempt {
         let target = self.open_label(target)?;
         let types: Vec<Type> = self.body.args(target).iter().map(|&it| self.body.ty(it)).collect();
-        op.edges.push(Edge { target, args: self.open_all(args, &types, "block argument")? });
+        let mut args = self.open_all(args, &types, "block argument")?;
+        // Unlike a call, an edge converts nothing by itself.
+        args.iter_mut().zip(types).for_each(|(arg, ty)| *arg = self.cursor().cast(*arg, ty));
+        op.edges.push(Edge { target, args });
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Variables, globals, pointers, elements and fields.
 
+use super::zeros::zeros;
 use super::{Attempt, FunctionBuilder, Global, Place, Value};
 use crate::Type;
 use crate::ops::emitc;
@@ -28,10 +29,8 @@ impl FunctionBuilder<'_, '_> {
             if !ctx.is_sized(this.module.checked(ty)?) {
                 return this.refuse("make a variable for", ty);
             }
-            let is_scalar = ctx.byte_size(ty).is_some() || ctx.pointee(ty).is_some();
             let mut at = this.cursor();
-            let variable =
-                at.variable(ty, Some(ctx.opaque_attr(if is_scalar { "0" } else { "{0}" })));
+            let variable = at.variable(ty, Some(ctx.opaque_attr(&zeros(ctx, ty))));
             Ok(at.named(variable, name))
         })
     }
@@ -40,9 +39,7 @@ impl FunctionBuilder<'_, '_> {
     #[track_caller]
     pub fn global(&mut self, global: Global) -> Place {
         self.place(|this| {
-            let index = global.0.open(this.module.stamp, "the global belongs to another module")?;
-            let item = &this.module.items[index];
-            let (name, ty) = item.name.zip(item.ty(this.ctx)).ok_or("that is not a global")?;
+            let (name, ty) = this.module.open_global(global)?;
             Ok(this.cursor().global(name, ty))
         })
     }

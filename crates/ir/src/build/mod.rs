@@ -4,8 +4,9 @@
 //! [`ModuleBuilder::define`]. Result types are inferred, and integer arithmetic wraps.
 //!
 //! No method panics or returns an error. A mistake, such as a wrong type or a value from another
-//! function, is recorded with the place of the call, and [`ModuleBuilder::finish`] reports them
-//! all. What was built from a mistake causes no further errors.
+//! function, is recorded with the place of the call, and [`ModuleBuilder::finish`] reports those.
+//! What was built from a mistake causes no further errors. The rest of C's rules are checked when
+//! the module is translated.
 //!
 //! ```
 //! use plainc_ir::build::{Linkage, ModuleBuilder};
@@ -38,12 +39,15 @@ mod calls;
 mod constants;
 mod control;
 mod function;
+mod initialiser;
 mod memory;
 mod module;
+mod zeros;
 
 pub use arithmetic::COperator;
 pub use function::FunctionBuilder;
-pub use module::{Init, Linkage, ModuleBuilder};
+pub use initialiser::Init;
+pub use module::{Linkage, ModuleBuilder};
 
 /// A value in one function: a parameter, a constant, or the result of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,35 +4,25 @@ use std::hash::{BuildHasher, RandomState};
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::{Attempt, Func, FunctionBuilder, Global, Handle, Mistake, Stamp};
+use super::{Attempt, Func, FunctionBuilder, Global, Handle, Init, Mistake, Stamp};
 use crate::ops::{emitc, func};
 use crate::types::c::Field;
-use crate::types::emitc::Array;
 use crate::{
-    Attr, Context, Diagnostic, Diagnostics, Item, Loc, Module, OpKind, Position, Type, Visibility,
-    key,
+    Body, Context, Diagnostic, Diagnostics, Item, Loc, Module, Name, OpKind, Position, Type,
+    Visibility, key,
 };
 
 /// Where a function or global is defined, and who can use it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linkage {
-    /// Defined here and declared in the header. A name that is valid C is kept exactly.
+    /// Defined here and declared in the header. It keeps its name, after any prefix that the
+    /// options give, unless C cannot have that: it is no identifier, is a keyword, or would stand
+    /// in for a name of the C library. The emitter's output knows each symbol's name in the C.
     Public,
     /// Defined here and `static`. It can have any name.
     Private,
     /// Defined in another file.
     External,
-}
-
-/// The first value of a global.
-#[derive(Clone, Copy, Debug)]
-pub enum Init<'a> {
-    /// All zeros. It is also the choice for an external global.
-    Zero,
-    /// One integer, or one for each element of an array in row-major order.
-    Ints(&'a [i64]),
-    /// One float, or one for each element of an array in row-major order.
-    Floats(&'a [f64]),
 }
 
 /// A module under construction. See [the module's documentation](super).
@@ -118,6 +108,17 @@ impl<'c> ModuleBuilder<'c> {
         function
     }
 
+    /// Declares an OpenCL kernel, which is public and returns nothing. It needs
+    /// [`ModuleBuilder::define`], and can be translated only to OpenCL C.
+    #[track_caller]
+    pub fn kernel(&mut self, name: &str, params: &[Type]) -> Func {
+        let function = self.function(name, Linkage::Public, params, &[]);
+        if let Ok(index) = self.function_index(function) {
+            self.items[index].attrs.set(key::PLAINC_KERNEL, self.ctx.unit_attr());
+        }
+        function
+    }
+
     /// Gives `function` the code that `build` writes. One without results may run off its end.
     #[track_caller]
     pub fn define(&mut self, function: Func, build: impl FnOnce(&mut FunctionBuilder<'_, 'c>)) {
@@ -130,6 +131,8 @@ impl<'c> ModuleBuilder<'c> {
             }
         });
         let Some(index) = self.record(index) else { return };
+        // It counts as defined from now on, since `build` can reach the module too.
+        self.items[index].content = Body::default().into();
         self.last_function_stamp = self.last_function_stamp.wrapping_add(1);
         let (stamp, outer_loc) = (self.last_function_stamp, self.loc);
         let mut builder = FunctionBuilder::new(self, index, stamp);
@@ -164,8 +167,17 @@ impl<'c> ModuleBuilder<'c> {
         );
     }
 
-    /// The module, or every mistake that was made in building it. Translating the module checks
-    /// the rest, such as that each value is defined on every path to its uses.
+    /// Adds `#include <path>`, for a header such as `unistd.h`.
+    pub fn include_system(&mut self, path: &str) {
+        let item = Item::new(emitc::INCLUDE, self.loc)
+            .with_attr(key::INCLUDE, self.ctx.string_attr(path))
+            .with_attr(key::IS_STANDARD_INCLUDE, self.ctx.unit_attr());
+        self.push(item);
+    }
+
+    /// The module, or the mistakes that were recorded in building it. Translating the module finds
+    /// the rest, such as two symbols with one name, or a value that is not defined on every path
+    /// to its uses.
     pub fn finish(mut self) -> Result<Module, Diagnostics> {
         for item in self.own_functions.iter().map(|&index| &self.items[index]) {
             if item.body().is_none() {
@@ -213,6 +225,13 @@ impl<'c> ModuleBuilder<'c> {
         function.0.open(self.stamp, "the function belongs to another module")
     }
 
+    /// The name and type of `global`.
+    pub(super) fn open_global(&self, global: Global) -> Attempt<(Name, Type)> {
+        let item =
+            &self.items[global.0.open(self.stamp, "the global belongs to another module")?];
+        Ok(item.name.zip(item.ty(self.ctx)).ok_or("that is not a global")?)
+    }
+
     fn push(&mut self, item: Item) -> usize {
         self.items.push(item);
         self.items.len() - 1
@@ -236,43 +255,12 @@ impl<'c> ModuleBuilder<'c> {
             Linkage::Private => item.attrs.set(key::STATIC_SPECIFIER, ctx.unit_attr()),
             Linkage::External => item.attrs.set(key::EXTERN_SPECIFIER, ctx.unit_attr()),
         }
-        match initial_value(ctx, ty, init)? {
+        match self.initial_value(ty, init)? {
             Some(_) if linkage == Linkage::External => {
                 Err("an external global has no value here".into())
             }
-            Some(value) => Ok(item.with_attr(key::INITIAL_VALUE, value)),
+            Some((key, value)) => Ok(item.with_attr(key, value)),
             None => Ok(item),
         }
     }
-}
-
-fn initial_value(ctx: &Context, ty: Type, init: Init) -> Attempt<Option<Attr>> {
-    let array = ctx.get::<Array>(ty);
-    let element = match ctx.unqualified(array.map_or(ty, |array| array.element)) {
-        Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T => Type::INDEX,
-        element => element,
-    };
-    let bits: Vec<u64> = match init {
-        Init::Zero => return Ok(None),
-        Init::Ints(values) if ctx.is_integer(element) => {
-            values.iter().map(|&value| ctx.wrap_int(value, element) as u64).collect()
-        }
-        Init::Floats(values) if element.float_value(0).is_some() => {
-            values.iter().map(|&value| element.float_bits(value)).collect()
-        }
-        _ => return Err(format!("those numbers cannot initialise a '{}'", ctx.show(ty)).into()),
-    };
-    let count = array.and_then(|_| ctx.element_count(ty)).unwrap_or(1);
-    if bits.len() as u64 != count {
-        return Err(format!("'{}' takes {count} numbers, not {}", ctx.show(ty), bits.len()).into());
-    }
-    Ok(Some(match (array, init) {
-        (Some(array), _) => {
-            let size = ctx.byte_size(element).unwrap_or(0);
-            let bytes = bits.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size));
-            ctx.dense_attr(ctx.tensor(array.shape.clone(), element), bytes.collect::<Vec<_>>())
-        }
-        (None, Init::Ints(_)) => ctx.int_attr(bits[0] as i64, element),
-        (None, _) => ctx.attr(crate::AttrKind::Float(bits[0], element)),
-    }))
 }

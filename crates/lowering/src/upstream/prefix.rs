@@ -75,6 +75,11 @@ fn redirect(ctx: &Context, item: &mut Item, renames: &Renames) {
         (_, Some(callee)) if key == key::CALLEE => {
             Some((key, ctx.string_attr(ctx.text(*renames.get(&ctx.name(callee))?))))
         }
+        _ if key == key::PLAINC_INITIALISER => {
+            let new_name = |piece| Some(ctx.symbol_attr(*renames.get(&ctx.as_symbol(piece)?)?));
+            let pieces = ctx.as_array(attr)?.iter().map(|&it| new_name(it).unwrap_or(it));
+            Some((key, ctx.array_attr(pieces)))
+        }
         _ => None,
     };
     item.attrs.0.iter_mut().for_each(|entry| *entry = renamed(*entry).unwrap_or(*entry));

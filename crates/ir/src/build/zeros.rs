@@ -1,0 +1,42 @@
+//! The initialiser that makes an object all zeros.
+
+use crate::types::builtin::Vector;
+use crate::types::c::{Struct, UnsizedArray};
+use crate::types::emitc::{Array, Opaque};
+use crate::{Context, Type};
+
+/// How many types are written out. Structs can nest without end, and double at each level.
+const MOST_PARTS: usize = 256;
+
+/// Zeros for a `ty`, with every brace and field. The short form, `{0}`, draws warnings in C++, on
+/// a scalar, and inside another initialiser.
+pub(super) fn zeros(ctx: &Context, ty: Type) -> String {
+    let mut parts = MOST_PARTS;
+    written_out(ctx, ty, &mut parts).unwrap_or_else(|| "{0}".into())
+}
+
+fn written_out(ctx: &Context, ty: Type, parts: &mut usize) -> Option<String> {
+    *parts = parts.checked_sub(1)?;
+    let ty = ctx.unqualified(ty);
+    if let Some(Array { shape, element }) = ctx.get(ty) {
+        let first = written_out(ctx, *element, parts)?;
+        return Some(["{".repeat(shape.len()), first, "}".repeat(shape.len())].concat());
+    }
+    let Some(definition) = ctx.get::<Struct>(ty) else {
+        let is_unknown = ctx.get(ty).is_some_and(|Opaque(text)| !is_scalar(text));
+        return Some(if is_unknown || ctx.is::<Vector>(ty) { "{0}" } else { "0" }.into());
+    };
+    let fields = definition.fields()?.iter().filter(|field| !ctx.is::<UnsizedArray>(field.ty));
+    let fields = fields.map(|field| written_out(ctx, field.ty, parts));
+    let list = fields.collect::<Option<Vec<_>>>()?.join(", ");
+    Some(format!("{{{}}}", if list.is_empty() { "0" } else { &list }))
+}
+
+/// Whether the C type `text` is sure to be a number or a pointer.
+fn is_scalar(text: &str) -> bool {
+    const WORDS: [&str; 11] = [
+        "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "const",
+        "volatile",
+    ];
+    text.ends_with('*') || text.contains("(*)") || text.split(' ').all(|it| WORDS.contains(&it))
+}
