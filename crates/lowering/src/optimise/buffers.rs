@@ -1,6 +1,6 @@
 //! What is known of buffers: how long they are, and which cannot share memory.
 
-use plainc_ir::Value;
+use plainc_ir::{Body, Context, Value};
 use rustc_hash::FxHashMap;
 
 use super::range::Range;
@@ -11,6 +11,8 @@ pub(super) struct Buffer {
     /// It has at least this many bytes. If it has any, it is not null and is aligned for any type.
     pub(super) length: i64,
     pub(super) is_writable: bool,
+    /// It is a buffer, and not null, even if it may be empty.
+    exists: bool,
     is_rodata: bool,
     /// This function allocated it, at the time `born`.
     is_fresh: bool,
@@ -26,6 +28,16 @@ impl Buffer {
     /// Some other ref to part of the same memory.
     pub(super) fn alias(self) -> Self {
         Self { born: self.born, ..Self::default() }
+    }
+
+    /// A buffer over the same memory.
+    pub(super) fn storage(self) -> Self {
+        Self { exists: true, ..self.alias() }
+    }
+
+    /// Whether a read of it can fail only by being out of range.
+    pub(super) fn exists(self) -> bool {
+        self.exists || self.is_fresh || self.length > 0
     }
 
     /// Whether it surely has the elements of `size` bytes at `indices`, for reading or writing.
@@ -73,4 +85,13 @@ impl Buffers {
         let length = if length.is_within(Range::new(0, i32::MAX.into())) { length.low } else { 0 };
         Buffer { length, is_writable: true, is_fresh: true, ..self.any() }
     }
+}
+
+/// Whether only a lack of memory can fail an allocation of this length and alignment.
+pub(super) fn is_modest(ctx: &Context, body: &Body, length: Value, alignment: Value) -> bool {
+    const MODEST: i64 = 1 << 26;
+    body.fold_int(ctx, length).is_some_and(|it| (0..=MODEST).contains(&it))
+        && body
+            .fold_int(ctx, alignment)
+            .is_some_and(|it| (0..=4096).contains(&it) && it.count_ones() <= 1)
 }

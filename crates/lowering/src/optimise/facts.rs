@@ -7,12 +7,13 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::{Loop, Node};
 use plainc_ir::ops::vm::{Element, Slot, VmFamily};
-use plainc_ir::{Attr, Body, Context, Effect, Name, Op, Scalar, Sign, Type, Value, key};
+use plainc_ir::{Attr, Body, Context, Effect, Name, Op, Relation, Scalar, Sign, Type, Value, key};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::assuming::Assuming;
 use super::buffers::{Buffer, Buffers};
-use super::flow::{Flow, family, symbol};
+use super::flow::{Counted, Flow, family, operation, symbol};
 use super::globals::{Globals, HalCall};
 use super::poly::Poly;
 use super::range::{self, Range, is_integer};
@@ -28,7 +29,7 @@ pub(super) struct Facts<'f> {
     formulas: Vec<Poly>,
     /// Values that equal an earlier one, and the earliest.
     copies: FxHashMap<Value, Value>,
-    /// For a value that is the lesser of two, formulas for those.
+    /// For a value that is the lesser of two, or counts up to one, formulas for those.
     ceilings: FxHashMap<Value, [Poly; 2]>,
 }
 
@@ -111,7 +112,12 @@ impl<'f> Facts<'f> {
 
     /// The range of `formula`, if it fits `ty` and so equals any `ty` that it is a formula for.
     fn fitted(&self, formula: &Poly, ty: Type) -> Option<Range> {
-        formula.range(|it| self.factor_range(it)).filter(|it| it.is_within(Range::of(ty)))
+        let range = if self.ceilings.is_empty() {
+            formula.range(|it| self.factor_range(it))
+        } else {
+            Assuming(self, &[]).range(formula)
+        };
+        range.filter(|it| it.is_within(Range::of(ty)))
     }
 }
 
@@ -119,6 +125,27 @@ impl<'f> Facts<'f> {
 pub(super) fn may_fail(body: &Body, op: Op) -> bool {
     matches!(body.kind(op).effect(), Effect::Check | Effect::Write)
         && body.attr(op, key::PLAINC_NO_WRAP).is_none()
+}
+
+/// The `i64` whose two halves these operands of `|` are. IREE passes sizes in that way.
+fn rejoined(ctx: &Context, body: &Body, operands: &[Value]) -> Option<Value> {
+    let low_half_of = |value| {
+        let (Scalar::Extend(32, Sign::Unsigned), &[narrow]) = operation(body, value)? else {
+            return None;
+        };
+        let (Scalar::Extend(32, _), &[wide]) = operation(body, narrow)? else { return None };
+        Some(wide).filter(|_| [value, wide].iter().all(|&it| body.ty(it) == Type::I64))
+    };
+    let unshifted = |value, shift| match operation(body, value)? {
+        (found, &[from, count]) if found == shift && body.fold_int(ctx, count) == Some(32) => {
+            Some(from)
+        }
+        _ => None,
+    };
+    let whole = low_half_of(operands[0])?;
+    let high = unshifted(operands[1], Scalar::Shl)?;
+    (unshifted(low_half_of(high).unwrap_or(high), Scalar::Shr(Sign::Unsigned))? == whole)
+        .then_some(whole)
 }
 
 fn whole(integer: &Integer) -> Range {
@@ -157,10 +184,22 @@ impl Prover<'_, '_> {
             }
         }
         if let Some((_, counted)) = counting {
-            let [start, bound] =
-                [counted.start, counted.bound].map(|it| self.facts.range(it, node));
-            let counter = &mut self.facts.integers[counted.counter];
-            counter.range = counted.range(start, bound, whole(counter)).unwrap_or(whole(counter));
+            self.counter(counted);
+        }
+    }
+
+    /// Records what is true of a loop's counter in its body.
+    fn counter(&mut self, counted: &Counted) {
+        let facts = &mut self.facts;
+        let [start, bound] =
+            [counted.start, counted.bound].map(|it| facts.range(it, counted.header));
+        let counter = &mut facts.integers[counted.counter];
+        counter.range = counted.range(start, bound, whole(counter)).unwrap_or(whole(counter));
+        if (counted.relation, counted.sign) == (Relation::Lt, Sign::Signed)
+            && facts.flow.is_defined_before(counted.bound, counted.header)
+            && let Some(ceilings) = facts.ceilings.get(&counted.bound)
+        {
+            facts.ceilings.insert(counted.counter, ceilings.each_ref().map(|it| it + -1));
         }
     }
 
@@ -201,6 +240,13 @@ impl Prover<'_, '_> {
             let earliest = self.facts.copies.get(&same).copied().unwrap_or(same);
             self.facts.copies.insert(value, earliest);
         }
+    }
+
+    /// Records that `value`, which `at` defines, is `same` over again.
+    fn equate(&mut self, value: Value, same: Value, at: Node) {
+        let formula = self.facts.formula(same, at).map(Cow::into_owned);
+        self.copy(value, same, at);
+        self.learn(value, self.facts.range(same, at), formula);
     }
 
     /// The range of an argument of a block that a few earlier ones lead to.
@@ -263,6 +309,12 @@ impl Prover<'_, '_> {
 
     fn scalar(&mut self, op: Op, operation: Scalar, ty: Type, at: Node) -> bool {
         let operands = self.body.operands(op);
+        if operation == Scalar::Or
+            && let Some(same) = rejoined(self.ctx, self.body, operands)
+        {
+            self.equate(self.body.result(op), same, at);
+            return false;
+        }
         let ranges: SmallVec<[Range; 3]> =
             operands.iter().map(|&it| self.facts.range(it, at)).collect();
         let outcome = range::apply(operation, &ranges, ty);
@@ -324,10 +376,10 @@ impl Prover<'_, '_> {
             range if !range.contains(0) => Some(yes),
             range => range.single().map(|_| no),
         };
-        let formula = chosen.and_then(|it| self.facts.formula(it, at)).map(Cow::into_owned);
-        let range = chosen.map_or_else(|| range(yes).union(range(no)), range);
-        chosen.into_iter().for_each(|same| self.copy(self.body.result(op), same, at));
-        self.learn(self.body.result(op), range, formula);
+        match chosen {
+            Some(same) => self.equate(self.body.result(op), same, at),
+            None => self.learn(self.body.result(op), range(yes).union(range(no)), None),
+        }
     }
 
     fn global(&mut self, op: Op) {
@@ -351,9 +403,11 @@ impl Prover<'_, '_> {
             VmFamily::BufferClone => (body.result(op), operands[2]),
             VmFamily::Call => match self.globals.hal_call(symbol(ctx, body, op, key::CALLEE)?)? {
                 HalCall::Allocates => (body.results(op).nth(1)?, *operands.last()?),
-                HalCall::Aliases => {
+                call @ (HalCall::Aliases | HalCall::Storage) => {
                     let source = self.facts.buffers.get(*operands.first()?);
-                    return Some((body.results(op).next()?, source.alias()));
+                    let same =
+                        if call == HalCall::Storage { source.storage() } else { source.alias() };
+                    return Some((body.results(op).next()?, same));
                 }
             },
             _ => return None,

@@ -5,6 +5,7 @@ use plainc_ir::ops::vm;
 use plainc_ir::{Block, Body, Context, Cursor, Edge, Op, Value};
 use rustc_hash::FxHashMap;
 
+use super::buffers::Buffers;
 use super::locals::keep_in_locals;
 use super::plan::Plan;
 
@@ -40,7 +41,7 @@ pub(super) fn fallback(ctx: &Context, source: &Body, plan: &Plan) -> Fallback {
     copier.at.block = exit;
     copier.at.op(vm::RETURN).operands(&results).build();
     let (arguments, loops) = (copier.arguments, body.blocks(Body::ROOT)[1..].to_vec());
-    keep_in_locals(ctx, &mut body, &loops);
+    keep_in_locals(ctx, &mut body, &loops, &Buffers::default());
     Fallback { body, arguments }
 }
 

@@ -15,20 +15,24 @@ use super::range::Range;
 #[derive(Default)]
 pub(super) struct Globals {
     rodata_lengths: FxHashMap<Name, i64>,
-    hal_calls: FxHashMap<Name, HalCall>,
+    hal_calls: HalCalls,
     settled: FxHashMap<Name, Settled>,
     /// The functions that may run before the globals have settled.
     early: FxHashSet<Name>,
 }
 
 /// What an import of `hal_inline` gives.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum HalCall {
     /// New storage, as its second result. Its length is the last operand.
     Allocates,
     /// A ref to the memory of its first operand.
     Aliases,
+    /// The same, as a VM buffer.
+    Storage,
 }
+
+pub(super) type HalCalls = FxHashMap<Name, HalCall>;
 
 /// What a global holds from start-up on.
 #[derive(Clone, Copy)]
@@ -38,21 +42,10 @@ pub(super) struct Settled {
 }
 
 impl Globals {
-    pub(super) fn new(ctx: &Context, items: &[Item]) -> Self {
-        let mut globals = Self::default();
-
-        for item in items {
-            match (item.kind, item.name) {
-                (vm::RODATA, Some(name)) => {
-                    globals.rodata_lengths.extend(length(ctx, item).map(|it| (name, it)));
-                }
-                (vm::IMPORT, Some(name)) => {
-                    globals.hal_calls.extend(hal_call(ctx.text(name)).map(|it| (name, it)));
-                }
-
-                _ => {}
-            }
-        }
+    pub(super) fn new(ctx: &Context, items: &[Item], hal_calls: HalCalls) -> Self {
+        let rodata = items.iter().filter(|item| item.kind == vm::RODATA);
+        let rodata_lengths = rodata.filter_map(|it| it.name.zip(length(ctx, it))).collect();
+        let mut globals = Self { rodata_lengths, hal_calls, ..Self::default() };
         if let Some(init) = exported_as(ctx, items, "__init") {
             globals.settle(ctx, items, init);
         }
@@ -107,12 +100,16 @@ fn length(ctx: &Context, rodata: &Item) -> Option<i64> {
     dense.byte_length(ctx).try_into().ok()
 }
 
-fn hal_call(import: &str) -> Option<HalCall> {
-    match import.strip_prefix("hal_inline.")? {
+/// The imports that are the HAL's. One with such a name and another signature may do anything.
+pub(super) fn hal_calls(ctx: &Context, items: &[Item]) -> HalCalls {
+    let meaning = |import: &Item| match crate::vm::hal_function(ctx, import)? {
         "buffer.allocate" | "buffer.allocate.initialized" => Some(HalCall::Allocates),
-        "buffer.storage" | "buffer.subspan" | "buffer_view.buffer" => Some(HalCall::Aliases),
+        "buffer.subspan" | "buffer_view.buffer" => Some(HalCall::Aliases),
+        "buffer.storage" => Some(HalCall::Storage),
         _ => None,
-    }
+    };
+    let imports = items.iter().filter(|item| item.kind == vm::IMPORT);
+    imports.filter_map(|it| it.name.zip(meaning(it))).collect()
 }
 
 /// The function that is exported as `wanted`.

@@ -80,20 +80,22 @@ fn invariants(
         written.len() <= MAX_STORES && written.iter().all(|it| it.is_apart_from(buffer(load)))
     };
     let (mut moved, mut values) = (Vec::new(), FxHashSet::default());
-    // An op that can fail must not get ahead of a store or of another such op.
-    let mut is_first = true;
+    // An op that can fail must not get ahead of a store, or of an op that may fail differently.
+    let (mut is_first, mut follows_only_reads) = (true, true);
     for &op in ops {
         let is_ready =
             |it: &Value| values.contains(it) || facts.flow.is_defined_before(*it, counted.header);
         let is_load = is_access(body, op) && !is_store(op);
+        let is_plain_read = is_load && buffer(op).exists();
         if body.operands(op).iter().all(is_ready)
             && (is_arithmetic(body, op) || is_load && is_unchanged(op))
-            && (is_first || !may_fail(body, op))
+            && (is_first || follows_only_reads && is_plain_read || !may_fail(body, op))
         {
             moved.push(op);
             values.extend(body.results(op));
-        } else {
-            is_first &= !is_store(op) && !may_fail(body, op);
+        } else if is_store(op) || may_fail(body, op) {
+            is_first = false;
+            follows_only_reads &= is_plain_read;
         }
     }
     (moved, values)

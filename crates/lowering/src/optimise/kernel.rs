@@ -6,11 +6,12 @@ use plainc_ir::types::c::Qualifiers;
 use plainc_ir::{Body, Context, Cursor, Relation, Scalar, Sign, Type, Value, key};
 use smallvec::{SmallVec, smallvec};
 
+use super::choices::branchless;
 use super::layout::{Layout, Window};
 use super::nest::{Access, Array, Id, Nest, Place, Step};
 use super::poly::Poly;
 use super::range::is_test;
-use super::schedule::{Piece, Split, is_scalar_only, moving};
+use super::schedule::{Piece, Split, is_scalar_only, moving, short_innermost};
 use crate::scalar;
 
 const COUNTERS: [&str; 10] = ["i", "j", "k", "l", "m", "p", "q", "r", "s", "t"];
@@ -70,13 +71,15 @@ pub(super) fn write(
     let mut body = Body::with_params(&[]);
     let entry = body.entry();
     let mut at = Cursor { ctx, body: &mut body, block: entry, loc: nest.loc };
+    let (live, places) = (nest.live(), places(nest, layout));
     let mut writer = Writer {
         caller,
         nest,
         layout,
         split,
-        live: nest.live(),
-        places: places(nest, layout),
+        is_branchless: branchless(nest, &live, &places),
+        live,
+        places,
         moves: split.map(|split| moving(nest, split.of)).unwrap_or_default(),
         lanes: None,
         arguments: Vec::new(),
@@ -137,6 +140,7 @@ struct Writer<'a> {
     split: Option<&'a Split>,
     live: SecondaryMap<Id, bool>,
     places: SecondaryMap<Id, Place>,
+    is_branchless: SecondaryMap<Id, bool>,
     /// The steps that differ from lane to lane.
     moves: SecondaryMap<Id, bool>,
     /// The loop and the piece of it that is being written, if that has lanes.
@@ -201,6 +205,9 @@ impl Writer<'_> {
                 }
                 _ => {
                     let bounds = [start, end, Bound::Fixed(step)].map(|it| it.value(at));
+                    if self.lanes.is_some() && of + 1 == self.nest.depth() {
+                        short_innermost(self.nest).into_iter().for_each(|times| unroll(at, times));
+                    }
                     count_through(at, bounds, COUNTERS[of % COUNTERS.len()], |at, counter| {
                         self.counters[of] = smallvec![counter];
                         self.level(at, of + 1);
@@ -229,8 +236,7 @@ impl Writer<'_> {
         if let Some(times @ 2..) = piece.unroll
             && !steps.iter().any(|&id| is_scalar_only(&self.nest.steps[id]))
         {
-            let text = at.ctx.string_attr(format!("PC_UNROLL({times})"));
-            at.op(emitc::VERBATIM).attr(key::VALUE, text).build();
+            unroll(at, times);
         }
         count_through(at, bounds, "lane", |at, lane| {
             self.counters[of].push(lane);
@@ -304,7 +310,11 @@ impl Writer<'_> {
             &Step::Select([condition, yes, no]) => {
                 let (condition, yes, no) =
                     (self.truth(at, condition), self.number(at, yes), self.number(at, no));
-                at.conditional(condition, yes, no)
+                if self.is_branchless[id] {
+                    select(at, condition, yes, no)
+                } else {
+                    at.conditional(condition, yes, no)
+                }
             }
             Step::Load(access) => self.load(at, id, access),
             Step::Store(access, value) => return self.store(at, id, access, *value),
@@ -460,6 +470,24 @@ fn sum(at: &mut Cursor, parts: impl IntoIterator<Item = Value>, constant: i64) -
             at.binary(if constant > 0 { emitc::ADD } else { emitc::SUB }, sum, magnitude)
         }
     }
+}
+
+/// Asks for the next loop to be unrolled.
+fn unroll(at: &mut Cursor, times: i64) {
+    let text = at.ctx.string_attr(format!("PC_UNROLL({times})"));
+    at.op(emitc::VERBATIM).attr(key::VALUE, text).build();
+}
+
+/// Chooses between two values that have both been worked out.
+fn select(at: &mut Cursor, condition: Value, yes: Value, no: Value) -> Value {
+    let ty = at.ty(yes);
+    let helper = match ty {
+        Type::F32 => "pc_select_f32",
+        Type::F64 => "pc_select_f64",
+        Type::I64 => "pc_select_i64",
+        _ => "pc_select_i32",
+    };
+    at.call_opaque(helper, &[condition, yes, no]).flag(key::PLAINC_PURE).value(ty)
 }
 
 /// An `emitc.for` with this start, end and step, whose body `fill` writes.

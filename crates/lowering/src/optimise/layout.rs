@@ -3,9 +3,10 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::assuming::Assuming;
 use super::facts::Facts;
 use super::nest::{Access, Array, Condition, Id, LIMIT, Nest};
-use super::poly::{Poly, Term};
+use super::poly::Poly;
 use super::range::Range;
 
 /// The most windows in a nest, and the most lengths in a window. They bound the size of a guard.
@@ -34,57 +35,6 @@ pub(super) struct Layout {
     pub(super) may_overlap: Vec<(usize, usize)>,
 }
 
-/// The ranges of values where some conditions hold.
-pub(super) struct Assuming<'a>(pub(super) &'a Facts<'a>, pub(super) &'a [Condition]);
-
-impl Assuming<'_> {
-    pub(super) fn range(&self, poly: &Poly) -> Option<Range> {
-        let mut range = self.plain_range(poly)?;
-        for term in poly.terms.iter().filter(|term| term.factors().count() == 1) {
-            let ceilings = term.factors().flat_map(|value| self.0.ceilings(value));
-            // With the ceiling in a factor's place, what it has in common with other terms cancels.
-            for ceiling in ceilings.filter(|it| it.degree() > 0) {
-                let Some(limit) = self.with_ceiling(poly, term, ceiling) else { continue };
-                range = range.intersection(limit).unwrap_or(range);
-            }
-        }
-        Some(range)
-    }
-
-    /// The limit on `poly` that follows if the one factor of `term` is at most `ceiling`.
-    fn with_ceiling(&self, poly: &Poly, term: &Term, ceiling: &Poly) -> Option<Range> {
-        // Small coefficients do not wrap, so the polynomials below are those of whole numbers.
-        let is_small = |it: &Poly| {
-            let mut numbers = it.terms.iter().map(|it| it.coefficient).chain([it.constant]);
-            numbers.all(|it| (-LIMIT..=LIMIT).contains(&it))
-        };
-        self.plain_range(ceiling).filter(|_| is_small(poly) && is_small(ceiling))?;
-        let rest = poly - &Poly::sum([*term], 0);
-        let raised = self.plain_range(&(&rest + &ceiling.scaled(term.coefficient)))?;
-        Some(if term.coefficient > 0 {
-            Range::new(i64::MIN, raised.high)
-        } else {
-            Range::new(raised.low, i64::MAX)
-        })
-    }
-
-    fn plain_range(&self, poly: &Poly) -> Option<Range> {
-        poly.range(|value| {
-            let alone = Poly::from(value);
-            let limits = self
-                .1
-                .iter()
-                .filter(|it| it.0.terms == alone.terms)
-                .filter_map(|it| it.1.plus(Range::exactly(it.0.constant.checked_neg()?)));
-            limits.fold(self.0.factor_range(value), |all, it| all.intersection(it).unwrap_or(all))
-        })
-    }
-
-    pub(super) fn proves(&self, poly: &Poly, range: Range) -> bool {
-        self.range(poly).is_some_and(|it| it.is_within(range))
-    }
-}
-
 impl Layout {
     /// Gives nothing if the guard would be too long, or could never pass.
     pub(super) fn new(nest: &Nest, facts: &Facts) -> Option<Self> {
@@ -109,6 +59,7 @@ impl Layout {
             window.extend_to(&greatest)?;
         }
         for window in &mut layout.windows {
+            assuming.range(&window.first).unwrap_or(Range::ANY).intersection(Range::NATURAL)?;
             window.is_proved = window.is_in_buffer(&assuming);
         }
         for (second, b) in layout.windows.iter().enumerate() {

@@ -9,6 +9,7 @@ use plainc_ir::ops::vm::VmFamily;
 use plainc_ir::{Block, Body, Context, Cursor, Op, Type, Value, key};
 use rustc_hash::FxHashMap;
 
+use super::buffers::Buffers;
 use super::flow::family;
 use super::guard::{data, reachable_bytes};
 
@@ -19,7 +20,7 @@ enum Local {
 }
 
 /// Gives locals to the loads and stores in `blocks`. They are set as soon as their buffer is.
-pub(super) fn keep_in_locals(ctx: &Context, body: &mut Body, blocks: &[Block]) {
+pub(super) fn keep_in_locals(ctx: &Context, body: &mut Body, blocks: &[Block], buffers: &Buffers) {
     let mut known: FxHashMap<(Value, Local), Value> = FxHashMap::default();
     let mut definitions: FxHashMap<Value, Vec<Op>> = FxHashMap::default();
     let scratch = body.create_block();
@@ -32,6 +33,7 @@ pub(super) fn keep_in_locals(ctx: &Context, body: &mut Body, blocks: &[Block]) {
         };
         let mut operands = at.body.operands(op).to_vec();
         let (buffer, is_checked) = (operands[0], at.body.attr(op, key::PLAINC_NO_WRAP).is_none());
+        let is_written = is_written && !buffers.get(buffer).is_writable;
         at.loc = at.body.loc(at.body.defining_op(buffer).unwrap_or(op));
         for local in
             [Local::Data].into_iter().chain(is_checked.then_some(Local::Count { size, is_written }))
@@ -60,7 +62,15 @@ fn define(at: &mut Cursor, buffer: Value, local: Local) -> Value {
             (at.cast(count, Type::U64), "count")
         }
     };
-    let name = at.body.hint(buffer).map_or(what.into(), |buffer| format!("{buffer}_{what}"));
+    // The emitter renumbers IREE's `ref_3` and `buffer_6`, so those would name the wrong buffer.
+    let is_telling = |hint: &&str| {
+        !matches!(hint.trim_end_matches(|c: char| !c.is_alphabetic()), "ref" | "buffer")
+    };
+    let name = at
+        .body
+        .hint(buffer)
+        .filter(is_telling)
+        .map_or(what.into(), |buffer| format!("{buffer}_{what}"));
     at.named(value, &name)
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Each function goes through these in turn. `docs/optimiser.md` shows what comes out.
 //!
+//! - [`scratch`] makes plain buffers of the HAL's.
 //! - [`flow`] finds the loops that count, and [`facts`] the ranges and formulas of integers and
 //!   the lengths of [`buffers`], with help from [`globals`]. Ops that need no check are marked.
 //! - [`hoist`] moves the lookups of rows out of the loops over them.
@@ -9,11 +10,14 @@
 //!   divides its memory into windows, and [`promote`] finds which loops are independent. Nests
 //!   that feed each other are fused.
 //! - [`outline`] replaces each nest with a call. [`schedule`] arranges the loops for vectors,
-//!   [`kernel`] writes them, and [`guard`] tests at run time whatever was not proved. If that
-//!   fails, the [`fallback`] runs. Both are among the function's [`helpers`].
+//!   [`kernel`] writes them with few branches ([`choices`]), and [`guard`] tests at run time
+//!   whatever was not proved ([`assuming`]). If that fails, the [`fallback`] runs. Both are among
+//!   the function's [`helpers`].
 //! - [`locals`] speeds up the loads and stores in the loops that are left.
 
+mod assuming;
 mod buffers;
+mod choices;
 mod facts;
 mod fallback;
 mod flow;
@@ -32,6 +36,7 @@ mod poly;
 mod promote;
 mod range;
 mod schedule;
+mod scratch;
 
 use plainc_ir::{Body, Context, Item, Name};
 use rayon::prelude::*;
@@ -62,12 +67,19 @@ struct Shared<'a> {
 /// Rewrites the functions of `vm_module`, and puts the helpers of each before it.
 pub(crate) fn run(ctx: &Context, vm_module: &mut Item) {
     let Some(items) = vm_module.items_mut() else { return };
-    let flows: Vec<Option<Flow>> =
-        items.par_iter_mut().map(|item| Some(Flow::tidied(ctx, item.body_mut()?))).collect();
+    let hal_calls = globals::hal_calls(ctx, items);
+    let analyse = |item: &mut Item| {
+        let body = item.body_mut()?;
+        if !hal_calls.is_empty() {
+            scratch::unwrap(ctx, body, &hal_calls);
+        }
+        Some(Flow::tidied(ctx, body))
+    };
+    let flows: Vec<Option<Flow>> = items.par_iter_mut().map(analyse).collect();
     let lone_loops: usize = flows.iter().flatten().map(Flow::lone_loop_count).sum();
     let shared = Shared {
         ctx,
-        globals: Globals::new(ctx, items),
+        globals: Globals::new(ctx, items, hal_calls),
         taken: items.iter().filter_map(|item| item.name).collect(),
         guards_lone_loops: lone_loops <= MAX_LONE_LOOPS,
     };
@@ -100,7 +112,8 @@ impl Shared<'_> {
         let mut helpers = Helpers::new(ctx, ctx.text(name), &self.taken);
         outline::outline(body, facts, plans, &mut helpers);
         let in_loops = flow.cfg.nodes().filter(|&node| flow.loops.innermost(node).is_some());
-        locals::keep_in_locals(ctx, body, &Vec::from_iter(in_loops.map(|it| flow.cfg.block(it))));
+        let blocks = Vec::from_iter(in_loops.map(|it| flow.cfg.block(it)));
+        locals::keep_in_locals(ctx, body, &blocks, &facts.buffers);
         helpers.items
     }
 }

@@ -6,6 +6,7 @@ use plainc_ir::ops::vm;
 use plainc_ir::{Block, Op, Value};
 use rustc_hash::FxHashMap;
 
+use super::buffers::is_modest;
 use super::facts::may_fail;
 use super::flow::{EdgeAt, is_arithmetic};
 use super::layout::Layout;
@@ -136,14 +137,9 @@ fn promoted(function: Function, nest: &Nest, layout: &Layout) -> Option<(Nest, L
 
 /// The `vm.buffer.alloc` that gives `buffer`, if only a lack of memory can make it fail.
 fn harmless_allocation(function: Function, buffer: Value) -> Option<Op> {
-    const MODEST: i64 = 1 << 26;
     let Function { ctx, body, .. } = function;
     let op = body.defining_op(buffer).filter(|&op| body.kind(op) == vm::BUFFER_ALLOC)?;
-    let [length, alignment] = [0, 1].map(|index| body.fold_int(ctx, body.operands(op)[index]));
-    ((0..=MODEST).contains(&length?)
-        && (0..=4096).contains(&alignment?)
-        && alignment?.count_ones() <= 1)
-        .then_some(op)
+    is_modest(ctx, body, body.operands(op)[0], body.operands(op)[1]).then_some(op)
 }
 
 /// Follows `edge` through blocks that only work out numbers, and gives the last edge and them.

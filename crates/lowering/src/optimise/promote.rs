@@ -9,8 +9,9 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use plainc_ir::{Scalar, Type};
 
+use super::assuming::Assuming;
 use super::facts::Facts;
-use super::layout::{Assuming, Layout};
+use super::layout::Layout;
 use super::nest::{Access, Accumulator, Condition, Id, Nest, Place, Step};
 use super::poly::Poly;
 use super::range::Range;

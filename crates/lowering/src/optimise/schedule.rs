@@ -23,6 +23,10 @@ const SCALAR_LANES: i64 = 8;
 /// A nest with more live steps is not worth copying.
 const MAX_STEPS: usize = 96;
 
+/// The most iterations of a reduction's innermost loop that are unrolled, and steps in each.
+const MAX_TAPS: i64 = 5;
+const MAX_TAP_STEPS: usize = 12;
+
 /// How one loop of a nest is cut up.
 pub(super) struct Split {
     pub(super) of: usize,
@@ -54,10 +58,19 @@ pub(super) fn schedule(nest: &mut Nest) -> Option<Split> {
         merge(nest, of, &live);
     }
     let steps = || nest.steps.iter().filter(|it| live[it.0]).map(|it| it.1);
-    if nest.outer == 0 || steps().count() > MAX_STEPS {
+    if steps().count() > MAX_STEPS {
         return None;
     }
     if nest.outer == nest.depth() { split_map(nest, &live) } else { split_reduction(nest) }
+}
+
+/// How often to unroll the innermost loop of a reduction that has lanes, if it is as short as a
+/// row of a convolution's window. Its own counting would cost as much as its work.
+pub(super) fn short_innermost(nest: &Nest) -> Option<i64> {
+    let count = nest.counts.last()?.as_constant().filter(|it| (2..=MAX_TAPS).contains(it))?;
+    let needed = nest.needed_by(nest.accumulators.iter().map(|it| it.next));
+    let steps = || nest.steps.iter().filter(|it| needed[it.0]).map(|it| it.1);
+    (steps().count() <= MAX_TAP_STEPS && !steps().any(is_scalar_only)).then_some(count)
 }
 
 /// Whether `step` keeps a loop from being vectorised.
@@ -70,7 +83,7 @@ pub(super) fn is_scalar_only(step: &Step) -> bool {
     }
 }
 
-fn is_call(step: &Step) -> bool {
+pub(super) fn is_call(step: &Step) -> bool {
     let Step::Apply { operation, .. } = *step else { return false };
     match operation {
         Scalar::Math(MathFn(name, _)) => name != "fabs",
@@ -151,12 +164,19 @@ fn split_map(nest: &mut Nest, live: &SecondaryMap<Id, bool>) -> Option<Split> {
 fn split_reduction(nest: &mut Nest) -> Option<Split> {
     let needed = nest.needed_by(nest.accumulators.iter().map(|it| it.next));
     let loads: Vec<&Access> = nest.accesses().filter(|it| needed[it.0]).map(|it| it.1).collect();
+    let is_summed = is_integer_sum(nest, &loads, &needed);
+    if nest.outer == 0 {
+        return split_sum(nest, &loads).filter(|_| is_summed);
+    }
     let best = cheapest(nest, &loads);
     let moves = moving(nest, best);
     let is_regular = is_contiguous(&loads, best);
     let calls = nest.steps.iter().any(|(id, step)| needed[id] && moves[id] && is_call(step));
-    if nest.accumulators.is_empty() || calls || !is_regular && is_integer_sum(nest, &loads) {
+    if nest.accumulators.is_empty() || calls {
         return None;
+    }
+    if is_summed && (!is_regular || nest.counts[best].as_constant().is_some_and(|it| it < 8)) {
+        return split_sum(nest, &loads);
     }
     let pieces = Lanes::new(nest, &loads, best).cut(&nest.counts[best])?;
     // With the lanes outermost, a panel that all rows share stays in the cache.
@@ -170,12 +190,23 @@ fn split_reduction(nest: &mut Nest) -> Option<Split> {
     Some(Split { of, pieces })
 }
 
-/// Whether the innermost loop is one that compilers vectorise as it stands.
-fn is_integer_sum(nest: &Nest, loads: &[&Access]) -> bool {
+/// Whether compilers can vectorise the innermost loop itself, and it is long enough for that.
+fn is_integer_sum(nest: &Nest, loads: &[&Access], needed: &SecondaryMap<Id, bool>) -> bool {
     let innermost = nest.depth() - 1;
     nest.accumulators.iter().all(|it| is_integer(it.ty))
         && is_contiguous(loads, innermost)
-        && nest.counts[innermost].as_constant().is_some_and(|count| count % 8 == 0)
+        && nest.counts[innermost].as_constant().is_none_or(|count| count % 8 == 0 || count > 16)
+        && !nest.steps.iter().any(|(id, step)| needed[id] && is_scalar_only(step))
+}
+
+/// Sets the odd end of an integer sum apart. Its terms stay in order.
+fn split_sum(nest: &Nest, loads: &[&Access]) -> Option<Split> {
+    let of = nest.depth() - 1;
+    let moving = loads.iter().filter(|it| cost(it, of) > 0);
+    let per_vector = VECTOR / moving.map(|it| it.array.size).min()?;
+    let has_end =
+        nest.counts[of].as_constant().is_none_or(|it| it > per_vector && it % per_vector != 0);
+    has_end.then(|| Split { of, pieces: vec![Piece::plain(per_vector), Piece::REST] })
 }
 
 /// The numbers of lanes that suit a reduction.

@@ -61,3 +61,25 @@ static inline bool pc_disjoint(const void *a, int64_t a_count, size_t a_size, co
   return (uintptr_t)a + (size_t)a_count * a_size <= (uintptr_t)b ||
          (uintptr_t)b + (size_t)b_count * b_size <= (uintptr_t)a;
 }
+
+/* `?:` with no branch, so that a loop with work in both operands can be vectorised. */
+static inline int32_t pc_select_i32(bool condition, int32_t yes, int32_t no) {
+  int32_t mask = -(int32_t)condition;
+  return (yes & mask) | (no & ~mask);
+}
+
+/* `?:` with no branch, so that a loop with work in both operands can be vectorised. */
+static inline int64_t pc_select_i64(bool condition, int64_t yes, int64_t no) {
+  int64_t mask = -(int64_t)condition;
+  return (yes & mask) | (no & ~mask);
+}
+
+static inline float pc_select_f32(bool condition, float yes, float no) {
+  return pc_bitcast_i32_f32(
+      pc_select_i32(condition, pc_bitcast_f32_i32(yes), pc_bitcast_f32_i32(no)));
+}
+
+static inline double pc_select_f64(bool condition, double yes, double no) {
+  return pc_bitcast_i64_f64(
+      pc_select_i64(condition, pc_bitcast_f64_i64(yes), pc_bitcast_f64_i64(no)));
+}

@@ -84,9 +84,12 @@ impl Builtin {
     }
 }
 
-/// The macro of `view.h` that gives the element type `code`, if it is a plain number type.
+/// The macro of `view.h` that gives the element type `code`, if it has one.
 pub(super) fn element_macro(code: i64) -> Option<String> {
     let class = match code >> 8 {
+        0x13_0000 if code & 0xff == 8 => return Some("PC_ELEMENT_BOOL".into()),
+        0x22_0000 if code & 0xff == 16 => return Some("PC_ELEMENT_BF16".into()),
+        0x23_0000 => "COMPLEX",
         0x10_0000 => "INT",
         0x11_0000 => "SINT",
         0x12_0000 => "UINT",

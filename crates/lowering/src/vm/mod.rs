@@ -63,6 +63,12 @@ pub(crate) fn lower(
     file.plans.iter().map(Plan::interface).collect()
 }
 
+/// The name after `hal_inline.` of the function that the `vm.import` `item` is, if it is one.
+pub(crate) fn hal_function(ctx: &Context, item: &Item) -> Option<&'static str> {
+    item.symbol(ctx).starts_with("hal_inline.").then_some(())?;
+    plan::Import::builtin_of(ctx, item).map(|it| it.name)
+}
+
 /// What the modules of one file share.
 struct File<'a> {
     ctx: &'a Context,

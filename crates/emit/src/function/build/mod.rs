@@ -193,6 +193,12 @@ impl<'a, 'b> Builder<'a, 'b> {
             F::Cast if self.attr(key::PLAINC_NO_WRAP).is_some() && !self.tree.is_number(first) => {
                 return self.tree.amend(first, |node| node.ty = ty);
             }
+            F::Cast
+                if self.attr(key::PLAINC_NO_WRAP).is_some()
+                    && self.types[ty].class == Class::Unknown =>
+            {
+                return first;
+            }
             F::Cast => first,
             F::Load => return first,
             _ if self.types[self.plan.value(self.body.operands(self.op)[0]).ty].is_place => {

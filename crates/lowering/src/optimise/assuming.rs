@@ -1,0 +1,63 @@
+//! The ranges of polynomials, sharpened by conditions and by what their factors cannot exceed.
+
+use super::facts::Facts;
+use super::nest::{Condition, LIMIT};
+use super::poly::Poly;
+use super::range::Range;
+
+/// The ranges of values where some conditions hold.
+pub(super) struct Assuming<'a>(pub(super) &'a Facts<'a>, pub(super) &'a [Condition]);
+
+impl Assuming<'_> {
+    pub(super) fn range(&self, poly: &Poly) -> Option<Range> {
+        let plain = self.plain_range(poly)?;
+        let high = self.raised(poly, 1).map_or(plain.high, |it| it.high);
+        let low = self.raised(poly, -1).map_or(plain.low, |it| it.low);
+        Some(plain.intersection(Range::new(low, high)).unwrap_or(plain))
+    }
+
+    pub(super) fn proves(&self, poly: &Poly, range: Range) -> bool {
+        self.range(poly).is_some_and(|it| it.is_within(range))
+    }
+
+    /// The range of `poly` with ceilings in the place of the factors whose coefficients have this
+    /// `sign`, if that brings its end on that side in. What a ceiling has in common with the other
+    /// terms cancels, as for the index `i + j` in a tile whose `j` is below `n - i`.
+    fn raised(&self, poly: &Poly, sign: i64) -> Option<Range> {
+        // Small coefficients do not wrap, so the polynomials below are those of whole numbers.
+        let is_small = |it: &Poly| {
+            let mut numbers = it.terms.iter().map(|it| it.coefficient).chain([it.constant]);
+            numbers.all(|it| (-LIMIT..=LIMIT).contains(&it))
+        };
+        let is_closer = |a: Range, b: Range| if sign > 0 { a.high < b.high } else { a.low > b.low };
+        let mut best: Option<(Poly, Range)> = None;
+        for term in poly.terms.iter().filter(|term| term.coefficient.signum() == sign) {
+            let mut factors = term.factors();
+            let (Some(value), None) = (factors.next(), factors.next()) else { continue };
+            let from = best.as_ref().map_or(poly, |it| &it.0);
+            let raise = |ceiling: &Poly| {
+                self.plain_range(ceiling)?;
+                [poly, from, ceiling].into_iter().all(is_small).then_some(())?;
+                let raised = from + &(ceiling - &value.into()).scaled(term.coefficient);
+                let range = self.plain_range(&raised)?;
+                is_closer(range, self.plain_range(from)?).then_some((raised, range))
+            };
+            let tries = self.0.ceilings(value).iter().filter(|it| it.degree() > 0);
+            let closest =
+                |a: (Poly, Range), b: (Poly, Range)| if is_closer(b.1, a.1) { b } else { a };
+            best = tries.filter_map(raise).reduce(closest).or(best);
+        }
+        best.map(|it| it.1)
+    }
+
+    fn plain_range(&self, poly: &Poly) -> Option<Range> {
+        poly.range(|value| {
+            let limits = self
+                .1
+                .iter()
+                .filter(|it| it.0.terms == Poly::from(value).terms)
+                .filter_map(|it| it.1.plus(Range::exactly(it.0.constant.checked_neg()?)));
+            limits.fold(self.0.factor_range(value), |all, it| all.intersection(it).unwrap_or(all))
+        })
+    }
+}
