@@ -39,11 +39,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut module = ModuleBuilder::new(&ctx);
     let mix = module.function("mix", Linkage::External, &[Type::I32; 2], &[Type::I32]);
     let params = [ctx.pointer(Type::I32), Type::I32, Type::I32];
-    for index in 0..FUNCTIONS {
-        let function =
-            module.function(&format!("kernel{index}"), Linkage::Public, &params, &[Type::I32]);
-        module.define(function, |f| kernel(f, mix));
-    }
+    let declare =
+        |index| module.function(&format!("kernel{index}"), Linkage::Public, &params, &[Type::I32]);
+    let kernels: Vec<Func> = (0..FUNCTIONS).map(declare).collect();
+    module.define_each(&kernels, |_, f| kernel(f, mix));
     let c = plainc::translate_module(&ctx, module.finish()?, &Default::default())?;
     let mut out = BufWriter::with_capacity(1 << 18, File::create(path)?);
     c.write_source(&mut out)?;

@@ -48,6 +48,46 @@ fn mistakes(code: impl FnOnce(&mut FunctionBuilder, Value)) -> Vec<String> {
 }
 
 #[test]
+fn functions_that_are_built_at_once_see_the_module_and_their_own_declarations() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let shared = module.global("shared", Linkage::Private, Type::I32, Init::Ints(&[100]));
+    let declare = |index| module.function(&format!("part{index}"), Linkage::Private, &[], &[]);
+    let parts: Vec<_> = (0..8).map(declare).collect();
+    module.define_each(&parts, |index, f| {
+        let first = [index as i64];
+        let own = format!("own{index}");
+        let own = f.module().global(&own, Linkage::Private, Type::I32, Init::Ints(&first));
+        let [shared, own] = [shared, own].map(|global| f.global(global));
+        let (shared, own, text) = (f.load(shared), f.load(own), f.string("x".repeat(5000)));
+        let length = f.call_c("strlen", &[text], Type::SIZE_T);
+        let length = f.convert(length, Type::I32);
+        let sum = f.add(shared, own);
+        let sum = f.add(sum, length);
+        print(f, sum);
+        parts.get(index + 1).into_iter().for_each(|&next| _ = f.call(next, &[]));
+    });
+    let printed = run(module, |f| _ = f.call(parts[0], &[]));
+    assert_eq!(printed, "5100 5101 5102 5103 5104 5105 5106 5107 ");
+}
+
+#[test]
+fn mistakes_in_functions_that_are_built_at_once_come_in_order() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let [a, b] = ["a", "b"].map(|name| module.function(name, Linkage::Public, &[], &[]));
+    module.define_each(&[a, b, a], |index, f| _ = f.param(index, "x"));
+    let errors = module.finish().unwrap_err();
+    let messages: Vec<&str> = errors.iter().map(|error| &*error.message).collect();
+    let expected = [
+        "function 'a' is already defined",
+        "function 'a' has no parameter 0",
+        "function 'b' has no parameter 1",
+    ];
+    assert_eq!(messages, expected);
+}
+
+#[test]
 fn arithmetic_wraps_and_follows_the_sign_of_its_type() {
     type Operator = fn(&mut FunctionBuilder, Value, Value) -> Value;
     let cases: [(Type, Operator, i64, i64, &str); 12] = [

@@ -151,7 +151,7 @@ impl FunctionBuilder<'_, '_> {
 impl<'c> ModuleBuilder<'c> {
     /// A reference to `function`, its type, and whether it is variadic.
     fn callee(&self, function: Func) -> Attempt<(Attr, &'c Function, bool)> {
-        let item = &self.items[self.function_index(function)?];
+        let item = self.item(function.0, "the function belongs to another module")?;
         let (name, signature) =
             item.name.zip(item.signature(self.ctx)).ok_or("that is not a function")?;
         Ok((self.ctx.symbol_attr(name), signature, item.has(key::PLAINC_VARIADIC)))

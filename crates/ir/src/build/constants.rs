@@ -68,7 +68,7 @@ impl FunctionBuilder<'_, '_> {
         let values: Vec<i64> = bytes.iter().map(|&byte| byte.into()).chain([0]).collect();
         let array = ctx.array([values.len() as i64], ctx.const_of(Type::U8));
         self.module.strings += 1;
-        let name = format!("string {}", self.module.strings);
+        let name = format!("{} string {}", self.name, self.module.strings);
         let global = self.module.global(&name, Linkage::Private, array, Init::Ints(&values));
         let place = self.global(global);
         let first = self.first_element(place);

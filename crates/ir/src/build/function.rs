@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Attempt, Handle, ModuleBuilder, Place, Stamp, Value};
 use crate::ops::func;
 use crate::types::builtin::Function;
-use crate::{Block, Body, Context, Cursor, Type};
+use crate::{Block, Body, Context, Cursor, Item, Loc, Type};
 
 /// Room for most functions. What is not used is given back at the end.
 const USUAL_OPS: usize = 256;
@@ -25,20 +25,32 @@ pub struct FunctionBuilder<'m, 'c> {
     pub(super) results: &'c [Type],
     /// Where `continue` and `break` go, for each loop around the current code.
     pub(super) loops: Vec<[Block; 2]>,
+    pub(super) name: &'c str,
+}
+
+/// What the builder of a function needs of its declaration.
+pub(super) struct Head<'c> {
     name: &'c str,
+    signature: Option<&'c Function>,
+    loc: Loc,
+}
+
+impl<'c> Head<'c> {
+    pub(super) fn of(ctx: &'c Context, item: &Item) -> Self {
+        Self { name: item.symbol(ctx), signature: item.signature(ctx), loc: item.loc }
+    }
 }
 
 impl<'m, 'c> FunctionBuilder<'m, 'c> {
-    pub(super) fn new(module: &'m mut ModuleBuilder<'c>, index: usize, stamp: Stamp) -> Self {
-        let (ctx, item) = (module.ctx, &module.items[index]);
-        let (params, results) = match item.signature(ctx) {
+    pub(super) fn new(module: &'m mut ModuleBuilder<'c>, head: Head<'c>, stamp: Stamp) -> Self {
+        let (params, results) = match head.signature {
             Some(Function { inputs, results }) => (&inputs[..], &results[..]),
             None => Default::default(),
         };
-        let (name, mut body) = (item.symbol(ctx), Body::with_params(params));
+        let (ctx, name, mut body) = (module.ctx, head.name, Body::with_params(params));
         body.reserve(USUAL_OPS);
-        if item.loc.origin.is_some() {
-            module.loc = item.loc;
+        if head.loc.origin.is_some() {
+            module.loc = head.loc;
         }
         Self { ctx, module, stamp, block: body.entry(), body, results, loops: Vec::new(), name }
     }

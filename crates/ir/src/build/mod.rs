@@ -42,6 +42,7 @@ mod function;
 mod initialiser;
 mod memory;
 mod module;
+mod parallel;
 mod zeros;
 
 pub use arithmetic::COperator;

@@ -4,6 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::panic::Location;
 use std::sync::Arc;
 
+use super::function::Head;
+use super::parallel::Lender;
 use super::{Attempt, Func, FunctionBuilder, Global, Handle, Init, Mistake, Stamp};
 use crate::ops::{emitc, func};
 use crate::types::c::Field;
@@ -36,9 +38,11 @@ pub struct ModuleBuilder<'c> {
     pub(super) strings: usize,
     /// The functions that must be defined, by their place in `items`.
     own_functions: Vec<usize>,
+    /// The modules that this builder makes one function for.
+    pub(super) lenders: Vec<Arc<Lender>>,
     last_function_stamp: Stamp,
     last_file: Arc<str>,
-    errors: Vec<Diagnostic>,
+    pub(super) errors: Vec<Diagnostic>,
 }
 
 impl<'c> ModuleBuilder<'c> {
@@ -52,6 +56,7 @@ impl<'c> ModuleBuilder<'c> {
             loc: Loc::UNKNOWN,
             strings: 0,
             own_functions: Vec::new(),
+            lenders: Vec::new(),
             last_function_stamp: stamp,
             last_file: "".into(),
             errors: Vec::new(),
@@ -122,6 +127,14 @@ impl<'c> ModuleBuilder<'c> {
     /// Gives `function` the code that `build` writes. One without results may run off its end.
     #[track_caller]
     pub fn define(&mut self, function: Func, build: impl FnOnce(&mut FunctionBuilder<'_, 'c>)) {
+        let Some(index) = self.claim(function) else { return };
+        self.items[index].content =
+            self.build_body(Head::of(self.ctx, &self.items[index]), build).into();
+    }
+
+    /// Counts `function` as defined, and gives its place in `items`, unless that is a mistake.
+    #[track_caller]
+    pub(super) fn claim(&mut self, function: Func) -> Option<usize> {
         let index = self.function_index(function).and_then(|index| {
             let (item, name) = (&self.items[index], self.items[index].symbol(self.ctx));
             match (self.own_functions.binary_search(&index), item.body()) {
@@ -130,16 +143,25 @@ impl<'c> ModuleBuilder<'c> {
                 _ => Ok(index),
             }
         });
-        let Some(index) = self.record(index) else { return };
-        // It counts as defined from now on, since `build` can reach the module too.
+        let index = self.record(index)?;
+        // The code that builds it can reach the module too.
         self.items[index].content = Body::default().into();
+        Some(index)
+    }
+
+    #[track_caller]
+    pub(super) fn build_body(
+        &mut self,
+        head: Head<'c>,
+        build: impl FnOnce(&mut FunctionBuilder<'_, 'c>),
+    ) -> Body {
         self.last_function_stamp = self.last_function_stamp.wrapping_add(1);
         let (stamp, outer_loc) = (self.last_function_stamp, self.loc);
-        let mut builder = FunctionBuilder::new(self, index, stamp);
+        let mut builder = FunctionBuilder::new(self, head, stamp);
         build(&mut builder);
         let body = builder.finish();
-        self.items[index].content = body.into();
         self.loc = outer_loc;
+        body
     }
 
     /// Adds a global. It is read-only if `ty` is [const](Context::const_of).
@@ -178,17 +200,22 @@ impl<'c> ModuleBuilder<'c> {
     /// The module, or the mistakes that were recorded in building it. Translating the module finds
     /// the rest, such as two symbols with one name, or a value that is not defined on every path
     /// to its uses.
-    pub fn finish(mut self) -> Result<Module, Diagnostics> {
+    pub fn finish(self) -> Result<Module, Diagnostics> {
+        let (ctx, (items, errors)) = (self.ctx, self.into_contents());
+        match errors.is_empty() {
+            true => Ok(Module::new(ctx, items)),
+            false => Err(Diagnostics::new(ctx, None, errors)),
+        }
+    }
+
+    pub(super) fn into_contents(mut self) -> (Vec<Item>, Vec<Diagnostic>) {
         for item in self.own_functions.iter().map(|&index| &self.items[index]) {
             if item.body().is_none() {
                 let message = format!("function '{}' is never defined", item.symbol(self.ctx));
                 self.errors.push(Diagnostic::error(item.loc, message));
             }
         }
-        match self.errors.is_empty() {
-            true => Ok(Module::new(self.ctx, self.items)),
-            false => Err(Diagnostics::new(self.ctx, None, self.errors)),
-        }
+        (self.items, self.errors)
     }
 
     /// The value of `attempt`, after recording its mistake if it has one.
@@ -221,14 +248,23 @@ impl<'c> ModuleBuilder<'c> {
         self.ctx.check_type(ty).map(|()| ty).map_err(|error| error.to_string().into())
     }
 
-    pub(super) fn function_index(&self, function: Func) -> Attempt<usize> {
+    /// The function or global `handle`. `what` says what is wrong if it is not this module's.
+    pub(super) fn item(&self, handle: Handle<usize>, what: &str) -> Attempt<&Item> {
+        let lender = self
+            .lenders
+            .iter()
+            .find(|it| matches!(handle, Handle::Made(_, maker) if maker == it.stamp));
+        let (stamp, items) = lender.map_or((self.stamp, &self.items), |it| (it.stamp, &it.items));
+        Ok(&items[handle.open(stamp, what)?])
+    }
+
+    fn function_index(&self, function: Func) -> Attempt<usize> {
         function.0.open(self.stamp, "the function belongs to another module")
     }
 
     /// The name and type of `global`.
     pub(super) fn open_global(&self, global: Global) -> Attempt<(Name, Type)> {
-        let item =
-            &self.items[global.0.open(self.stamp, "the global belongs to another module")?];
+        let item = self.item(global.0, "the global belongs to another module")?;
         Ok(item.name.zip(item.ty(self.ctx)).ok_or("that is not a global")?)
     }
 
