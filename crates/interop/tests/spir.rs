@@ -54,6 +54,7 @@ fn signatures_mangle_and_come_back() {
 fn what_a_symbol_does_not_keep_makes_no_difference() {
     for (params, same) in [
         ("void", ""),
+        ("const sampler_t; volatile float4", "sampler_t; float4"),
         ("restrict __local int *; __local int *", "__local int *; __local int *"),
         ("void (restrict __local int *)*", "void (__local int *)*"),
         ("__local clk_profiling_info *; __local int *", "__local int *; __local int *"),
@@ -80,6 +81,9 @@ fn readable_types_are_the_types_of_modules() {
     let held = ctx.qualified(local, Qualifiers::CONST | Qualifiers::in_space(AddressSpace::Global));
     assert_eq!(spir::parse(&ctx, " const __global\t__local int**\r\n"), Ok(ctx.pointer(held)));
     assert_ne!(spir::parse(&ctx, "const __local int *").unwrap(), local);
+    let pipe = ctx.opencl_pipe(Type::F32, Access::WriteOnly);
+    assert_eq!(spir::print(&ctx, pipe).unwrap(), "write_only pipe float");
+    assert_eq!(spir::parse(&ctx, "write_only pipe float"), Ok(pipe));
     assert_eq!(spir::parse(&ctx, "float4"), Ok(ctx.vector(4, Type::F32)));
     assert_eq!(spir::parse(&ctx, "struct float5"), Ok(ctx.named_struct("float5")));
 }
@@ -159,7 +163,6 @@ fn what_spir_cannot_express_is_named() {
         (ctx.vector(2, Type::I1), "the element type of"),
         (ctx.named_struct("a b"), "the tag of"),
         (returns_int, "the result of"),
-        (ctx.opencl_pipe(Type::F32, Access::ReadOnly), "the packet type 'f32'"),
     ] {
         assert_refused(spir::print(&ctx, ty), lost);
     }

@@ -10,19 +10,31 @@ use crate::Error;
 
 /// The type that `text` gives in readable form, such as `const __global float4 *`.
 pub fn parse(ctx: &Context, text: &str) -> Result<Type, Error> {
-    parameter(ctx, text)?.ok_or_else(|| fault(0, "'...' is no type: it can only end a signature"))
+    whole(ctx, text, |parser| match parser.eat("...") {
+        true => Err(fault(0, "'...' is no type: it can only end a signature")),
+        false => parser.ty(),
+    })
 }
 
 /// A type, or `None` for `...`.
 pub(super) fn parameter(ctx: &Context, text: &str) -> Result<Option<Type>, Error> {
+    whole(ctx, text, |parser| parser.parameter())
+}
+
+/// What `read` makes of `text`, all of which it must take.
+fn whole<T>(
+    ctx: &Context,
+    text: &str,
+    read: fn(&mut Parser) -> Result<T, Error>,
+) -> Result<T, Error> {
     let mut parser = Parser(Scanner::new(ctx, text));
-    let parameter = parser.parameter()?;
+    let result = read(&mut parser)?;
     parser.skip_space();
     if parser.0.rest.starts_with('*') {
         let advice = "each star needs an address space before the type, as in '__private int *'";
         return Err(fault(parser.0.offset(), advice));
     }
-    if parser.0.rest.is_empty() { Ok(parameter) } else { Err(parser.0.expected("the end")) }
+    if parser.0.rest.is_empty() { Ok(result) } else { Err(parser.0.expected("the end")) }
 }
 
 struct Parser<'a>(Scanner<'a>);
@@ -54,7 +66,12 @@ impl<'a> Parser<'a> {
     }
 
     fn parameter(&mut self) -> Result<Option<Type>, Error> {
-        if self.eat("...") { Ok(None) } else { self.ty().map(Some) }
+        if self.eat("...") {
+            return Ok(None);
+        }
+        // A parameter's own qualifiers, as in `const sampler_t`, are no part of a signature.
+        self.qualifiers_of_no_pointer();
+        self.ty().map(Some)
     }
 
     fn ty(&mut self) -> Result<Type, Error> {
@@ -115,17 +132,23 @@ impl<'a> Parser<'a> {
             self.0.expected("an address space (the order is restrict, volatile, const, __global)")
         })?;
         self.0.eat(word);
-        // These belong to this pointer, as in OpenCL C, unless they start another.
-        let (rest, mut after) = (self.0.rest, self.const_and_volatile());
-        if words::starts_pointer(self.peek()) {
-            (self.0.rest, after) = (rest, Qualifiers::NONE);
-        }
+        let after = self.qualifiers_of_no_pointer();
         let pointee = self.ty()?;
         let qualifiers = before | after | self.const_and_volatile() | Qualifiers::in_space(space);
         self.expect("*")?;
         let is_restrict = self.keyword("restrict") || is_restrict;
         let own = Qualifiers { is_restrict, ..Qualifiers::NONE };
         Ok(ctx.qualified(ctx.pointer(ctx.qualified(pointee, qualifiers)), own))
+    }
+
+    /// The `const` and `volatile` that come next, unless they start a pointer.
+    fn qualifiers_of_no_pointer(&mut self) -> Qualifiers {
+        let (rest, qualifiers) = (self.0.rest, self.const_and_volatile());
+        if words::starts_pointer(self.peek()) {
+            self.0.rest = rest;
+            return Qualifiers::NONE;
+        }
+        qualifiers
     }
 
     fn const_and_volatile(&mut self) -> Qualifiers {

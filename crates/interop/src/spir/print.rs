@@ -43,7 +43,10 @@ fn write(ctx: &Context, ty: Type, out: &mut String) -> Result<(), String> {
         View::Pipe(pipe) if crate::plain_integer(ctx, pipe.packet) == Type::I32 => {
             out.extend(["pipe", view::access_suffix(pipe.access), "_t"]);
         }
-        View::Pipe(pipe) => return Err(format!("the packet type '{}'", ctx.show(pipe.packet))),
+        View::Pipe(pipe) => {
+            out.extend([pipe.access.name(), " pipe "]);
+            write(ctx, pipe.packet, out)?;
+        }
         View::Vector(element, lanes) => out.extend([element.readable, &lanes.to_string()]),
         View::Struct(name) if is_free_name(ctx, name) => out.push_str(name),
         View::Struct(name) => out.extend(["struct ", name]),
