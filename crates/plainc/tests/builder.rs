@@ -208,6 +208,31 @@ fn pointers_to_c_functions_are_made_and_called() {
 }
 
 #[test]
+fn a_function_pointer_can_be_null() {
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let hook = ctx.function([Type::I32], []);
+    let show = module.function("show", Linkage::Private, &[Type::I32], &[Type::VOID]);
+    module.define(show, |f| {
+        let x = f.param(0, "x");
+        print(f, x);
+    });
+    let notify = module.function("notify", Linkage::Private, &[hook, Type::I32], &[]);
+    module.define(notify, |f| {
+        let (hook, x, null) = (f.param(0, "hook"), f.param(1, "x"), f.null(hook));
+        let is_set = f.ne(hook, null);
+        f.if_then(is_set, |f| _ = f.call_indirect(hook, &[x]));
+    });
+    let printed = run(module, |f| {
+        for (pointer, x) in [(f.null(hook), 1), (f.function_pointer(show), 2)] {
+            let x = f.int(Type::I32, x);
+            f.call(notify, &[pointer, x]);
+        }
+    });
+    assert_eq!(printed, "2 ");
+}
+
+#[test]
 fn qualifiers_change_on_the_way_to_a_block() {
     let ctx = Context::new();
     let mut module = ModuleBuilder::new(&ctx);
@@ -374,7 +399,7 @@ fn a_string_stays_text_at_any_length() {
 #[test]
 fn each_mistake_gives_one_diagnostic() {
     type Code = fn(&mut FunctionBuilder, Value);
-    let cases: [(Code, &str); 18] = [
+    let cases: [(Code, &str); 19] = [
         (|_, _| {}, "can reach its end without returning a value"),
         (|f, x| f.ret(&[x, x]), "expected 1 returned values, but got 2"),
         (
@@ -424,6 +449,13 @@ fn each_mistake_gives_one_diagnostic() {
                 f.ret(&[x]);
             },
             "the address of a '!c.qualified<i8, const>' cannot initialise",
+        ),
+        (
+            |f, x| {
+                let result = f.call_c("while", &[x], Type::I32);
+                f.ret(&[result]);
+            },
+            "'while' is a keyword of C",
         ),
         (|f, _| f.break_loop(), "outside any loop"),
         (|f, x| f.while_loop(|_| x, |_| {}), "a condition must be 'i1', but is 'i32'"),

@@ -10,6 +10,11 @@ use crate::types::builtin::Function;
 use crate::types::c::{BlockPointer, CFunction};
 use crate::{Attr, Op, Type, key};
 
+/// The keywords of C99 that cannot start an expression.
+const STATEMENT_WORDS: &str = "auto break case char const continue default do double else enum \
+    extern float for goto if inline int long register restrict return short signed static struct \
+    switch typedef union unsigned void volatile while _Bool _Complex _Imaginary";
+
 /// Calls. One that returns nothing gives a [`Value`] that is a mistake to use.
 impl FunctionBuilder<'_, '_> {
     /// Calls `function`, and gives its first result.
@@ -96,6 +101,9 @@ impl FunctionBuilder<'_, '_> {
             let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
             if !is_word || !name.starts_with(|c: char| !c.is_ascii_digit()) {
                 return Err(format!("'{}' is not a C identifier", name.escape_debug()).into());
+            }
+            if STATEMENT_WORDS.split(' ').any(|word| word == name) {
+                return Err(format!("'{name}' is a keyword of C, and cannot be called").into());
             }
             let result = Some(this.module.checked(result)?).filter(|&ty| ty != Type::VOID);
             let args = args.iter().map(|&arg| this.open(arg)).collect::<Attempt<Vec<_>>>()?;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::{FunctionBuilder, Init, Linkage, Value};
+use crate::types::builtin::Function;
 use crate::{Type, key};
 
 /// The longest string literal that every C99 compiler takes.
@@ -34,12 +35,15 @@ impl FunctionBuilder<'_, '_> {
         self.int(Type::I1, value.into())
     }
 
-    /// The null pointer of type `pointer`.
+    /// The null pointer of type `pointer`, which may be that of a function pointer.
     #[track_caller]
     pub fn null(&mut self, pointer: Type) -> Value {
-        self.value(|this| match this.ctx.pointee(this.module.checked(pointer)?) {
-            Some(_) => Ok(this.cursor().literal("NULL", pointer)),
-            None => this.refuse("make a null pointer as", pointer),
+        self.value(|this| {
+            let (ctx, ty) = (this.ctx, this.ctx.unqualified(this.module.checked(pointer)?));
+            match ctx.pointee(ty).is_some() || ctx.is::<Function>(ty) {
+                true => Ok(this.cursor().literal("NULL", ty)),
+                false => this.refuse("make a null pointer as", pointer),
+            }
         })
     }
 

@@ -83,7 +83,8 @@ impl<'c> ModuleBuilder<'c> {
     }
 
     /// Declares a function, which can be called from then on. Unless it is external, it needs
-    /// [`ModuleBuilder::define`]. Several results are returned as a struct.
+    /// [`ModuleBuilder::define`]. Several results are returned as a struct, and
+    /// [`Type::VOID`] alone is the same as none.
     #[track_caller]
     pub fn function(
         &mut self,
@@ -92,7 +93,7 @@ impl<'c> ModuleBuilder<'c> {
         params: &[Type],
         results: &[Type],
     ) -> Func {
-        let ty = self.ctx.function(params, results);
+        let ty = self.ctx.function(params, if results == [Type::VOID] { &[] } else { results });
         let item = self
             .checked(ty)
             .and_then(|ty| self.symbol(func::FUNC, name, linkage).map(|it| (it, ty)));
