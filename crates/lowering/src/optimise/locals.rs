@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::buffers::Buffers;
 use super::flow::family;
 use super::guard::{data, reachable_bytes};
+use crate::vm::is_bare;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Local {
@@ -63,13 +64,10 @@ fn define(at: &mut Cursor, buffer: Value, local: Local) -> Value {
         }
     };
     // The emitter renumbers IREE's `ref_3` and `buffer_6`, so those would name the wrong buffer.
-    let is_telling = |hint: &&str| {
-        !matches!(hint.trim_end_matches(|c: char| !c.is_alphabetic()), "ref" | "buffer")
-    };
     let name = at
         .body
         .hint(buffer)
-        .filter(is_telling)
+        .filter(|it| !is_bare(it))
         .map_or(what.into(), |buffer| format!("{buffer}_{what}"));
     at.named(value, &name)
 }

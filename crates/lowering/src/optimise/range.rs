@@ -128,7 +128,9 @@ fn plain_result(operation: Scalar, operands: &[Range], ty: Type) -> Option<Range
         (Scalar::Sub, &[a, b]) => a.corners(b, i64::checked_sub),
         (Scalar::Mul, &[a, b]) => a.times(b),
         (Scalar::MulAdd, &[a, b, c]) => {
-            a.times(b).filter(|it| it.is_within(Range::of(ty)))?.plus(c)
+            // The product may be printed negated, as in `c - a * 64`.
+            let most = Range::of(ty).high;
+            a.times(b).filter(|it| it.is_within(Range::new(-most, most)))?.plus(c)
         }
         (Scalar::Div(sign) | Scalar::Rem(sign), &[a, b]) if divides(b) => {
             if !a.reads_as(sign) || !b.reads_as(sign) {

@@ -13,6 +13,7 @@ mod effects;
 mod frame;
 mod globals;
 mod hal;
+mod hints;
 mod interface;
 mod iree;
 mod lost_weights;
@@ -24,6 +25,7 @@ mod rodata;
 mod standalone;
 
 pub(crate) use c::string_literal;
+pub(crate) use hints::is_bare;
 use plainc_ir::ops::vm;
 use plainc_ir::{Context, Diagnostic, Item, Language, Severity, key};
 use rayon::prelude::*;

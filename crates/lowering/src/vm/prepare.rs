@@ -10,7 +10,7 @@ use plainc_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::rodata;
+use super::{hints, rodata};
 
 /// The export that runs when an instance is created.
 pub(super) const INIT: &str = "__init";
@@ -26,6 +26,7 @@ pub(super) fn run(ctx: &Context, module: &mut Item, found: &mut Vec<Diagnostic>)
     pass.export_lifecycle(items, INIT);
     pass.merge_initializers(items);
     items.append(&mut pass.added);
+    hints::name_inputs(ctx, items);
 }
 
 /// The name that `export` gives its function.

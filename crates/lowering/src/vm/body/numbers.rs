@@ -2,7 +2,9 @@
 
 use plainc_ir::ops::emitc;
 use plainc_ir::ops::vm::CheckKind;
-use plainc_ir::{Attr, Context, FloatPredicate, Op, Relation, Scalar, Sign, Type, Value, key};
+use plainc_ir::{
+    Attr, Context, Cursor, FloatPredicate, Op, Relation, Scalar, Sign, Type, Value, key,
+};
 
 use super::{Lowered, Lowering};
 use crate::scalar;
@@ -36,7 +38,10 @@ impl Lowering<'_> {
         }
         let ty = if is_test(operation) { Type::I1 } else { ty };
         let proved = effects::is_proved(self.body(), op);
-        let result = scalar::lower(&mut self.frame.at, operation, &args, ty, proved);
+        let at = &mut self.frame.at;
+        let difference = (operation == Scalar::MulAdd).then(|| difference(at, &args, ty, proved));
+        let result =
+            difference.flatten().unwrap_or_else(|| scalar::lower(at, operation, &args, ty, proved));
         self.define(op, result);
     }
 
@@ -99,6 +104,14 @@ impl Lowering<'_> {
         let error = c::error("PC_FAILED_PRECONDITION", message);
         self.frame.exit_if(test, fails_when, |frame| frame.fail(&error));
     }
+}
+
+/// `c - a * 64` in the place of `a * -64 + c`, as for what is left after some tiles.
+fn difference(at: &mut Cursor, args: &[Value], ty: Type, proved: bool) -> Option<Value> {
+    let by = at.body.fold_int(at.ctx, args[1]).filter(|it| (-i64::from(i32::MAX)..-1).contains(it));
+    let by = at.int(-by?, ty);
+    let product = scalar::lower(at, Scalar::Mul, &[args[0], by], ty, proved);
+    Some(scalar::lower(at, Scalar::Sub, &[args[2], product], ty, proved))
 }
 
 fn is_test(operation: Scalar) -> bool {
