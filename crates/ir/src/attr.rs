@@ -122,7 +122,10 @@ const FOREIGN_HANDLE: &str = "the attribute belongs to another context";
 impl Context {
     /// Interns an attribute. One that breaks a limit is reported by [`Context::check_attr`].
     pub fn attr(&self, kind: AttrKind) -> Attr {
-        let hash = hash_of(&kind);
+        let hash = match &kind {
+            AttrKind::String(bytes) => hash_of(&**bytes),
+            _ => hash_of(&kind),
+        };
         let index = self.attrs.find(hash, |known| known.kind == kind).unwrap_or_else(|| {
             let (extent, fault) = match self.measure_attr(&kind) {
                 Ok(extent) => (extent, None),
@@ -235,7 +238,14 @@ impl Context {
 
     /// A string.
     pub fn string_attr(&self, text: impl AsRef<[u8]>) -> Attr {
-        self.attr(AttrKind::String(text.as_ref().into()))
+        // Most strings, such as the names of callees, are known and need no copy.
+        let bytes: &[u8] = text.as_ref();
+        let is_same =
+            |known: &AttrEntry| matches!(&known.kind, AttrKind::String(it) if **it == *bytes);
+        match self.attrs.find(hash_of(bytes), is_same) {
+            Some(index) => Attr { index, context: self.id },
+            None => self.attr(AttrKind::String(bytes.into())),
+        }
     }
 
     /// A type, as an attribute.

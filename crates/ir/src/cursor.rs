@@ -6,6 +6,9 @@ use crate::{
     key,
 };
 
+/// Room for the ops of most blocks.
+const USUAL_BLOCK: usize = 14;
+
 /// A place to append ops: the end of one block.
 pub struct Cursor<'a> {
     /// The context of the body's types and attributes.
@@ -105,7 +108,11 @@ impl<'a> Cursor<'a> {
     /// Appends an op that exists but is in no block.
     #[inline]
     pub fn keep(&mut self, op: Op) {
-        self.body.ops_mut(self.block).push(op);
+        let ops = self.body.ops_mut(self.block);
+        if ops.capacity() == 0 {
+            ops.reserve(USUAL_BLOCK);
+        }
+        ops.push(op);
     }
 
     /// The type of `value`.

@@ -104,7 +104,8 @@ fn reverse_postorder(body: &Body, region: Region) -> Vec<Block> {
     let mut order = Vec::with_capacity(body.blocks(region).len());
     let visit = |block: Block| (block, body.successors(block).iter().rev());
     let entry = body.blocks(region).first().copied();
-    let mut seen: FxHashSet<Block> = entry.into_iter().collect();
+    let mut seen = FxHashSet::with_capacity_and_hasher(order.capacity(), Default::default());
+    seen.extend(entry);
     let mut path: Vec<_> = entry.into_iter().map(visit).collect();
     while let Some((block, edges)) = path.last_mut() {
         match edges.find(|edge| seen.insert(edge.target)) {
@@ -139,16 +140,20 @@ fn dominator_tree(predecessors: &[Nodes]) -> (Vec<Option<usize>>, Vec<Range<u32>
 /// Edges that go backwards count only if `goes_back`.
 fn immediate_dominators(predecessors: &[Nodes], goes_back: bool) -> Vec<Option<usize>> {
     let count = predecessors.len();
-    if count <= 1 {
-        return vec![None; count];
+    let counted = |target: usize| {
+        let sources = predecessors[target].iter().map(|source| source.index());
+        sources.filter(move |&source| goes_back || source < target)
+    };
+    // Where no paths join, the graph is its own dominator tree.
+    if (0..count).all(|target| counted(target).count() == usize::from(target > 0)) {
+        return (0..count).map(|target| counted(target).next()).collect();
     }
     let mut graph = DiGraph::<(), ()>::with_capacity(count, 2 * count);
     (0..count).for_each(|_| _ = graph.add_node(()));
-    for (target, sources) in predecessors.iter().enumerate() {
+    for target in 0..count {
         // The algorithm climbs the tree once for each predecessor, which is quadratic for the one
         // exit of a long function. Joining neighbours in pairs first keeps the climbs short.
-        let sources = sources.iter().filter(|source| goes_back || source.index() < target);
-        let mut sources: SmallVec<[NodeIndex; 2]> = sources.map(|s| s.0.into()).collect();
+        let mut sources: SmallVec<[NodeIndex; 2]> = counted(target).map(NodeIndex::new).collect();
         while sources.len() > 2 {
             let join = |pair: &[NodeIndex]| {
                 let joint = graph.add_node(());

@@ -8,6 +8,7 @@ use plainc_ir::ops::emitc;
 use plainc_ir::ops::vm::VmFamily;
 use plainc_ir::{Block, Body, Context, Cursor, Op, Type, Value, key};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::buffers::Buffers;
 use super::flow::family;
@@ -32,7 +33,7 @@ pub(super) fn keep_in_locals(ctx: &Context, body: &mut Body, blocks: &[Block], b
             Some(VmFamily::BufferStore(element)) => (element.bytes, true),
             _ => continue,
         };
-        let mut operands = at.body.operands(op).to_vec();
+        let mut operands = SmallVec::<[Value; 6]>::from_slice(at.body.operands(op));
         let (buffer, is_checked) = (operands[0], at.body.attr(op, key::PLAINC_NO_WRAP).is_none());
         let is_written = is_written && !buffers.get(buffer).is_writable;
         at.loc = at.body.loc(at.body.defining_op(buffer).unwrap_or(op));

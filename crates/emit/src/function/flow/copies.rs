@@ -7,14 +7,23 @@ use rustc_hash::FxHashMap;
 
 use super::graph::Edge;
 use crate::function::build::Builder;
-use crate::function::tree::{Role, StmtKind, Var};
+use crate::function::tree::{Expr, Role, StmtKind, Var};
+
+/// How many copies are quicker to compare in pairs than through a map.
+const FEW: usize = 4;
 
 /// Turns the copies of `edge` into statements. A variable is assigned once no other copy still
 /// reads it, and a cycle is cut with a temporary.
 pub(super) fn sequence(builder: &mut Builder, edge: &mut Edge, op: Op) {
     let mut copies = std::mem::take(&mut edge.copies);
     copies.retain(|&mut (var, value)| builder.tree.var_of(value) != Some(var));
-    if copies.len() <= 1 {
+    let reads_another = |(index, &(_, value)): (usize, &(Var, Expr))| {
+        copies
+            .iter()
+            .enumerate()
+            .any(|(other, it)| other != index && builder.tree.mentions(value, it.0))
+    };
+    if copies.len() <= FEW && !copies.iter().enumerate().any(reads_another) {
         return edge
             .stmts
             .extend(copies.iter().map(|&(var, value)| StmtKind::Set(var, value).at(op)));
