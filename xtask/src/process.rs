@@ -1,10 +1,9 @@
-//! Runs other programs under a time limit, and measures them.
+//! Runs other programs under a time limit.
 
 use std::ffi::OsStr;
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Command, ExitStatus};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::tools;
 
@@ -21,25 +20,6 @@ pub struct Finished {
     pub stderr: String,
 }
 
-/// The time and memory that a whole process takes.
-#[derive(Clone, Copy)]
-pub struct Cost {
-    /// Wall time of the quickest run.
-    pub time: Duration,
-    /// Peak resident memory.
-    pub bytes: u64,
-}
-
-impl Cost {
-    pub fn milliseconds(self) -> String {
-        format!("{:.1}", self.time.as_secs_f64() * 1e3)
-    }
-
-    pub fn megabytes(self) -> String {
-        format!("{:.1}", self.bytes as f64 / 1e6)
-    }
-}
-
 /// Ways to run a [`Command`]. Its arguments, environment and folder are used; its input is empty.
 pub trait Run {
     /// Runs for at most `seconds`. Only a failure to start or to finish is an error.
@@ -52,9 +32,6 @@ pub trait Run {
 
     /// Standard output. Any exit status but 0 is an error that shows what the program printed.
     fn succeed(&mut self) -> Result<String>;
-
-    /// Measures memory in one run, under GNU time, and wall time in `runs` more with no wrapper.
-    fn measure(&mut self, runs: u32) -> Result<Cost>;
 }
 
 impl Run for Command {
@@ -72,25 +49,10 @@ impl Run for Command {
         ensure!(status.success(), "{self:?}: {status}\n{}{}", excerpt(&stderr), excerpt(&stdout));
         Ok(stdout)
     }
-
-    fn measure(&mut self, runs: u32) -> Result<Cost> {
-        let report = tempfile::NamedTempFile::new()?;
-        let options = ["-f".as_ref(), "%M".as_ref(), "-o".as_ref(), report.path().as_os_str()];
-        wrap(tools::peer("time")?, &options, self).succeed()?;
-        let kibibytes: u64 = tools::read(report.path())?.trim().parse().context("not GNU time")?;
-        let mut time = Duration::MAX;
-        for _ in 0..runs {
-            let start = Instant::now();
-            let status = self.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
-            time = time.min(start.elapsed());
-            ensure!(status.success(), "{self:?}: {status}");
-        }
-        Ok(Cost { time, bytes: kibibytes * 1024 })
-    }
 }
 
 /// Makes `wrapper`, given `options`, start `command`.
-fn wrap(mut wrapper: Command, options: &[impl AsRef<OsStr>], command: &Command) -> Command {
+pub fn wrap(mut wrapper: Command, options: &[impl AsRef<OsStr>], command: &Command) -> Command {
     wrapper.args(options).arg(command.get_program()).args(command.get_args());
     for (name, value) in command.get_envs() {
         match value {

@@ -83,11 +83,11 @@ impl Literals<'_> {
         let value = ty.float_value(bits).unwrap_or(0.0);
         let is_double = ty == Type::F64;
         if value.is_finite() {
-            let _ = if is_double {
-                write!(out, "{value:?}")
-            } else {
-                write!(out, "{:?}f", value as f32)
-            };
+            let mut digits = zmij::Buffer::new();
+            out.extend(match is_double {
+                true => [digits.format_finite(value), ""],
+                false => [digits.format_finite(value as f32), "f"],
+            });
             return;
         }
         let (bits, payload_bits) = match ty {

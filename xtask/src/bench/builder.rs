@@ -7,13 +7,12 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::{Goal, inputs};
+use super::{Goal, cost, inputs};
 use crate::process::Run;
 use crate::table::Table;
 use crate::tools;
 
 const EXAMPLE: &str = "many_functions";
-const RUNS: u32 = 5;
 
 pub fn run(_corpus: &Path) -> Result<Vec<Goal>> {
     let mut build = tools::cargo();
@@ -28,11 +27,12 @@ pub fn run(_corpus: &Path) -> Result<Vec<Goal>> {
     fs::write(&text, inputs::emitc::functions(2500))?;
 
     let example = tools::target_dir()?.join("release/examples").join(EXAMPLE);
-    let ours = Command::new(example).arg(&output).measure(RUNS)?;
+    let (mut builder, mut peer) = (Command::new(example), tools::peer("mlir-translate-22")?);
+    builder.arg(&output).succeed()?;
     let calls = || anyhow::Ok(tools::read(&output)?.matches("= mix(").count());
     let our_calls = calls()?;
-    let mut peer = tools::peer("mlir-translate-22")?;
-    let theirs = peer.arg("--mlir-to-cpp").arg(&text).arg("-o").arg(&output).measure(RUNS)?;
+    peer.arg("--mlir-to-cpp").arg(&text).arg("-o").arg(&output);
+    let [ours, theirs] = cost::compare([&mut builder, &mut peer], &output)?;
     ensure!(our_calls == calls()?, "the example no longer builds the module that the peer reads");
 
     let mut table = Table::new(&["route", "ms", "MB"]);

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: measures plainc and the C it prints, beside peer tools in the same run.
 
 mod builder;
+mod cost;
 mod generated;
 mod inputs;
 mod scaling;

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Goal;
+use super::cost::{self, Cost};
 use super::inputs::{emitc, upstream, vm};
-use crate::process::{Cost, Run};
+use crate::process::Run;
 use crate::table::Table;
 use crate::tools::{self, COMPILERS, STRICT};
 
@@ -37,8 +38,7 @@ pub fn run(_corpus: &Path) -> Result<Vec<Goal>> {
     let mut table = Table::new(&headings);
     let (mut worst_time, mut worst_memory) = (0f64, 0f64);
     for (name, generate, size) in SHAPES {
-        let cost = |size| translate(&generate(size)).with_context(|| format!("{name} ({size})"));
-        let (small, large) = (cost(size / 10)?, cost(size)?);
+        let [small, large] = translate(generate, size).context(name)?;
         let time = large.time.div_duration_f64(small.time);
         let memory = large.bytes as f64 / small.bytes as f64;
         let times = [small.milliseconds(), large.milliseconds(), format!("{time:.1}")];
@@ -53,13 +53,20 @@ pub fn run(_corpus: &Path) -> Result<Vec<Goal>> {
     ])
 }
 
-/// Also checks that the C is the same for any number of threads, and that compilers take it.
-fn translate(text: &str) -> Result<Cost> {
+/// The costs of a tenth of `size` and of all of it. Also checks that the C is the same for any
+/// number of threads, and that compilers take it.
+fn translate(generate: Generator, size: usize) -> Result<[Cost; 2]> {
     let dir = tempfile::tempdir()?;
-    let (input, output) = (dir.path().join("in.mlir"), dir.path().join("out.c"));
-    fs::write(&input, text)?;
-    let mut emit = tools::plainc_on("emit", &input)?;
-    let cost = emit.arg("-o").arg(&output).measure(3)?;
+    let output = dir.path().join("out.c");
+    let command = |size: usize| {
+        let input = dir.path().join(format!("{size}.mlir"));
+        fs::write(&input, generate(size))?;
+        let mut emit = tools::plainc_on("emit", &input)?;
+        emit.arg("-o").arg(&output);
+        anyhow::Ok(emit)
+    };
+    let mut emit = command(size)?;
+    let costs = cost::compare([&mut command(size / 10)?, &mut emit], &output)?;
     let source = fs::read(&output)?;
     for threads in ["1", "7"] {
         emit.env("RAYON_NUM_THREADS", threads).succeed()?;
@@ -72,5 +79,5 @@ fn translate(text: &str) -> Result<Cost> {
             tools::peer(compiler)?.args(STRICT).args(quick).arg(&output).succeed()?;
         }
     }
-    Ok(cost)
+    Ok(costs)
 }

@@ -6,14 +6,11 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use super::cost::{self, Cost};
 use super::{Goal, inputs};
 use crate::models::Model;
-use crate::process::{Cost, Run};
 use crate::table::Table;
 use crate::tools;
-
-/// How many timed runs each side gets.
-const RUNS: u32 = 5;
 
 pub fn run_vm(corpus: &Path) -> Result<Vec<Goal>> {
     let peer = || {
@@ -69,10 +66,10 @@ pub(super) fn race_on(
 fn race(table: &mut Table, name: &str, file: &Path, mut peer: Command) -> Result<(f64, f64)> {
     let dir = tempfile::tempdir()?;
     let output = dir.path().join("out.c");
-    let ours = tools::plainc_on("emit", file)?.arg("-o").arg(&output).measure(RUNS)?;
-    let theirs = peer.arg(file).arg("-o").arg(&output).measure(RUNS)?;
+    let mut plainc = tools::plainc_on("emit", file)?;
+    let sides = [&mut plainc, peer.arg(file)].map(|command| command.arg("-o").arg(&output));
+    let costs @ [ours, theirs] = cost::compare(sides, &output)?;
     let speed = theirs.time.div_duration_f64(ours.time);
-    let costs = [ours, theirs];
     let times = costs.map(Cost::milliseconds);
     let cells = [name.to_owned(), (file.metadata()?.len() / 1000).to_string()].into_iter();
     table.row(cells.chain(times).chain([format!("{speed:.1}")]).chain(costs.map(Cost::megabytes)));

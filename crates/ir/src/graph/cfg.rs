@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, entity_impl};
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::{Block, Body, Region};
@@ -22,7 +22,7 @@ type Nodes = SmallVec<[Node; 2]>;
 #[derive(Clone, Debug)]
 pub struct Cfg {
     blocks: Vec<Block>,
-    nodes: FxHashMap<Block, Node>,
+    nodes: Numbering,
     successors: Vec<Nodes>,
     predecessors: Vec<Nodes>,
     dominators: Vec<Option<usize>>,
@@ -30,12 +30,40 @@ pub struct Cfg {
     subtrees: Vec<Range<u32>>,
 }
 
+/// The node of each block of a region. Their ids lie close together, so it needs no hashing.
+#[derive(Clone, Debug)]
+struct Numbering {
+    first: usize,
+    nodes: Vec<PackedOption<Node>>,
+}
+
+impl Numbering {
+    fn new(blocks: &[Block]) -> Self {
+        let ids = || blocks.iter().map(|block| block.index());
+        let first = ids().min().unwrap_or(0);
+        Self { first, nodes: vec![None.into(); ids().max().map_or(0, |last| last + 1 - first)] }
+    }
+
+    #[inline]
+    fn get(&self, block: Block) -> Option<Node> {
+        self.nodes.get(block.index().wrapping_sub(self.first))?.expand()
+    }
+
+    /// Gives `block` this node, and says whether it had none.
+    fn set(&mut self, block: Block, node: Node) -> bool {
+        let slot = self.nodes.get_mut(block.index().wrapping_sub(self.first));
+        slot.is_some_and(|slot| std::mem::replace(slot, node.into()).is_none())
+    }
+}
+
 impl Cfg {
     /// Analyses `region`, in time close to linear in its edges.
     pub fn new(body: &Body, region: Region) -> Self {
-        let blocks = reverse_postorder(body, region);
-        let nodes: FxHashMap<_, _> = blocks.iter().copied().zip((0..).map(Node)).collect();
-        let targets = |&block| body.successors(block).iter().map(|e| nodes[&e.target]).collect();
+        let mut nodes = Numbering::new(body.blocks(region));
+        let blocks = reverse_postorder(body, region, &mut nodes);
+        blocks.iter().zip(0..).for_each(|(&block, node)| _ = nodes.set(block, Node(node)));
+        let targets =
+            |&block| body.successors(block).iter().filter_map(|it| nodes.get(it.target)).collect();
         let successors: Vec<Nodes> = blocks.iter().map(targets).collect();
         let mut predecessors = vec![Nodes::new(); blocks.len()];
         for (source, targets) in successors.iter().enumerate() {
@@ -67,7 +95,7 @@ impl Cfg {
 
     /// The node of `block`, if it is a reachable block of this region.
     pub fn node(&self, block: Block) -> Option<Node> {
-        self.nodes.get(&block).copied()
+        self.nodes.get(block)
     }
 
     /// The target of each edge that leaves `node`, in the order of its terminator's edges.
@@ -100,15 +128,14 @@ impl Cfg {
 }
 
 /// Where the graph leaves a choice, a terminator's first successor comes first.
-fn reverse_postorder(body: &Body, region: Region) -> Vec<Block> {
+fn reverse_postorder(body: &Body, region: Region, seen: &mut Numbering) -> Vec<Block> {
     let mut order = Vec::with_capacity(body.blocks(region).len());
     let visit = |block: Block| (block, body.successors(block).iter().rev());
     let entry = body.blocks(region).first().copied();
-    let mut seen = FxHashSet::with_capacity_and_hasher(order.capacity(), Default::default());
-    seen.extend(entry);
+    entry.into_iter().for_each(|entry| _ = seen.set(entry, Node(0)));
     let mut path: Vec<_> = entry.into_iter().map(visit).collect();
     while let Some((block, edges)) = path.last_mut() {
-        match edges.find(|edge| seen.insert(edge.target)) {
+        match edges.find(|edge| seen.set(edge.target, Node(0))) {
             Some(edge) => path.push(visit(edge.target)),
             None => {
                 order.push(*block);
