@@ -125,6 +125,10 @@ impl Folder<'_, '_> {
         if folded.is_some() || plan.is_lazy {
             body.results(op).for_each(|result| self.plan.values[result.index()].is_folded = true);
         }
+        if let Some(site) = folded.filter(|site| !site.is_operand) {
+            let user = self.plan.steps[site.user as usize];
+            self.plan.values[body.result(op).index()].is_stored = body.kind(user) == emitc::ASSIGN;
+        }
         if folded.is_none() && (plan.is_lazy || (is_place && body.kind(op) != emitc::MEMBER_OF_PTR))
         {
             site.allows = Effect::Nothing;

@@ -53,7 +53,7 @@ impl Builder<'_, '_> {
                 let pointer = self.ty(self.ctx.pointer(element));
                 self.decay(expr, pointer)
             }
-            None => self.relax(expr),
+            None => self.assigned(expr),
         }
     }
 
@@ -162,7 +162,7 @@ impl Builder<'_, '_> {
             _ if self.is_spelled_out(value) => expr,
             _ if callee.converts() && self.class(expr).int().is_some() => {
                 let expr = self.exact(expr);
-                self.relax(expr)
+                self.assigned(expr)
             }
             Callee::Support { converts: true } => self.exact(expr),
             Callee::Macro => self.pasted(value),

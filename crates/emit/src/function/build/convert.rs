@@ -177,6 +177,20 @@ impl Builder<'_, '_> {
             || ctx.pointee(ty).is_some_and(|pointee| ctx.is::<CFunction>(pointee))
     }
 
+    /// `expr` as what is assigned or passed, where a narrower integer needs no cast.
+    pub(super) fn assigned(&mut self, expr: Expr) -> Expr {
+        if let Kind::Cast(inner) = self.tree[expr].kind
+            && let (Class::Int(to), Class::Int(from)) = (self.class(expr), self.class(inner))
+            && to.is_fixed()
+            && to.holds(from)
+            && self.tree[inner].fit == Fit::Exact
+            && !self.tree.is_number(inner)
+        {
+            return inner;
+        }
+        self.relax(expr)
+    }
+
     /// The array `expr` as a pointer of type `ty`.
     pub(super) fn decay(&mut self, expr: Expr, ty: Ty) -> Expr {
         let (ctx, node) = (self.ctx, self.tree[expr]);

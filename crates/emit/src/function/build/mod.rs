@@ -215,7 +215,8 @@ impl<'a, 'b> Builder<'a, 'b> {
         if plan.uses == 0 {
             return self.discard(expr);
         }
-        let is_small = node.depth <= FOLD_DEPTH && node.size <= FOLD_SIZE;
+        let is_update = plan.is_stored && matches!(node.kind, Kind::Binary(..));
+        let is_small = node.depth <= FOLD_DEPTH && (node.size <= FOLD_SIZE || is_update);
         let is_inline = !plan.is_kept && (self.is_stable(expr) || (plan.is_folded && is_small));
         let expr = if is_inline || self.is_lazy() { expr } else { self.hold(value, expr) };
         self.bind(value, expr);
@@ -276,7 +277,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     fn set(&mut self, var: Var, value: Expr) {
-        let value = self.relax(value);
+        let value = self.assigned(value);
         self.push(StmtKind::Set(var, value));
     }
 

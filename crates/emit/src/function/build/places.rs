@@ -218,7 +218,7 @@ impl Builder<'_, '_> {
             _ if operator.is_none() && !node.has_effects && self.tree.same(place, value) => {}
             Some(var) if operator.is_none() => self.set(var, value),
             _ => {
-                let value = if operator.is_none() { self.relax(value) } else { value };
+                let value = if operator.is_none() { self.assigned(value) } else { value };
                 self.push(StmtKind::Store(place, operator, value));
             }
         }

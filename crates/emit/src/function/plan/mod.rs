@@ -50,6 +50,8 @@ pub(super) struct ValuePlan {
     pub(super) is_kept: bool,
     /// Whether it is printed where it is used. Set by folding.
     pub(super) is_folded: bool,
+    /// Whether it is then all that an assignment stores, so that a variable would shorten nothing.
+    pub(super) is_stored: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -109,6 +111,7 @@ impl<'a> Plan<'a> {
             escapes: false,
             is_kept: false,
             is_folded: false,
+            is_stored: false,
         };
         let op = OpPlan {
             effect: Effect::Pure,
