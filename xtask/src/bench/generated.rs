@@ -105,7 +105,8 @@ impl<'m> Built<'m> {
     }
 
     fn time(&self) -> Result<Times> {
-        let (vm_c, drop_in) = (self.in_runtime(&self.vm_c)?, self.in_runtime(&self.drop_in)?);
+        let vm_c = self.in_runtime(&self.vm_c).context("the C of iree-compile")?;
+        let drop_in = self.in_runtime(&self.drop_in).context("the C of --abi iree")?;
         let [gcc, clang] = tools::COMPILERS.map(|it| self.standalone(it, calls_for(drop_in)));
         let source = self.model.dir.join("source.mlir");
         let llvm_cpu = source.exists().then(|| self.llvm_cpu(&source)).transpose()?;
