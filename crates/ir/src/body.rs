@@ -357,7 +357,7 @@ impl Body {
     }
 
     /// The attributes of every op that was ever created, which are quicker to scan than the ops.
-    pub(crate) fn all_attrs(&self) -> &[(Name, Attr)] {
+    pub fn all_attrs(&self) -> &[(Name, Attr)] {
         &self.attrs
     }
 
@@ -563,6 +563,8 @@ impl Body {
         self.values.shrink_to_fit();
         self.operands.shrink_to_fit();
         self.attrs.shrink_to_fit();
+        self.blocks.shrink_to_fit();
+        self.edges.shrink_to_fit();
     }
 }
 

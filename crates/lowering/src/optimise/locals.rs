@@ -75,10 +75,12 @@ fn define(at: &mut Cursor, buffer: Value, local: Local) -> Value {
 
 /// Puts into `block`, after each value that it defines, the ops that are listed for that value.
 fn insert(body: &mut Body, block: Block, definitions: &FxHashMap<Value, Vec<Op>>) {
-    let after = |value| definitions.get(&value).into_iter().flatten().copied();
-    let own = body
-        .ops(block)
-        .iter()
-        .flat_map(|&op| [op].into_iter().chain(body.results(op).flat_map(after)));
-    *body.ops_mut(block) = body.args(block).iter().copied().flat_map(after).chain(own).collect();
+    let after = |value| definitions.get(&value).map_or(&[][..], Vec::as_slice);
+    let mut ops = Vec::with_capacity(body.ops(block).len());
+    body.args(block).iter().for_each(|&arg| ops.extend_from_slice(after(arg)));
+    for &op in body.ops(block) {
+        ops.push(op);
+        body.results(op).for_each(|result| ops.extend_from_slice(after(result)));
+    }
+    *body.ops_mut(block) = ops;
 }

@@ -3,6 +3,7 @@
 
 use plainc_ir::ops::vm::{self, VmFamily};
 use plainc_ir::{Body, Context, Diagnostic, Family, Item, Loc, Name, Op, Type, Value, key};
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const CAUSE: &str = "if it should hold weights, iree-compile has dropped them: in IREE 3.14, \
@@ -11,11 +12,13 @@ const REMEDY: &str = "compile with '--iree-flow-inline-constants-max-byte-length
     stop at '--compile-to=stream' and pass each such constant through 'util.optimization_barrier'";
 
 pub(super) fn warn(ctx: &Context, module: &Item, found: &mut Vec<Diagnostic>) {
-    let mut uses = Uses::default();
-    for body in module.items().iter().filter_map(Item::body) {
-        let mut seen = FxHashSet::default();
+    let of_function = |body: &Body| {
+        let (mut uses, mut seen) = (Uses::default(), FxHashSet::default());
         body.walk(Body::ROOT, &mut |op| uses.add(ctx, body, op, &mut seen));
-    }
+        uses
+    };
+    let functions = module.items().par_iter().filter_map(Item::body).map(of_function);
+    let uses = functions.reduce(Uses::default, Uses::followed_by);
     let mut warnings = Vec::new();
     for global in module.items().iter().filter(|item| item.kind == vm::GLOBAL_REF) {
         let unset = global.name.filter(|name| !uses.set.contains(name) && !uses.stores_indirectly);
@@ -44,6 +47,14 @@ struct Uses {
 }
 
 impl Uses {
+    fn followed_by(mut self, later: Self) -> Self {
+        later.reads.into_iter().for_each(|(name, loc)| _ = self.reads.entry(name).or_insert(loc));
+        self.set.extend(later.set);
+        self.stores_indirectly |= later.stores_indirectly;
+        self.null_reads.extend(later.null_reads);
+        self
+    }
+
     /// `seen` are the null buffers of this function that have been reported.
     fn add(&mut self, ctx: &Context, body: &Body, op: Op, seen: &mut FxHashSet<Value>) {
         use VmFamily::*;

@@ -3,11 +3,13 @@
 //! Afterwards no op has plainc's own attributes, all constant data is `vm.rodata` of bytes, no
 //! call is a terminator, and all that runs at creation is reached from the export `__init`.
 
+use cranelift_entity::EntityRef;
 use plainc_ir::ops::vm;
 use plainc_ir::{
     Attr, Body, Context, Cursor, Diagnostic, Item, Loc, Name, Op, OpSpec, Type, Value, Visibility,
     key,
 };
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{hints, rodata};
@@ -21,12 +23,24 @@ pub(super) fn run(ctx: &Context, module: &mut Item, found: &mut Vec<Diagnostic>)
     let Some(items) = module.items_mut() else { return };
     let symbols = items.iter().filter_map(|item| item.name).collect();
     let mut pass = Prepare { ctx, symbols, serial: 0, added: Vec::new(), found };
-    items.iter_mut().for_each(|item| pass.item(item));
+    let is_ready: Vec<bool> = items.par_iter().map(|item| is_ready(ctx, item)).collect();
+    items.iter_mut().zip(is_ready).filter(|it| !it.1).for_each(|(item, _)| pass.item(item));
     pass.export_lifecycle(items, DEINIT);
     pass.export_lifecycle(items, INIT);
     pass.merge_initializers(items);
     items.append(&mut pass.added);
     hints::name_inputs(ctx, items);
+}
+
+/// Whether `item` is a function that needs no change, as most do not.
+fn is_ready(ctx: &Context, item: &Item) -> bool {
+    let Some(body) = item.body() else { return false };
+    let is_rewritten = |op| {
+        matches!(body.kind(op), vm::CALL_YIELDABLE | vm::CALL_VARIADIC_YIELDABLE)
+            || matches!(body.kind(op), vm::RODATA_INLINE | vm::RODATA_TABLE_INLINE)
+    };
+    !item.attrs.0.iter().chain(body.all_attrs()).any(|entry| is_internal(ctx, entry.0))
+        && !(0..body.op_count()).map(Op::new).any(is_rewritten)
 }
 
 /// The name that `export` gives its function.

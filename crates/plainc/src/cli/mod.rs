@@ -9,6 +9,7 @@ mod output;
 mod report;
 mod run;
 mod signals;
+mod threads;
 mod translate;
 mod types;
 
@@ -65,6 +66,9 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 }
 
 fn execute(command: &Command, format: Format) -> Result<()> {
+    if !matches!(command, Command::Types(_) | Command::Completions { .. }) {
+        threads::start();
+    }
     match command {
         Command::Emit(args) => args.run(format),
         Command::Check(args) => args.run(format),

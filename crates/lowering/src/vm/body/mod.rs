@@ -29,6 +29,8 @@ pub(super) fn lower(plan: &Plan, boundary: &dyn Boundary, function: &Function, i
     let Content::Body(mut body) = item.content else { return item };
     let ownership = Ownership::new(ctx, &body, cfg, function.sets_ref_globals);
     let result = plan.c_result(function);
+    // A VM op becomes about two.
+    body.reserve(2 * body.op_count());
     let frame = Frame::new(ctx, &mut body, plan.types, result);
     Lowering::new(plan, boundary, function, &ownership, frame).run(cfg);
     body.shrink_to_fit();
