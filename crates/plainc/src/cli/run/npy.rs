@@ -9,11 +9,17 @@ use npyz::{DType, DTypeError, Endianness, NpyHeader, Order, WriteOptions, Writer
 use super::element::{Element, Kind};
 use super::tensor::Tensor;
 
+/// An array of numbers has two. The header's parser recurses and backtracks at each.
+const MOST_BRACKETS: usize = 8;
+
 /// Reads an array in any byte order and memory order.
 pub fn read(path: &Path) -> Result<Tensor> {
     let bytes = super::read_argument(path)?;
     if bytes.starts_with(b"PK") {
         bail!("the file is a .npz archive; write one array with numpy.save");
+    }
+    if brackets_in_header(&bytes) > MOST_BRACKETS {
+        bail!("the file is not a .npy array of numbers: its header describes a nested type");
     }
     let mut data = bytes.as_slice();
     let header = NpyHeader::from_reader(&mut data).map_err(|error| {
@@ -39,6 +45,15 @@ pub fn read(path: &Path) -> Result<Tensor> {
         tensor.data = to_row_major(&tensor, header.strides());
     }
     Ok(tensor)
+}
+
+fn brackets_in_header(file: &[u8]) -> usize {
+    let (length, rest) = match file.strip_prefix(b"\x93NUMPY").unwrap_or_default() {
+        [1, _, a, b, rest @ ..] => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
+        [_, _, a, b, c, d, rest @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
+        _ => return 0,
+    };
+    rest.iter().take(length as usize).filter(|byte| b"([{".contains(byte)).count()
 }
 
 /// The bytes of a file that holds `tensor`.
