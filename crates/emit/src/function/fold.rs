@@ -53,7 +53,6 @@ struct Folder<'a, 'p> {
     plan: &'p mut Plan<'a>,
     types: &'p Types<'a>,
     shared: &'p Shared<'a>,
-    language: Language,
     uses: Vec<Uses>,
     /// For each private variable, the next assignment and the run that it is in.
     next_assignments: Vec<(u32, u32)>,
@@ -72,7 +71,6 @@ pub(super) fn fold<'a>(plan: &mut Plan<'a>, types: &Types<'a>, shared: &Shared<'
         plan,
         types,
         shared,
-        language: shared.options.language,
         uses: vec![Uses { site: Site::statement(0), count: 0, run: NEVER }; count],
         next_assignments: vec![(NEVER, NEVER); count],
         run: NEVER,
@@ -314,10 +312,12 @@ impl Folder<'_, '_> {
                 _ if body.attr(op, key::PLAINC_PURE).is_some() => Effect::Read,
                 Callee::Macro => Effect::Nothing,
                 // A C++ function may take a reference, and keep it or write through it.
-                Callee::Foreign if self.language == Language::Cpp => match info.class.is_scalar() {
-                    true => Effect::Pure,
-                    false => Effect::Nothing,
-                },
+                Callee::Foreign if self.shared.options.language == Language::Cpp => {
+                    match info.class.is_scalar() {
+                        true => Effect::Pure,
+                        false => Effect::Nothing,
+                    }
+                }
                 _ => Effect::Read,
             },
             F::Logical(_) | F::Conditional if index > 0 => Effect::Read,

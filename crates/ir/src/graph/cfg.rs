@@ -28,6 +28,8 @@ pub struct Cfg {
     dominators: Vec<Option<usize>>,
     dominated: Vec<Nodes>,
     subtrees: Vec<Range<u32>>,
+    /// Whether every edge that goes backwards goes to a dominator.
+    pub(super) is_reducible: bool,
 }
 
 /// The node of each block of a region. Their ids lie close together, so it needs no hashing.
@@ -69,12 +71,21 @@ impl Cfg {
         for (source, targets) in successors.iter().enumerate() {
             targets.iter().for_each(|target| predecessors[target.index()].push(Node::new(source)));
         }
-        let (dominators, subtrees) = dominator_tree(&predecessors);
+        let ((dominators, subtrees), is_reducible) = dominator_tree(&predecessors);
         let mut dominated = vec![Nodes::new(); blocks.len()];
         for (node, dominator) in dominators.iter().enumerate() {
             dominator.iter().for_each(|&dominator| dominated[dominator].push(Node::new(node)));
         }
-        Self { blocks, nodes, successors, predecessors, dominators, dominated, subtrees }
+        Self {
+            blocks,
+            nodes,
+            successors,
+            predecessors,
+            dominators,
+            dominated,
+            subtrees,
+            is_reducible,
+        }
     }
 
     /// Every node, in reverse postorder: each comes after its dominators.
@@ -148,7 +159,10 @@ fn reverse_postorder(body: &Body, region: Region, seen: &mut Numbering) -> Vec<B
 }
 
 /// Each node's immediate dominator, and the range of its subtree.
-fn dominator_tree(predecessors: &[Nodes]) -> (Vec<Option<usize>>, Vec<Range<u32>>) {
+type Tree = (Vec<Option<usize>>, Vec<Range<u32>>);
+
+/// The tree, and whether the graph is reducible.
+fn dominator_tree(predecessors: &[Nodes]) -> (Tree, bool) {
     let tree = |goes_back| {
         let dominators = immediate_dominators(predecessors, goes_back);
         let subtrees = super::subtree_ranges(&dominators);
@@ -161,7 +175,7 @@ fn dominator_tree(predecessors: &[Nodes]) -> (Vec<Option<usize>>, Vec<Range<u32>
         let mut back = sources.iter().map(|source| source.index()).filter(|&it| it >= target);
         back.all(|source| subtrees[target].contains(&subtrees[source].start))
     });
-    if is_reducible { (dominators, subtrees) } else { tree(true) }
+    (if is_reducible { (dominators, subtrees) } else { tree(true) }, is_reducible)
 }
 
 /// Edges that go backwards count only if `goes_back`.

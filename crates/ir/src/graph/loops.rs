@@ -49,13 +49,8 @@ impl LoopForest {
                 }
             }
         }
-        let reducible = cfg.nodes().all(|target| {
-            cfg.predecessors(target)
-                .iter()
-                .all(|&from| from < target || cfg.dominates(target, from))
-        });
         let subtrees = super::subtree_ranges(&parents);
-        Self { headers, parents, subtrees, innermost, reducible }
+        Self { headers, parents, subtrees, innermost, reducible: cfg.is_reducible }
     }
 
     /// Every loop, outer ones first.

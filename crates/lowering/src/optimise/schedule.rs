@@ -155,10 +155,15 @@ fn split_map(nest: &mut Nest, live: &SecondaryMap<Id, bool>) -> Option<Split> {
     let moves = moving(nest, of);
     let is_vectorised = is_regular
         && !nest.steps.iter().any(|(id, step)| live[id] && moves[id] && is_scalar_only(step));
-    let has_end =
-        nest.counts[of].as_constant().is_none_or(|it| it > 2 * per_vector && it % per_vector != 0);
-    (is_vectorised && has_end)
-        .then(|| Split { of, pieces: vec![Piece::plain(per_vector), Piece::REST] })
+    odd_end(nest, of, per_vector, 2).filter(|_| is_vectorised)
+}
+
+/// Sets apart the iterations of the loop `of` that fill no vector, if it may have some and is
+/// longer than this many `vectors`.
+fn odd_end(nest: &Nest, of: usize, per_vector: i64, vectors: i64) -> Option<Split> {
+    let count = nest.counts[of].as_constant();
+    let has_end = count.is_none_or(|it| it > vectors * per_vector && it % per_vector != 0);
+    has_end.then(|| Split { of, pieces: vec![Piece::plain(per_vector), Piece::REST] })
 }
 
 fn split_reduction(nest: &mut Nest) -> Option<Split> {
@@ -204,9 +209,7 @@ fn split_sum(nest: &Nest, loads: &[&Access]) -> Option<Split> {
     let of = nest.depth() - 1;
     let moving = loads.iter().filter(|it| cost(it, of) > 0);
     let per_vector = VECTOR / moving.map(|it| it.array.size).min()?;
-    let has_end =
-        nest.counts[of].as_constant().is_none_or(|it| it > per_vector && it % per_vector != 0);
-    has_end.then(|| Split { of, pieces: vec![Piece::plain(per_vector), Piece::REST] })
+    odd_end(nest, of, per_vector, 1)
 }
 
 /// The numbers of lanes that suit a reduction.
