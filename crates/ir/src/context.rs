@@ -41,9 +41,7 @@ impl Context {
             origins: boxcar::Vec::new(),
             registry: Registry::default(),
         };
-        for spelling in key::SPELLINGS {
-            ctx.name(spelling);
-        }
+        key::register(&ctx);
         types::register_dialects(&mut ctx);
         ctx
     }

@@ -1,6 +1,8 @@
 //! Lowers IREE VM and upstream MLIR ops to EmitC-level IR: what a program means, and how fast it
 //! runs. How the C is laid out is left to `plainc-emit`.
 
+mod expand;
+mod nests;
 mod optimise;
 mod scalar;
 pub mod string_casts;
@@ -8,7 +10,8 @@ mod support;
 pub mod upstream;
 pub mod vm;
 
-use plainc_ir::{Context, Diagnostic, Diagnostics, Language, Severity, Verified};
+use plainc_ir::{Context, Diagnostic, Diagnostics, Language, Module, Severity, Verified};
+pub use plainc_loops::Target;
 
 /// How a VM module meets its host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +38,14 @@ pub struct Options {
     pub optimise: bool,
     /// Run [`string_casts`].
     pub type_string_casts: bool,
+    /// The sizes of the tensor arguments, in order, which fix those that are dynamic.
+    pub input_shapes: Vec<Vec<i64>>,
+    /// The machine to tune for.
+    pub target: Target,
+    /// Let sums be reordered and products fused, as the flags `reassoc` and `contract` do.
+    pub relaxed_floats: bool,
+    /// Keep large constants out of the C, as bytes that the caller passes in.
+    pub weights: bool,
 }
 
 impl Default for Options {
@@ -46,6 +57,10 @@ impl Default for Options {
             no_malloc: false,
             optimise: true,
             type_string_casts: true,
+            input_shapes: Vec::new(),
+            target: Target::GENERIC,
+            relaxed_floats: false,
+            weights: false,
         }
     }
 }
@@ -70,12 +85,28 @@ pub fn lower(ctx: &Context, module: Verified, options: &Options) -> Result<Lower
     if options.type_string_casts {
         string_casts::run(ctx, &mut module);
     }
+    let tensor_options = plainc_tensor::Options {
+        input_shapes: &options.input_shapes,
+        needs_static_shapes: options.no_malloc,
+        optimise: options.optimise,
+    };
+    plainc_tensor::lower(ctx, &mut module.root, tensor_options, &mut found);
+    module = verified(ctx, module, &found)?.into_module();
+    expand::run(ctx, &mut module.root, options, &mut found);
+    module = verified(ctx, module, &found)?.into_module();
+    nests::run(ctx, &mut module.root, options);
+    module = verified(ctx, module, &found)?.into_module();
     let functions = upstream::lower(ctx, &mut module.root, options, &mut found);
     let vm_modules = vm::lower(ctx, &mut module.root, options, &mut found);
-    let diagnostics = Diagnostics::new(ctx, module.source.as_ref(), found);
-    if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
-        return Err(diagnostics);
+    let module = verified(ctx, module, &found)?;
+    let warnings = Diagnostics::new(ctx, module.source.as_ref(), found);
+    Ok(Lowered { module, vm_modules, functions, warnings })
+}
+
+/// Ends a stage. It stops at an error, and a debug build verifies what the stage made.
+fn verified(ctx: &Context, module: Module, found: &[Diagnostic]) -> Result<Verified, Diagnostics> {
+    if found.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+        return Err(Diagnostics::new(ctx, module.source.as_ref(), found.to_vec()));
     }
-    let module = Verified::transformed(ctx, module)?;
-    Ok(Lowered { module, vm_modules, functions, warnings: diagnostics })
+    Verified::transformed(ctx, module)
 }

@@ -33,7 +33,7 @@ pub use plainc_syntax as syntax;
 
 pub use ir::build;
 pub use ir::{Context, Diagnostic, Diagnostics, Language, Module, OpenClVersion, Source, Type};
-pub use lowering::Abi;
+pub use lowering::{Abi, Target};
 pub use options::Options;
 pub use translation::{Translation, check, translate, translate_module, translate_source};
 

@@ -1,6 +1,6 @@
 //! The choices of all stages, in one place.
 
-use crate::{Abi, Language, emit, lowering};
+use crate::{Abi, Language, Target, emit, lowering};
 
 /// How to translate. The default is checked, optimised, standalone C99.
 ///
@@ -22,6 +22,14 @@ pub struct Options {
     pub optimise: bool,
     /// Rewrite pointer types that are spelled as strings into pointer type attributes.
     pub type_string_casts: bool,
+    /// The sizes of the tensor arguments, in order, which fix those that are dynamic.
+    pub input_shapes: Vec<Vec<i64>>,
+    /// The machine to tune for.
+    pub target: Target,
+    /// Let sums be reordered and products fused, as the flags `reassoc` and `contract` do.
+    pub relaxed_floats: bool,
+    /// Keep large constants out of the C, as bytes that the caller passes in.
+    pub weights: bool,
     /// Print `#line` directives, so that debuggers and compilers name the original source.
     pub line_directives: bool,
     /// Declare every local at the top of its function.
@@ -32,16 +40,34 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
+        let lowering::Options {
+            language,
+            abi,
+            prefix,
+            no_malloc,
+            optimise,
+            type_string_casts,
+            input_shapes,
+            target,
+            relaxed_floats,
+            weights,
+        } = Default::default();
+        let emit::Options { line_directives, declare_variables_at_top, file_id, .. } =
+            Default::default();
         Self {
-            language: Language::C,
-            abi: Abi::Standalone,
-            prefix: None,
-            no_malloc: false,
-            optimise: true,
-            type_string_casts: true,
-            line_directives: false,
-            declare_variables_at_top: false,
-            file_id: None,
+            language,
+            abi,
+            prefix,
+            no_malloc,
+            optimise,
+            type_string_casts,
+            input_shapes,
+            target,
+            relaxed_floats,
+            weights,
+            line_directives,
+            declare_variables_at_top,
+            file_id,
         }
     }
 }
@@ -49,15 +75,37 @@ impl Default for Options {
 impl Options {
     /// The part that [`lowering::lower`] takes.
     pub fn lowering(&self) -> lowering::Options {
-        let Self { language, abi, no_malloc, optimise, type_string_casts, .. } = *self;
-        let prefix = self.prefix.clone();
-        lowering::Options { language, abi, prefix, no_malloc, optimise, type_string_casts }
+        let Self {
+            language,
+            abi,
+            prefix,
+            no_malloc,
+            optimise,
+            type_string_casts,
+            input_shapes,
+            target,
+            relaxed_floats,
+            weights,
+            ..
+        } = self.clone();
+        lowering::Options {
+            language,
+            abi,
+            prefix,
+            no_malloc,
+            optimise,
+            type_string_casts,
+            input_shapes,
+            target,
+            relaxed_floats,
+            weights,
+        }
     }
 
     /// The part that [`emit::emit`] takes.
     pub fn emit(&self) -> emit::Options {
-        let Self { language, line_directives, declare_variables_at_top, .. } = *self;
-        let file_id = self.file_id.clone();
+        let Self { language, line_directives, declare_variables_at_top, file_id, .. } =
+            self.clone();
         emit::Options { language, line_directives, declare_variables_at_top, file_id }
     }
 }

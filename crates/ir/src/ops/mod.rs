@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 macro_rules! op_table {
     ($dialect:ident $prefix:literal $wrap:ident:
      $($op:ident $name:literal $family:expr, $effect:ident;)*) => {
-        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        #[allow(dead_code, non_camel_case_types, clippy::upper_case_acronyms)]
         enum Row { $($op),* }
 
         $(
@@ -31,12 +31,17 @@ macro_rules! op_table {
     };
 }
 
+mod composite;
 mod core;
 pub mod emitc;
+mod structured;
+pub mod tosa;
 mod upstream;
 pub mod vm;
 
+pub use composite::*;
 pub use core::{CoreFamily, builtin, cf, func};
+pub use structured::*;
 pub use upstream::*;
 
 /// Which op an op is. The constants in this module's children name them all.
@@ -61,6 +66,14 @@ pub enum Dialect {
     MemRef,
     Affine,
     Ub,
+    Vector,
+    Index,
+    Complex,
+    Llvm,
+    Linalg,
+    Tensor,
+    Bufferization,
+    Tosa,
 }
 
 /// Ops that are parsed, printed, verified and lowered alike.
@@ -74,6 +87,12 @@ pub enum Family {
     Vm(vm::VmFamily),
     /// `arith`, `math`, `scf`, `memref`, `affine` and `ub`.
     Upstream(UpstreamFamily),
+    /// `affine`, `vector`, `index`, `complex` and `llvm`, which stand for several upstream ops.
+    Composite(CompositeFamily),
+    /// `linalg`, `tensor` and `bufferization`.
+    Structured(StructuredFamily),
+    /// TOSA.
+    Tosa(tosa::TosaFamily),
 }
 
 /// What running an op does, besides giving its results.
@@ -103,9 +122,29 @@ struct OpInfo {
 
 impl Dialect {
     /// Every dialect.
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 19] = {
         use Dialect::*;
-        [Builtin, Func, Cf, EmitC, Vm, Arith, Math, Scf, MemRef, Affine, Ub]
+        [
+            Builtin,
+            Func,
+            Cf,
+            EmitC,
+            Vm,
+            Arith,
+            Math,
+            Scf,
+            MemRef,
+            Affine,
+            Ub,
+            Vector,
+            Index,
+            Complex,
+            Llvm,
+            Linalg,
+            Tensor,
+            Bufferization,
+            Tosa,
+        ]
     };
 
     /// Every op of this dialect, in the order of its table.
@@ -127,6 +166,14 @@ impl Dialect {
             Self::MemRef => memref::TABLE,
             Self::Affine => affine::TABLE,
             Self::Ub => ub::TABLE,
+            Self::Vector => vector::TABLE,
+            Self::Index => index::TABLE,
+            Self::Complex => complex::TABLE,
+            Self::Llvm => llvm::TABLE,
+            Self::Linalg => linalg::TABLE,
+            Self::Tensor => tensor::TABLE,
+            Self::Bufferization => bufferization::TABLE,
+            Self::Tosa => tosa::TABLE,
         }
     }
 }

@@ -6,7 +6,7 @@ use cranelift_entity::packed_option::PackedOption;
 use super::check::{Attributes, OpCheck, Rule, ensure};
 use super::precedents::Precedents;
 use super::scope::Scope;
-use super::{core, emitc, upstream, vm};
+use super::{composite, core, emitc, structured, tosa, upstream, vm};
 use crate::graph::Cfg;
 use crate::ops::{self, Dialect};
 use crate::{
@@ -198,6 +198,9 @@ fn op_rules(check: &OpCheck, is_last: bool) -> Rule {
         Family::EmitC(family) => emitc::op(check, family),
         Family::Vm(family) => vm::op(check, family),
         Family::Upstream(family) => upstream::op(check, family),
+        Family::Composite(family) => composite::op(check, family),
+        Family::Structured(family) => structured::op(check, family),
+        Family::Tosa(family) => tosa::op(check, family),
     }?;
     ensure!(is_last || !check.kind().is_terminator(), "must be the last operation in its block");
     Ok(())

@@ -2,11 +2,14 @@
 
 mod body;
 mod check;
+mod composite;
 mod core;
 mod emitc;
 mod expansion;
 mod precedents;
 mod scope;
+mod structured;
+mod tosa;
 mod upstream;
 mod vm;
 

@@ -91,5 +91,6 @@ fn check_rules(check: &ItemCheck) -> Rule {
         Family::EmitC(family) => emitc::items::item(check, family),
         Family::Vm(family) => vm::items::item(check, family),
         Family::Upstream(family) => upstream::item(check, family),
+        Family::Composite(_) | Family::Structured(_) | Family::Tosa(_) => Ok(()),
     }
 }

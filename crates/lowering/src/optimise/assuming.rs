@@ -2,8 +2,8 @@
 
 use super::facts::Facts;
 use super::nest::{Condition, LIMIT};
-use super::poly::Poly;
-use super::range::Range;
+use plainc_ir::range::Range;
+use plainc_loops::Poly;
 
 /// The ranges of values where some conditions hold.
 pub(super) struct Assuming<'a>(pub(super) &'a Facts<'a>, pub(super) &'a [Condition]);

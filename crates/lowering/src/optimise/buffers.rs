@@ -3,7 +3,7 @@
 use plainc_ir::{Body, Context, Value};
 use rustc_hash::FxHashMap;
 
-use super::range::Range;
+use plainc_ir::range::Range;
 
 /// Facts about one ref.
 #[derive(Clone, Copy, Default)]

@@ -7,8 +7,8 @@ use cranelift_entity::SecondaryMap;
 use plainc_ir::Scalar;
 
 use super::nest::{Id, Nest, Place, Step};
-use super::range::is_integer;
 use super::schedule::is_call;
+use plainc_ir::range::is_integer;
 
 /// What a branch around a step would save.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -15,8 +15,8 @@ use super::assuming::Assuming;
 use super::buffers::{Buffer, Buffers};
 use super::flow::{Counted, Flow, family, operation, symbol};
 use super::globals::{Globals, HalCall};
-use super::poly::Poly;
-use super::range::{self, Range, is_integer};
+use plainc_ir::range::{self, Range, is_integer};
+use plainc_loops::Poly;
 
 /// A longer formula is forgotten, which keeps the pass linear.
 const MAX_TERMS: usize = 16;

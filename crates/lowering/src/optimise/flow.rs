@@ -6,7 +6,7 @@ use plainc_ir::ops::vm::{self, Slot, VmFamily};
 use plainc_ir::{Block, Body, Context, Def, Edge, Family, Name, Op, Relation, Scalar, Sign, Value};
 use rustc_hash::FxHashMap;
 
-use super::range::Range;
+use plainc_ir::range::Range;
 
 /// The control flow of one function.
 pub(super) struct Flow {

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::buffers::Buffer;
 use super::facts::Facts;
 use super::flow::{Flow, family, symbol};
-use super::range::Range;
+use plainc_ir::range::Range;
 
 /// Facts about the symbols of one `vm.module`.
 #[derive(Default)]

@@ -7,8 +7,8 @@ use super::facts::Facts;
 use super::kernel::pointer_type;
 use super::layout::{Layout, Window};
 use super::nest::{Condition, LIMIT};
-use super::poly::Poly;
 use crate::scalar;
+use plainc_loops::Poly;
 
 /// The run-time side of a [`Layout`].
 pub(super) struct Guard<'a> {

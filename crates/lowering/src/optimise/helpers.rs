@@ -8,8 +8,8 @@ use super::fallback::{Fallback, fallback};
 use super::kernel::{self, Argument, Kernel};
 use super::nest::{Nest, Step};
 use super::plan::Plan;
-use super::poly::Poly;
 use super::schedule::schedule;
+use plainc_loops::Poly;
 
 /// Kernels, of which equal ones are written once, and their checked fallbacks.
 pub(super) struct Helpers<'a> {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::facts::{Facts, may_fail};
 use super::flow::{Counted, family, is_arithmetic};
 use super::nest::LIMIT;
-use super::range::{self, Range};
+use plainc_ir::range::{self, Range};
 
 /// A shorter row is not worth a guard.
 const MIN_ROW: i64 = 8;

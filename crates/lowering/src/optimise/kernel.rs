@@ -9,10 +9,10 @@ use smallvec::{SmallVec, smallvec};
 use super::choices::branchless;
 use super::layout::{Layout, Window};
 use super::nest::{Access, Array, Id, Nest, Place, Step};
-use super::poly::Poly;
-use super::range::is_test;
 use super::schedule::{Piece, Split, is_scalar_only, moving, short_innermost};
 use crate::scalar;
+use plainc_ir::range::is_test;
+use plainc_loops::Poly;
 
 const COUNTERS: [&str; 10] = ["i", "j", "k", "l", "m", "p", "q", "r", "s", "t"];
 const SOURCES: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];

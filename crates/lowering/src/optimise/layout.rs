@@ -6,8 +6,8 @@ use cranelift_entity::SecondaryMap;
 use super::assuming::Assuming;
 use super::facts::Facts;
 use super::nest::{Access, Array, Condition, Id, LIMIT, Nest};
-use super::poly::Poly;
-use super::range::Range;
+use plainc_ir::range::Range;
+use plainc_loops::Poly;
 
 /// The most windows in a nest, and the most lengths in a window. They bound the size of a guard.
 const MAX_WINDOWS: usize = 24;

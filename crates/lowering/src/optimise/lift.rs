@@ -12,8 +12,8 @@ use super::flow::{Counted, EdgeAt, family, operation};
 use super::nest::{
     Access, Accumulator, Array, Condition, Gather, Id, Index, LIMIT, Nest, Place, Step,
 };
-use super::poly::{Poly, Term};
-use super::range::{self, Range, is_integer};
+use plainc_ir::range::{self, Range, is_integer};
+use plainc_loops::{Poly, Term};
 
 /// The most loops in a nest. Of a deeper one, the inner loops are taken.
 const MAX_DEPTH: usize = 10;

@@ -32,9 +32,7 @@ mod locals;
 mod nest;
 mod outline;
 mod plan;
-mod poly;
 mod promote;
-mod range;
 mod schedule;
 mod scratch;
 

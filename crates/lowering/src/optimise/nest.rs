@@ -5,8 +5,8 @@ use plainc_ir::ops::vm::Element;
 use plainc_ir::{Attr, Loc, Scalar, Sign, Type, Value};
 use smallvec::SmallVec;
 
-use super::poly::Poly;
-use super::range::{Range, is_integer};
+use plainc_ir::range::{Range, is_integer};
+use plainc_loops::Poly;
 
 /// The most iterations, and elements of a buffer, that a kernel takes on. A few such numbers add
 /// up within 32 bits, and a few of their products within 64. It is `PC_KERNEL_LIMIT` in C.
@@ -55,7 +55,7 @@ pub(super) enum Step {
     Input(Value),
     /// The counter of this loop, as an `i32`.
     Counter(usize),
-    /// An operation that cannot fail. `plain` is as in [`Outcome`](super::range::Outcome).
+    /// An operation that cannot fail. `plain` is as in [`Outcome`](plainc_ir::range::Outcome).
     Apply {
         operation: Scalar,
         operands: SmallVec<[Id; 3]>,

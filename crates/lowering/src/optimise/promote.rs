@@ -13,8 +13,8 @@ use super::assuming::Assuming;
 use super::facts::Facts;
 use super::layout::Layout;
 use super::nest::{Access, Accumulator, Condition, Id, Nest, Place, Step};
-use super::poly::Poly;
-use super::range::Range;
+use plainc_ir::range::Range;
+use plainc_loops::Poly;
 
 /// `nest` with the independent loops outermost and its cells in variables, if it has that form.
 pub(super) fn promote(nest: &Nest, layout: &Layout, facts: &Facts) -> Option<Nest> {

@@ -8,8 +8,8 @@ use cranelift_entity::SecondaryMap;
 use plainc_ir::{MathFn, Scalar, Type};
 
 use super::nest::{Access, Id, Nest, Step};
-use super::poly::Poly;
-use super::range::is_integer;
+use plainc_ir::range::is_integer;
+use plainc_loops::Poly;
 
 /// The bytes in a vector of SSE2 or NEON.
 const VECTOR: i64 = 16;

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use clap::ValueEnum;
-use plainc::Options;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use plainc::ir::{Language, OpenClVersion};
 use plainc::lowering::Abi;
+use plainc::{Options, Target};
 
 use super::report::Usage;
 
@@ -30,6 +31,15 @@ pub struct Args {
     /// Keep every check, and every loop as it is written
     #[arg(long, alias = "no-optimize")]
     no_optimise: bool,
+    /// Fix the dynamic sizes of a tensor argument, as in 1x49x10x1. Give it once for each
+    #[arg(long, value_name = "SIZES", value_parser = shape)]
+    input_shape: Vec<Vec<i64>>,
+    /// The machine to tune for. Tuned C is right on any other too
+    #[arg(long, default_value = Target::GENERIC.name, value_parser = target())]
+    target: Target,
+    /// Let floating-point sums be reordered and products fused
+    #[arg(long)]
+    relaxed_floats: bool,
     /// Print #line directives, so that debuggers show the original source
     #[arg(long)]
     line_directives: bool,
@@ -86,12 +96,25 @@ impl Args {
             prefix: self.prefix.clone(),
             no_malloc: self.no_malloc,
             optimise: !self.no_optimise,
+            input_shapes: self.input_shape.clone(),
+            target: self.target,
+            relaxed_floats: self.relaxed_floats,
             line_directives: self.line_directives,
             declare_variables_at_top: self.declare_variables_at_top.unwrap_or(false),
             file_id: self.file_id.clone(),
             ..Options::default()
         })
     }
+}
+
+fn shape(text: &str) -> Result<Vec<i64>, &'static str> {
+    let sizes = text.split_terminator('x').map(|size| size.parse().ok().filter(|&size| size >= 0));
+    sizes.collect::<Option<_>>().ok_or("it must be sizes with an x between them, as in 1x49x10x1")
+}
+
+fn target() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(Target::ALL.map(|target| target.name))
+        .map(|name| Target::ALL.into_iter().find(|target| target.name == name).unwrap_or_default())
 }
 
 fn identifier(text: &str) -> Result<String, &'static str> {

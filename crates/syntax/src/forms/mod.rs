@@ -11,10 +11,13 @@ macro_rules! custom {
     };
 }
 
+mod composite;
 mod core;
 mod emitc;
 mod function;
 mod read;
+mod structured;
+mod tosa;
 mod upstream;
 mod vm;
 mod write;
@@ -110,6 +113,9 @@ pub(crate) fn of(kind: OpKind) -> Form {
         Family::Core(family) => core::form(family),
         Family::EmitC(family) => emitc::form(family),
         Family::Vm(family) => vm::form(family),
+        Family::Composite(family) => composite::form(kind, family),
+        Family::Structured(family) => structured::form(kind, family),
+        Family::Tosa(family) => tosa::form(kind, family),
         Family::Upstream(family) => upstream::form(kind, family),
     }
 }

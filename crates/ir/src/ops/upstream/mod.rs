@@ -333,19 +333,6 @@ pub mod memref {
     }
 }
 
-/// The `affine` dialect.
-pub mod affine {
-    use super::UpstreamFamily::Affine;
-    use crate::Scalar::{Max, Min};
-    use crate::Sign::Signed;
-
-    op_table! { Affine "affine" Upstream:
-        APPLY "apply" Affine(None), Pure;
-        MIN "min" Affine(Some(Min(Signed))), Pure;
-        MAX "max" Affine(Some(Max(Signed))), Pure;
-    }
-}
-
 /// The `ub` dialect.
 pub mod ub {
     use super::UpstreamFamily::{Arith, Control};

@@ -23,7 +23,7 @@ pub(super) fn op(check: &OpCheck, family: UpstreamFamily) -> Rule {
     }
 }
 
-fn affine(check: &OpCheck, allows_several: bool) -> Rule {
+pub(super) fn affine(check: &OpCheck, allows_several: bool) -> Rule {
     let map = affine_map(check, key::MAP)?;
     check.counts(map.dims as usize + map.symbols as usize, 1)?;
     let count = map.results.len();
@@ -41,9 +41,9 @@ fn affine(check: &OpCheck, allows_several: bool) -> Rule {
     gives_indices(check)
 }
 
-const STRAY_INPUT: &str = "has a map that uses an input which it does not take";
+pub(super) const STRAY_INPUT: &str = "has a map that uses an input which it does not take";
 
-fn affine_map<'a>(check: &OpCheck<'a>, key: Name) -> Rule<&'a AffineMap> {
+pub(super) fn affine_map<'a>(check: &OpCheck<'a>, key: Name) -> Rule<&'a AffineMap> {
     check.required(key, "an affine map", |ctx, attr| match ctx.attr_kind(attr) {
         AttrKind::AffineMap(map) => Some(map),
         _ => None,
@@ -51,17 +51,20 @@ fn affine_map<'a>(check: &OpCheck<'a>, key: Name) -> Rule<&'a AffineMap> {
 }
 
 /// The operands from `first` on are of type `index`.
-fn indices_from(check: &OpCheck, first: usize) -> Rule {
+pub(super) fn indices_from(check: &OpCheck, first: usize) -> Rule {
     (first..check.operands().len())
         .try_for_each(|operand| check.operand_is(operand, "index", |ty| ty == Type::INDEX))
 }
 
-fn gives_indices(check: &OpCheck) -> Rule {
+pub(super) fn gives_indices(check: &OpCheck) -> Rule {
     check.results_are("index", |ty| ty == Type::INDEX)
 }
 
 /// The lists of integers under `keys`, which have one length, and how many entries are dynamic.
-fn mixed_lists<const N: usize>(check: &OpCheck, keys: [Name; N]) -> Rule<([Vec<i64>; N], usize)> {
+pub(super) fn mixed_lists<const N: usize>(
+    check: &OpCheck,
+    keys: [Name; N],
+) -> Rule<([Vec<i64>; N], usize)> {
     let mut lists = [const { Vec::new() }; N];
     for (list, key) in lists.iter_mut().zip(keys) {
         *list = check.required(key, "a list of integers", Context::as_ints)?;
@@ -72,6 +75,6 @@ fn mixed_lists<const N: usize>(check: &OpCheck, keys: [Name; N]) -> Rule<([Vec<i
     Ok((lists, dynamic))
 }
 
-fn dynamic_count(entries: &[i64]) -> usize {
+pub(super) fn dynamic_count(entries: &[i64]) -> usize {
     entries.iter().filter(|&&entry| entry == DYNAMIC).count()
 }

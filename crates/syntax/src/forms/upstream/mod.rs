@@ -23,7 +23,7 @@ use crate::parser::{Draft, Parser};
 use crate::printer::{OpView, Writer, Written};
 use crate::scanner::Parse;
 
-const COLON: Piece = Text(" : ");
+pub(super) const COLON: Piece = Text(" : ");
 
 pub(super) fn form(kind: OpKind, family: UpstreamFamily) -> Form {
     match family {
@@ -39,7 +39,7 @@ pub(super) fn form(kind: OpKind, family: UpstreamFamily) -> Form {
     }
 }
 
-fn read_operand(parser: &mut Parser, op: &mut Draft, ty: Type) -> Parse {
+pub(super) fn read_operand(parser: &mut Parser, op: &mut Draft, ty: Type) -> Parse {
     let value = parser.value()?;
     parser.state_type(value, ty, op.loc);
     op.operands.push(value);
@@ -47,7 +47,11 @@ fn read_operand(parser: &mut Parser, op: &mut Draft, ty: Type) -> Parse {
 }
 
 /// Reads operands of type `index` between `brackets`, and says how many there were.
-fn read_indices(parser: &mut Parser, op: &mut Draft, brackets: [&str; 2]) -> Parse<usize> {
+pub(super) fn read_indices(
+    parser: &mut Parser,
+    op: &mut Draft,
+    brackets: [&str; 2],
+) -> Parse<usize> {
     parser.expect(brackets[0])?;
     let values = parser.values()?;
     values.iter().for_each(|&value| parser.state_type(value, Type::INDEX, op.loc));
@@ -55,23 +59,23 @@ fn read_indices(parser: &mut Parser, op: &mut Draft, brackets: [&str; 2]) -> Par
     parser.expect(brackets[1]).map(|()| values.len())
 }
 
-fn write_indices(writer: &mut Writer, values: &[Value], brackets: [&str; 2]) {
+pub(super) fn write_indices(writer: &mut Writer, values: &[Value], brackets: [&str; 2]) {
     writer.text(brackets[0]);
     writer.values(values);
     writer.text(brackets[1]);
 }
 
-const ROUND: [&str; 2] = ["(", ")"];
-const SQUARE: [&str; 2] = ["[", "]"];
+pub(super) const ROUND: [&str; 2] = ["(", ")"];
+pub(super) const SQUARE: [&str; 2] = ["[", "]"];
 
 /// Reads `(dimensions)[symbols]`, and says how many there were of each.
-fn read_inputs(parser: &mut Parser, op: &mut Draft) -> Parse<[usize; 2]> {
+pub(super) fn read_inputs(parser: &mut Parser, op: &mut Draft) -> Parse<[usize; 2]> {
     let dimensions = read_indices(parser, op, ROUND)?;
     let symbols = if parser.peek() == b'[' { read_indices(parser, op, SQUARE)? } else { 0 };
     Ok([dimensions, symbols])
 }
 
-fn write_inputs(writer: &mut Writer, op: &OpView, dimensions: usize) -> Written {
+pub(super) fn write_inputs(writer: &mut Writer, op: &OpView, dimensions: usize) -> Written {
     let (dimensions, symbols) = op.operands.split_at_checked(dimensions)?;
     write_indices(writer, dimensions, ROUND);
     if !symbols.is_empty() {
@@ -80,14 +84,19 @@ fn write_inputs(writer: &mut Writer, op: &OpView, dimensions: usize) -> Written 
     Some(())
 }
 
-fn write_map_inputs(writer: &mut Writer, op: &OpView) -> Written {
+pub(super) fn write_map_inputs(writer: &mut Writer, op: &OpView) -> Written {
     let AttrKind::AffineMap(map) = writer.ctx.attr_kind(op.attr(key::MAP)?) else { return None };
     write_inputs(writer, op, map.dims as usize)
 }
 
 /// Reads a list of integers and operands into the attribute `key`, where an operand is dynamic.
 /// Says how many operands there were.
-fn read_mixed(parser: &mut Parser, op: &mut Draft, key: Name, brackets: [&str; 2]) -> Parse<usize> {
+pub(super) fn read_mixed(
+    parser: &mut Parser,
+    op: &mut Draft,
+    key: Name,
+    brackets: [&str; 2],
+) -> Parse<usize> {
     let before = op.operands.len();
     parser.expect(brackets[0])?;
     let entries = parser.collect_until(brackets[1], |parser| {
@@ -101,7 +110,7 @@ fn read_mixed(parser: &mut Parser, op: &mut Draft, key: Name, brackets: [&str; 2
 }
 
 /// Writes what [`read_mixed`] reads, taking each dynamic entry from `operands`.
-fn write_mixed(
+pub(super) fn write_mixed(
     writer: &mut Writer,
     entries: &[i64],
     operands: &mut impl Iterator<Item = Value>,
@@ -120,7 +129,7 @@ fn write_mixed(
 }
 
 /// Records how the operands are grouped, which only MLIR's reader of the generic form needs.
-fn set_segments(parser: &Parser, op: &mut Draft, sizes: &[usize]) {
+pub(super) fn set_segments(parser: &Parser, op: &mut Draft, sizes: &[usize]) {
     let sizes = parser.ctx.dense_array_attr(Type::I32, sizes.iter().map(|&size| size as i64));
     op.attrs.set(key::OPERAND_SEGMENT_SIZES, sizes);
 }

@@ -1,4 +1,5 @@
 //! Polynomials over a function's integer values, with arithmetic modulo 2⁶⁴.
+#![allow(missing_docs)]
 
 use std::ops::{Add, Neg, Sub};
 
@@ -6,7 +7,7 @@ use cranelift_entity::packed_option::PackedOption;
 use plainc_ir::Value;
 use smallvec::SmallVec;
 
-use super::range::Range;
+use plainc_ir::range::Range;
 
 const MAX_DEGREE: usize = 4;
 
@@ -14,17 +15,17 @@ const MAX_DEGREE: usize = 4;
 ///
 /// Equal polynomials compare equal: terms are sorted by their factors, and none is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Poly {
-    pub(super) terms: SmallVec<[Term; 2]>,
-    pub(super) constant: i64,
+pub struct Poly {
+    pub terms: SmallVec<[Term; 2]>,
+    pub constant: i64,
 }
 
 /// A multiple of a product of values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Term {
+pub struct Term {
     /// In ascending order, which puts the empty places last.
     factors: [PackedOption<Value>; MAX_DEGREE],
-    pub(super) coefficient: i64,
+    pub coefficient: i64,
 }
 
 impl Term {
@@ -37,12 +38,12 @@ impl Term {
         Some(term)
     }
 
-    pub(super) fn factors(&self) -> impl Iterator<Item = Value> + Clone {
+    pub fn factors(&self) -> impl Iterator<Item = Value> + Clone {
         self.factors.iter().map_while(|factor| factor.expand())
     }
 
     /// This term without `factor`, which it has at most once.
-    pub(super) fn without(&self, factor: Value) -> Poly {
+    pub fn without(&self, factor: Value) -> Poly {
         Poly::sum(Self::new(self.factors().filter(|&it| it != factor), self.coefficient), 0)
     }
 }
@@ -60,7 +61,7 @@ impl From<Value> for Poly {
 }
 
 impl Poly {
-    pub(super) fn sum(terms: impl IntoIterator<Item = Term>, constant: i64) -> Self {
+    pub fn sum(terms: impl IntoIterator<Item = Term>, constant: i64) -> Self {
         let mut sum = Self::from(constant);
         for term in terms {
             let total = match sum.terms.binary_search_by(|it| it.factors.cmp(&term.factors)) {
@@ -77,31 +78,31 @@ impl Poly {
         sum
     }
 
-    pub(super) fn as_constant(&self) -> Option<i64> {
+    pub fn as_constant(&self) -> Option<i64> {
         self.terms.is_empty().then_some(self.constant)
     }
 
     /// The value that is all there is to it, if there is one.
-    pub(super) fn as_value(&self) -> Option<Value> {
+    pub fn as_value(&self) -> Option<Value> {
         self.values().next().filter(|&value| *self == value.into())
     }
 
-    pub(super) fn is(&self, constant: i64) -> bool {
+    pub fn is(&self, constant: i64) -> bool {
         self.as_constant() == Some(constant)
     }
 
     /// Every value that it depends on, with repeats.
-    pub(super) fn values(&self) -> impl Iterator<Item = Value> {
+    pub fn values(&self) -> impl Iterator<Item = Value> {
         self.terms.iter().flat_map(Term::factors)
     }
 
     /// The most factors that a term has.
-    pub(super) fn degree(&self) -> usize {
+    pub fn degree(&self) -> usize {
         self.terms.iter().map(|term| term.factors().count()).max().unwrap_or(0)
     }
 
     /// Whether it falls as its values grow, or is a negative constant.
-    pub(super) fn looks_negative(&self) -> bool {
+    pub fn looks_negative(&self) -> bool {
         match self.as_constant() {
             Some(constant) => constant < 0,
             None => self.terms.iter().all(|term| term.coefficient < 0),
@@ -109,11 +110,11 @@ impl Poly {
     }
 
     /// Itself or its negative, whichever does not look negative.
-    pub(super) fn magnitude(&self) -> Self {
+    pub fn magnitude(&self) -> Self {
         if self.looks_negative() { -self } else { self.clone() }
     }
 
-    pub(super) fn scaled(&self, by: i64) -> Self {
+    pub fn scaled(&self, by: i64) -> Self {
         Self::sum(self.scaled_terms(by), self.constant.wrapping_mul(by))
     }
 
@@ -124,7 +125,7 @@ impl Poly {
     }
 
     /// The product, unless its degree is too high.
-    pub(super) fn times(&self, other: &Self) -> Option<Self> {
+    pub fn times(&self, other: &Self) -> Option<Self> {
         let mut terms: SmallVec<[Term; 8]> = self.scaled_terms(other.constant).collect();
         terms.extend(other.scaled_terms(self.constant));
         for (a, b) in self.terms.iter().flat_map(|a| other.terms.iter().map(move |b| (a, b))) {
@@ -135,7 +136,7 @@ impl Poly {
     }
 
     /// The quotient by a positive number that divides every coefficient.
-    pub(super) fn divided(&self, by: i64) -> Option<Self> {
+    pub fn divided(&self, by: i64) -> Option<Self> {
         let divide = |number: i64| (by > 0 && number % by == 0).then(|| number / by);
         let term = |&term: &Term| Some(Term { coefficient: divide(term.coefficient)?, ..term });
         let terms = self.terms.iter().map(term).collect::<Option<_>>()?;
@@ -143,7 +144,7 @@ impl Poly {
     }
 
     /// Its range, if no step of working it out overflows.
-    pub(super) fn range(&self, range_of: impl Fn(Value) -> Range) -> Option<Range> {
+    pub fn range(&self, range_of: impl Fn(Value) -> Range) -> Option<Range> {
         let product = |term: &Term| {
             let mut factors = term.factors().map(&range_of);
             factors

@@ -1,41 +1,42 @@
 //! Intervals of signed integers, and what the VM's operations make of them.
+#![allow(missing_docs)]
 
-use plainc_ir::{Relation, Scalar, Sign, Type};
+use crate::{Relation, Scalar, Sign, Type};
 
 /// The integers from `low` to `high`, both included. It is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Range {
-    pub(super) low: i64,
-    pub(super) high: i64,
+pub struct Range {
+    pub low: i64,
+    pub high: i64,
 }
 
 /// What is known of the result of an operation.
-pub(super) struct Outcome {
-    pub(super) range: Range,
+pub struct Outcome {
+    pub range: Range,
     /// C's own operator gives the result: nothing wraps, is masked or can fail.
-    pub(super) plain: bool,
+    pub plain: bool,
 }
 
 impl Range {
-    pub(super) const ANY: Self = Self::new(i64::MIN, i64::MAX);
-    pub(super) const NATURAL: Self = Self::new(0, i64::MAX);
+    pub const ANY: Self = Self::new(i64::MIN, i64::MAX);
+    pub const NATURAL: Self = Self::new(0, i64::MAX);
     const BOOLEAN: Self = Self::new(0, 1);
 
-    pub(super) const fn new(low: i64, high: i64) -> Self {
+    pub const fn new(low: i64, high: i64) -> Self {
         Self { low, high }
     }
 
-    pub(super) const fn exactly(value: i64) -> Self {
+    pub const fn exactly(value: i64) -> Self {
         Self::new(value, value)
     }
 
     /// Every value of the integer type `ty`.
-    pub(super) fn of(ty: Type) -> Self {
+    pub fn of(ty: Type) -> Self {
         Self::of_bits(bits(ty), Sign::Signed)
     }
 
     /// Every number of this many bits. An unsigned one has fewer than 64.
-    pub(super) fn of_bits(bits: u32, sign: Sign) -> Self {
+    pub fn of_bits(bits: u32, sign: Sign) -> Self {
         match sign {
             Sign::Signed => Self::new(i64::MIN >> (64 - bits), i64::MAX >> (64 - bits)),
             Sign::Unsigned => Self::new(0, i64::MAX >> (63 - bits)),
@@ -43,34 +44,34 @@ impl Range {
     }
 
     /// The only value, if there is just one.
-    pub(super) fn single(self) -> Option<i64> {
+    pub fn single(self) -> Option<i64> {
         (self.low == self.high).then_some(self.low)
     }
 
-    pub(super) fn contains(self, value: i64) -> bool {
+    pub fn contains(self, value: i64) -> bool {
         self.low <= value && value <= self.high
     }
 
-    pub(super) fn is_within(self, other: Self) -> bool {
+    pub fn is_within(self, other: Self) -> bool {
         other.low <= self.low && self.high <= other.high
     }
 
-    pub(super) fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self::new(self.low.min(other.low), self.high.max(other.high))
     }
 
-    pub(super) fn intersection(self, other: Self) -> Option<Self> {
+    pub fn intersection(self, other: Self) -> Option<Self> {
         Some(Self::new(self.low.max(other.low), self.high.min(other.high)))
             .filter(|both| both.low <= both.high)
     }
 
     /// The sums, unless one overflows.
-    pub(super) fn plus(self, other: Self) -> Option<Self> {
+    pub fn plus(self, other: Self) -> Option<Self> {
         self.corners(other, i64::checked_add)
     }
 
     /// The products, unless one overflows.
-    pub(super) fn times(self, other: Self) -> Option<Self> {
+    pub fn times(self, other: Self) -> Option<Self> {
         self.corners(other, i64::checked_mul)
     }
 
@@ -90,7 +91,7 @@ impl Range {
 }
 
 /// Whether `ty` is one of the VM's two integer types.
-pub(super) fn is_integer(ty: Type) -> bool {
+pub fn is_integer(ty: Type) -> bool {
     matches!(ty, Type::I32 | Type::I64)
 }
 
@@ -99,7 +100,7 @@ fn bits(ty: Type) -> u32 {
 }
 
 /// Whether `operation` gives 0 or 1, as a test does.
-pub(super) fn is_test(operation: Scalar) -> bool {
+pub fn is_test(operation: Scalar) -> bool {
     use Scalar::*;
     matches!(
         operation,
@@ -108,7 +109,7 @@ pub(super) fn is_test(operation: Scalar) -> bool {
 }
 
 /// The outcome of `operation`, whose result is an integer of type `ty`.
-pub(super) fn apply(operation: Scalar, operands: &[Range], ty: Type) -> Outcome {
+pub fn apply(operation: Scalar, operands: &[Range], ty: Type) -> Outcome {
     let whole = Range::of(ty);
     let fits = |range: &Range| range.is_within(whole);
     if let Some(range) = plain_result(operation, operands, ty).filter(fits) {
@@ -191,7 +192,7 @@ fn other_result(operation: Scalar, operands: &[Range], ty: Type) -> Option<Range
 }
 
 /// The values that [`Scalar::Extend`] can give as a `ty`, which are those that it leaves alone.
-pub(super) fn extended(width: u8, sign: Sign, ty: Type) -> Range {
+pub fn extended(width: u8, sign: Sign, ty: Type) -> Range {
     if u32::from(width) >= bits(ty) { Range::of(ty) } else { Range::of_bits(width.into(), sign) }
 }
 

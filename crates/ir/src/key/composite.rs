@@ -1,0 +1,4 @@
+//! Keys of `affine`, `vector`, `index` and `complex`.
+
+keys! { from super::upstream::END;
+}

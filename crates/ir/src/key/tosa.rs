@@ -1,0 +1,4 @@
+//! Keys of TOSA.
+
+keys! { from super::structured::END;
+}

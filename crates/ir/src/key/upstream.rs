@@ -1,0 +1,4 @@
+//! Keys of `arith`, `scf` and `memref`.
+
+keys! { from super::vm::END;
+}

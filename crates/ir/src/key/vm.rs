@@ -1,0 +1,4 @@
+//! Keys of IREE's VM.
+
+keys! { from super::emitc::END;
+}
