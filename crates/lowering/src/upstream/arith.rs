@@ -1,8 +1,11 @@
 //! `arith` and `math`.
 
-use plainc_ir::ops::{ArithFamily as F, FLOAT_PREDICATES, INT_PREDICATES, ROUNDING_MODES};
+use plainc_ir::ops::{
+    ArithFamily as F, FLOAT_PREDICATES, INT_PREDICATES, ROUNDING_MODES, UpstreamFamily,
+};
 use plainc_ir::{
-    AttrKind, Cursor, FloatPredicate, MathFn, Op, Relation, Scalar, Sign, Type, Value, key,
+    AttrKind, Body, Context, Cursor, Family, FloatPredicate, MathFn, Op, Relation, Scalar, Sign,
+    Type, Value, key,
 };
 use smallvec::SmallVec;
 
@@ -31,6 +34,33 @@ impl Known {
 impl From<Known> for Binding {
     fn from(known: Known) -> Self {
         Self::Single(known.value, Some(known.range))
+    }
+}
+
+/// The one operation that an `arith` or `math` op computes, if it is no more than that.
+pub(crate) fn scalar_of(ctx: &Context, body: &Body, op: Op) -> Option<Scalar> {
+    let Family::Upstream(UpstreamFamily::Arith(family)) = body.kind(op).family() else {
+        return None;
+    };
+    let number = |key| body.attr(op, key).and_then(|it| ctx.as_int(it)).unwrap_or(0) as usize;
+    match family {
+        F::Convert(_) if number(key::ROUNDING_MODE) != 0 => None,
+        F::Int(it) | F::Float(it) | F::Classify(it) | F::Convert(it) => Some(it),
+        F::PowInt => Some(Scalar::PowInt),
+        F::CompareInt => {
+            let predicate = INT_PREDICATES.get(number(key::PREDICATE))?;
+            let sign = if predicate.starts_with('u') { Sign::Unsigned } else { Sign::Signed };
+            Some(Scalar::Compare(Relation::of_predicate(predicate)?, sign))
+        }
+        F::CompareFloat => {
+            let predicate = FLOAT_PREDICATES.get(number(key::PREDICATE))?;
+            let relation = Relation::of_predicate(predicate)?;
+            Some(Scalar::FloatCompare(match predicate.starts_with('o') {
+                true => FloatPredicate::Ordered(relation),
+                false => FloatPredicate::Unordered(relation),
+            }))
+        }
+        _ => None,
     }
 }
 
@@ -124,17 +154,14 @@ impl Lowering<'_> {
         operands: &[Known],
         to: Number,
     ) -> Outcome<Known> {
-        let predicate = self.int(op, key::PREDICATE) as usize;
+        if let Some(operation) = scalar_of(self.ctx, self.at.body, op) {
+            return Ok(self.compute(operation, operands, to));
+        }
         let operation = match family {
-            F::Convert(Scalar::FloatResize) => return self.resize(op, operands[0], to),
-            F::Int(it) | F::Float(it) | F::Classify(it) | F::Convert(it) => it,
-            F::CompareInt => {
-                let predicate = INT_PREDICATES[predicate];
-                let sign = if predicate.starts_with('u') { Sign::Unsigned } else { Sign::Signed };
-                Scalar::Compare(Relation::of_predicate(predicate).unwrap_or(Relation::Eq), sign)
-            }
+            F::Convert(_) => return self.resize(op, operands[0], to),
             F::CompareFloat => {
-                return Ok(self.compare_floats(FLOAT_PREDICATES[predicate], operands));
+                let predicate = FLOAT_PREDICATES[self.int(op, key::PREDICATE) as usize];
+                return Ok(self.test_order(predicate, operands));
             }
             F::Clamp => {
                 let capped = self.compute(Scalar::Minimum, &[operands[0], operands[2]], to);
@@ -143,8 +170,7 @@ impl Lowering<'_> {
             F::Scale(operation) => return self.scale(op, operation, operands, to),
             F::AddCarry => Scalar::Add,
             F::MulFull(_) => Scalar::Mul,
-            F::SinCos => Scalar::Math(MathFn("sin", 1)),
-            _ => Scalar::PowInt,
+            _ => Scalar::Math(MathFn("sin", 1)),
         };
         Ok(self.compute(operation, operands, to))
     }
@@ -153,14 +179,8 @@ impl Lowering<'_> {
         self.compute(operation, operands, Number::BOOL)
     }
 
-    fn compare_floats(&mut self, predicate: &str, operands: &[Known]) -> Known {
-        if let Some(relation) = Relation::of_predicate(predicate) {
-            let predicate = match predicate.starts_with('o') {
-                true => FloatPredicate::Ordered(relation),
-                false => FloatPredicate::Unordered(relation),
-            };
-            return self.test(Scalar::FloatCompare(predicate), operands);
-        }
+    /// The predicates of `arith.cmpf` that have no relation.
+    fn test_order(&mut self, predicate: &str, operands: &[Known]) -> Known {
         if let Ok(holds) = predicate.parse::<bool>() {
             return Known::any(self.at.int(holds.into(), Type::I1), Number::BOOL);
         }

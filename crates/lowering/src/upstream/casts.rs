@@ -50,6 +50,14 @@ impl Lowering<'_> {
     /// Casts among memrefs, arrays, pointers and places of one element type. Says if it could.
     fn cast_buffer(&mut self, operand: Value, result: Value) -> Outcome<bool> {
         let (ctx, to) = (self.ctx, self.at.ty(result));
+        if let (Ok(memref), Some(element)) = (self.memref(operand), ctx.pointee(to))
+            && c_type(ctx.unqualified(element)) == c_type(memref.element)
+        {
+            let first = self.start(&memref);
+            let first = self.at.cast(first, to);
+            self.bind_single(result, first);
+            return Ok(true);
+        }
         let Some(source) = self.as_buffer(operand) else { return Ok(false) };
         let holds_the_same = |element| c_type(ctx.unqualified(element)) == c_type(source.element);
         if self.is_memref(result) {

@@ -31,6 +31,10 @@ impl Lowering<'_> {
                 Ok(())
             }
             F::Copy => self.copy(&*self.memref(operands[0])?, &*self.memref(operands[1])?),
+            F::Distinct => {
+                self.alias(&self.results(op), &operands);
+                Ok(())
+            }
             F::Dim | F::Rank | F::Address | F::Metadata => self.measure(op, family),
             _ => {
                 let view = self.view(op, family)?;
@@ -132,12 +136,12 @@ impl Lowering<'_> {
     }
 
     /// A pointer to the first element of `memref`.
-    fn start(&mut self, memref: &Descriptor) -> Value {
+    pub(super) fn start(&mut self, memref: &Descriptor) -> Value {
         let at = &mut self.at;
         match memref.offset {
             Index::Static(0) if at.ctx.shape(at.ty(memref.base)).is_none() => memref.base,
             Index::Static(0) => memref.data(at),
-            offset => advanced(memref.base, offset, at),
+            offset => advanced(memref.data(at), offset, at),
         }
     }
 

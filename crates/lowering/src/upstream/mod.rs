@@ -21,6 +21,8 @@ mod survey;
 mod types;
 mod views;
 
+#[allow(unused_imports)]
+pub(crate) use arith::scalar_of;
 pub use interface::{FunctionInterface, Passing, Slot};
 use plainc_ir::ops::{builtin, emitc, func, memref, vm};
 use plainc_ir::{Body, Context, Diagnostic, Item, Language, Visibility, key};

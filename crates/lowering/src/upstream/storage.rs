@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use plainc_ir::ops::{Dialect, func, memref};
+use plainc_ir::ops::{Dialect, builtin, func, memref};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::types::builtin::MemRef;
 use plainc_ir::{AttrKind, Block, Body, Context, Cursor, Dense, Op, Region, Type, Value, key};
@@ -70,6 +70,7 @@ fn escaping(ctx: &Context, body: &Body) -> FxHashSet<Value> {
     body.walk(Body::ROOT, &mut |op| match body.kind(op) {
         memref::STORE => pending.push(body.operands(op)[0]),
         func::CALL if !body.results(op).any(is_memref) => {}
+        builtin::UNREALIZED_CONVERSION_CAST if !body.results(op).any(is_memref) => {}
         _ if is_on_memrefs(op) => {}
         _ => pending.extend(body.inputs(op).filter(|&it| is_memref(it))),
     });

@@ -1,7 +1,7 @@
 //! A quick look at every function, before any is changed.
 
 use cranelift_entity::EntityRef;
-use plainc_ir::ops::{Dialect, builtin, cf, func, memref};
+use plainc_ir::ops::{Dialect, builtin, cf, emitc, func, memref};
 use plainc_ir::{Body, Family, Item, Name, Op, OpKind, Type, key};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -63,9 +63,17 @@ fn look(types: Types, item: &Item) -> Findings {
 fn needs_lowering(types: Types, body: &Body, op: Op) -> bool {
     match body.kind(op) {
         cf::ASSERT | builtin::UNREALIZED_CONVERSION_CAST => true,
+        emitc::CALL_OPAQUE => {
+            body.attr(op, key::PLAINC_PURE).is_some() && calls_helper(types, body, op)
+        }
         func::CALL | func::CONSTANT => body.results(op).any(|it| types.changes(body.ty(it))),
         kind => matches!(kind.family(), Family::Upstream(_)),
     }
+}
+
+fn calls_helper(types: Types, body: &Body, op: Op) -> bool {
+    let callee = body.attr(op, key::CALLEE).and_then(|callee| types.ctx.as_str(callee));
+    callee.is_some_and(|callee| callee.starts_with("pc_"))
 }
 
 fn shares_buffers(kind: OpKind) -> bool {

@@ -77,9 +77,10 @@ pub enum ControlFamily {
     /// Ends a parallel loop with a value for each reduction, and a region that combines two.
     Reduce,
     /// A nest of loops over `staticLowerBound`, `staticUpperBound` and `staticStep`, with an
-    /// operand for each dynamic entry.
+    /// operand for each dynamic entry, and then the tensors that its turns share.
     Forall,
-    /// Ends a [`ControlFamily::Forall`]. Its region is empty once tensors are gone.
+    /// Ends a [`ControlFamily::Forall`]. Its one block, which has no terminator, inserts slices
+    /// into the shared tensors.
     InParallel,
     /// Ends a region with its results.
     Yield,
@@ -113,6 +114,8 @@ pub enum MemoryFamily {
     Cast,
     /// The same memref, which the program promises has this `alignment`.
     AssumeAlignment,
+    /// The same memrefs, which the program promises do not overlap.
+    Distinct,
     /// A part of a memref: `static_offsets`, `static_sizes` and `static_strides`, with an operand
     /// for each dynamic entry.
     Subview,
@@ -322,6 +325,7 @@ pub mod memref {
         CAST "cast" Memory(Cast), Pure;
         MEMORY_SPACE_CAST "memory_space_cast" Memory(Cast), Pure;
         ASSUME_ALIGNMENT "assume_alignment" Memory(AssumeAlignment), Pure;
+        DISTINCT_OBJECTS "distinct_objects" Memory(Distinct), Pure;
         SUBVIEW "subview" Memory(Subview), Pure;
         REINTERPRET_CAST "reinterpret_cast" Memory(Reinterpret), Pure;
         VIEW "view" Memory(View), Pure;

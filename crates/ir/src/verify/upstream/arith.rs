@@ -1,7 +1,7 @@
-//! The rules of ops on numbers. Vectors and tensors of them are valid, and left to lowering to
-//! refuse.
+//! The rules of ops on numbers, and on vectors and tensors of them.
 
 use crate::ops::{ArithFamily as F, FLOAT_PREDICATES, INT_PREDICATES, ROUNDING_MODES, arith};
+use crate::types::DYNAMIC;
 use crate::types::builtin::{Float, Integer, MemRef, Signedness, Tensor, Vector};
 use crate::verify::check::{Attributes, OpCheck, Rule, ensure};
 use crate::{Context, Name, Scalar, Type, key};
@@ -50,6 +50,9 @@ pub(super) fn op(check: &OpCheck, family: F) -> Rule {
         F::Select => {
             check.counts(3, 1)?;
             check.operand_is(0, "bool-like", |ty| element(check.ctx, ty) == Type::I1)?;
+            let (condition, result) = (check.operand(0), check.result());
+            let fits = condition == Type::I1 || same_shape(check.ctx, condition, result);
+            ensure!(fits, "expected the condition to have the shape of the result");
             check.same_types("value", &check.types_of(&check.operands()[1..]), &[check.result(); 2])
         }
     }
@@ -104,7 +107,11 @@ fn uniform(check: &OpCheck, classes: &[Class], arity: usize, tests: &[bool]) -> 
 }
 
 fn same_shape(ctx: &Context, a: Type, b: Type) -> bool {
-    ctx.shape(a).map(|shape| shape.0) == ctx.shape(b).map(|shape| shape.0)
+    let agree = |(&a, &b): (&i64, &i64)| a == b || a == DYNAMIC || b == DYNAMIC;
+    match (ctx.shape(a), ctx.shape(b)) {
+        (Some((a, _)), Some((b, _))) => a.len() == b.len() && a.iter().zip(b).all(agree),
+        (a, b) => a.is_none() && b.is_none(),
+    }
 }
 
 fn choice(check: &OpCheck, key: Name, words: &[&str]) -> Rule<Option<i64>> {

@@ -2,6 +2,7 @@
 
 use super::{indices_from, mixed_lists};
 use crate::ops::{ControlFamily as F, Dialect, memref, scf};
+use crate::types::builtin::{Integer, Tensor};
 use crate::verify::check::{Attributes, OpCheck, Rule, ensure};
 use crate::verify::core;
 use crate::{Block, Context, Op, OpKind, Type, key};
@@ -45,7 +46,9 @@ pub(super) fn op(check: &OpCheck, family: F) -> Rule {
         F::InParallel => {
             check.counts_with(0, 0, 0, 1)?;
             ends(check, &[scf::FORALL])?;
-            ensure!(check.body.ops(check.only_block(0)?).is_empty(), "must have an empty region");
+            let inserts = |&op: &Op| check.body.kind(op).dialect() == Dialect::Tensor;
+            let ops = check.body.ops(check.only_block(0)?);
+            ensure!(ops.iter().all(inserts), "expected only 'tensor.parallel_insert_slice' ops");
             Ok(())
         }
         F::Condition => check.counts(1.., 0).and_then(|()| ends(check, &[scf::WHILE])),
@@ -92,7 +95,7 @@ fn passes(check: &OpCheck, terminator: Op, yielded: &[Type]) -> Rule {
 fn for_loop(check: &OpCheck, results: &[Type]) -> Rule {
     check.counts_with(3.., .., 0, 1)?;
     let counter = check.operand(0);
-    let is_integer = |ty| ty == Type::INDEX || check.ctx.is::<crate::types::builtin::Integer>(ty);
+    let is_integer = |ty| ty == Type::INDEX || check.ctx.is::<Integer>(ty);
     check.operand_is(0, "signless integer or index", is_integer)?;
     let expected = [&[counter; 3], results].concat();
     check.same_types("operand", &check.types_of(check.operands()), &expected)?;
@@ -120,10 +123,13 @@ fn parallel(check: &OpCheck, results: &[Type]) -> Rule {
 }
 
 fn forall(check: &OpCheck, results: &[Type]) -> Rule {
-    ensure!(results.is_empty(), "has shared tensors: run 'mlir-opt --one-shot-bufferize' first");
     let keys = [key::STATIC_LOWER_BOUND, key::STATIC_UPPER_BOUND, key::STATIC_STEP];
     let ([bounds, ..], dynamic) = mixed_lists(check, keys)?;
-    check.counts_with(dynamic, 0, 0, 1)?;
-    indices_from(check, 0)?;
-    yields(check, 0, &vec![Type::INDEX; bounds.len()], scf::IN_PARALLEL, &[])
+    check.counts_with(.., .., 0, 1)?;
+    check.results_are("a ranked tensor", |ty| {
+        check.ctx.get::<Tensor>(ty).is_some_and(|tensor| tensor.shape.is_some())
+    })?;
+    let after_indices = |count| [&vec![Type::INDEX; count][..], results].concat();
+    check.same_types("operand", &check.types_of(check.operands()), &after_indices(dynamic))?;
+    yields(check, 0, &after_indices(bounds.len()), scf::IN_PARALLEL, &[])
 }

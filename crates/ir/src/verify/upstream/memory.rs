@@ -46,6 +46,11 @@ pub(super) fn op(check: &OpCheck, family: F) -> Rule {
             indices_from(check, 1)?;
             gives_indices(check)
         }
+        F::Distinct => {
+            check.counts(1.., ..)?;
+            (0..check.operands().len()).try_for_each(|index| operand(check, index).map(drop))?;
+            check.same_types("result", &check.result_types(), &check.types_of(check.operands()))
+        }
         F::Metadata => metadata(check),
         F::View => view(check),
         _ => {

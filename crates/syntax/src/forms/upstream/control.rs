@@ -288,12 +288,19 @@ fn end_forall(parser: &mut Parser, op: &Draft, region: Region) {
 }
 
 fn write_forall(writer: &mut Writer, op: &OpView) -> Written {
-    let region = op.region(0).filter(|_| op.results.is_empty())?;
-    write_indices(writer, writer.entry_args(region)?, ROUND);
+    let region = op.region(0)?;
+    let arguments = writer.entry_args(region)?;
+    let (counters, shared) = arguments.split_at(arguments.len().checked_sub(op.results.len())?);
+    write_indices(writer, counters, ROUND);
     let mut operands = op.operands.iter().copied();
     for (label, key) in BOUND_LABELS.into_iter().zip(BOUND_KEYS) {
         writer.text(label);
         write_mixed(writer, &writer.ctx.as_ints(op.attr(key)?)?, &mut operands, ROUND)?;
+    }
+    if !shared.is_empty() {
+        writer.text(" shared_outs");
+        write_assignments(writer, shared, &operands.collect::<Vec<_>>());
+        write_results(writer, op)?;
     }
     writer.region(region, Entry::Implied, None);
     Some(())

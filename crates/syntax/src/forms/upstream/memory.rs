@@ -88,6 +88,10 @@ pub(super) fn form(family: F) -> Form {
             Operand(0), Text(", "), custom!(read_alignment, write_alignment, key::ALIGNMENT),
             Attributes, COLON, TypeOf(0), GivesTypeOf(0),
         ],
+        F::Distinct => &[
+            OperandsFrom(0), Attributes, COLON, TypesFrom(0),
+            custom!(results_like_operands, |_, _| Some(())),
+        ],
         F::Subview => &[
             Operand(0), slice!(["", " ", " "]), Attributes, COLON, TypeOf(0), TO, ResultType,
         ],
@@ -127,6 +131,12 @@ fn read_sizes(parser: &mut Parser, op: &mut Draft) -> Parse {
 fn write_sizes(writer: &mut Writer, op: &OpView) -> Written {
     let (shape, _) = writer.ctx.shape(*op.results.first()?)?;
     write_inputs(writer, op, shape.iter().filter(|&&size| size == DYNAMIC).count())
+}
+
+fn results_like_operands(parser: &mut Parser, op: &mut Draft) -> Parse {
+    let types: Vec<Type> = op.operands.iter().map(|&operand| parser.body().ty(operand)).collect();
+    op.results.extend(types);
+    Ok(())
 }
 
 fn read_store_type(parser: &mut Parser, op: &mut Draft) -> Parse {
