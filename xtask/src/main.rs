@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod driver;
 mod fuzz;
 mod iree_runtime;
 mod models;

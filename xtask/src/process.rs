@@ -67,6 +67,6 @@ pub fn wrap(mut wrapper: Command, options: &[impl AsRef<OsStr>], command: &Comma
 }
 
 /// The start of `text`, short enough for a report.
-fn excerpt(text: &str) -> &str {
+pub fn excerpt(text: &str) -> &str {
     &text[..text.floor_char_boundary(2000)]
 }

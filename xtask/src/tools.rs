@@ -1,9 +1,10 @@
 //! Finds plainc, its peers and the checkout, and names the flags that generated C must pass.
 
-use std::env;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
+use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -26,6 +27,21 @@ pub fn root() -> &'static Path {
 pub fn target_dir() -> Result<PathBuf> {
     let executable = env::current_exe()?;
     Ok(executable.ancestors().nth(2).context("xtask is not in a target folder")?.to_owned())
+}
+
+/// A folder that `make` fills the first time that it is asked for with this `key`.
+pub fn cached(topic: &str, key: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    key.hash(&mut hasher);
+    let parent = target_dir()?.join(topic);
+    let dir = parent.join(format!("{:016x}", hasher.finish()));
+    if !dir.exists() {
+        fs::create_dir_all(&parent)?;
+        let unfinished = tempfile::tempdir_in(parent)?;
+        make(unfinished.path())?;
+        fs::rename(unfinished.keep(), &dir)?;
+    }
+    Ok(dir)
 }
 
 /// The cargo that started us, to be run in the checkout.
@@ -70,6 +86,11 @@ pub fn peer(name: &str) -> Result<Command> {
     Ok(Command::new(locate(name)?))
 }
 
+/// The Python that has the converters and runtimes of models: the one beside the TOSA converter.
+pub fn model_python() -> Result<Command> {
+    Ok(Command::new(locate("tosa-converter-for-tflite")?.canonicalize()?.with_file_name("python")))
+}
+
 /// Where the tool called `name` is. For IREE's tools this is the real binary, not the Python
 /// script that pip puts on `PATH`, which would add the interpreter's start to every timing.
 pub fn locate(name: &str) -> Result<PathBuf> {
@@ -107,5 +128,5 @@ pub fn stem(path: &Path) -> String {
 
 /// The text of the file at `path`.
 pub fn read(path: &Path) -> Result<String> {
-    std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+    fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
 }

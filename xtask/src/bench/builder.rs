@@ -2,19 +2,18 @@
 //! the same module as text.
 
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::{Goal, cost, inputs};
+use super::{Goal, Scope, cost, inputs};
 use crate::process::Run;
 use crate::table::Table;
 use crate::tools;
 
 const EXAMPLE: &str = "many_functions";
 
-pub fn run(_corpus: &Path) -> Result<Vec<Goal>> {
+pub fn run(_: &Scope) -> Result<Vec<Goal>> {
     let mut build = tools::cargo();
     ensure!(
         build

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::process::{Run, wrap};
 use crate::tools;
@@ -37,7 +37,8 @@ impl Cost {
 /// A shared machine changes speed from second to second. So the two take turns, and each gets its
 /// median: the quickest run would favour the shorter, which can fit in a quiet moment.
 pub fn compare(mut commands: [&mut Command; 2], output: &Path) -> Result<[Cost; 2]> {
-    let bytes = [peak_memory(commands[0])?, peak_memory(commands[1])?];
+    // These runs also warm the file cache.
+    let bytes = [usage(commands[0])?.bytes, usage(commands[1])?.bytes];
     let mut times = [Vec::new(), Vec::new()];
     for _ in 0..ROUNDS {
         for (command, times) in commands.iter_mut().zip(&mut times) {
@@ -52,11 +53,21 @@ pub fn compare(mut commands: [&mut Command; 2], output: &Path) -> Result<[Cost; 
     Ok([0, 1].map(|side| Cost { time: times[side][ROUNDS / 2], bytes: bytes[side] }))
 }
 
-/// From one run under GNU time, which also warms the file cache.
-fn peak_memory(command: &Command) -> Result<u64> {
+/// What one run of a process uses.
+pub struct Usage {
+    /// Processor time.
+    pub seconds: f64,
+    /// Peak resident memory.
+    pub bytes: u64,
+}
+
+/// Runs `command` once, under GNU time.
+pub fn usage(command: &Command) -> Result<Usage> {
     let report = tempfile::NamedTempFile::new()?;
-    let options = ["-f".as_ref(), "%M".as_ref(), "-o".as_ref(), report.path().as_os_str()];
+    let options = ["-f".as_ref(), "%U %S %M".as_ref(), "-o".as_ref(), report.path().as_os_str()];
     wrap(tools::peer("time")?, &options, command).succeed()?;
-    let kibibytes: u64 = tools::read(report.path())?.trim().parse().context("not GNU time")?;
-    Ok(kibibytes * 1024)
+    let report = tools::read(report.path())?;
+    let figures: Vec<f64> = report.split_whitespace().flat_map(str::parse).collect();
+    let [user, system, kibibytes] = figures[..] else { bail!("`time` is not GNU time") };
+    Ok(Usage { seconds: user + system, bytes: kibibytes as u64 * 1024 })
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use super::Goal;
+use super::{Goal, Scope, geometric_mean, quickest};
 use crate::iree_runtime::{Flavour, Host, Runtime};
 use crate::models::Model;
 use crate::process::Run;
@@ -20,9 +20,6 @@ const HEADLINE: [&str; 4] = ["matmul", "mnist", "cnn", "transformer"];
 
 /// Each timing is of enough calls to take about this many seconds.
 const SPAN: f64 = 0.2;
-
-/// A program is timed this often, and its best time counts.
-const ROUNDS: usize = 3;
 
 /// One model, built into IREE's runtime from IREE's C and from ours.
 struct Built<'m> {
@@ -42,8 +39,8 @@ struct Times {
     llvm_cpu: Option<f64>,
 }
 
-pub fn run(corpus: &Path) -> Result<Vec<Goal>> {
-    let (models, runtime) = (Model::all(corpus)?, Runtime::build(Flavour::Release)?);
+pub fn run(scope: &Scope) -> Result<Vec<Goal>> {
+    let (models, runtime) = (Model::all(&scope.corpus)?, Runtime::build(Flavour::Release)?);
     let built = models.par_iter().map(|model| Built::new(model, &runtime));
     let mut times = Vec::new();
     for built in built.collect::<Result<Vec<_>>>()? {
@@ -56,8 +53,7 @@ pub fn run(corpus: &Path) -> Result<Vec<Goal>> {
         |name| times.iter().find(|it| it.0 == name).with_context(|| format!("no model {name}"));
     let headline = HEADLINE.into_iter().map(of).collect::<Result<Vec<_>>>()?;
     let mean = |time: fn(&Times) -> f64| {
-        let product: f64 = headline.iter().map(|(_, it)| it.vm_c / time(it)).product();
-        product.powf(1.0 / HEADLINE.len() as f64)
+        geometric_mean(&Vec::from_iter(headline.iter().map(|(_, it)| it.vm_c / time(it))))
     };
     let (gcc, clang, drop_in) = (mean(|it| it.gcc), mean(|it| it.clang), mean(|it| it.drop_in));
     let by_hand = matmul_by_hand()?;
@@ -182,7 +178,7 @@ fn calls_for(seconds_each: f64) -> u32 {
 }
 
 fn best_of(mut time: impl FnMut() -> Result<f64>) -> Result<f64> {
-    (0..ROUNDS).try_fold(f64::INFINITY, |best, _| Ok(best.min(time()?)))
+    quickest([()], |()| time()).map(|[best]| best)
 }
 
 fn seconds(number: f64, unit: &str) -> Result<f64> {

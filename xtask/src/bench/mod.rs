@@ -2,8 +2,12 @@
 
 mod builder;
 mod cost;
+mod costs;
 mod generated;
 mod inputs;
+mod networks;
+mod polybench;
+mod product;
 mod scaling;
 mod translation;
 mod upstream;
@@ -11,14 +15,14 @@ mod upstream;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 
 use crate::table::Table;
 use crate::tools;
 
-/// Prints its tables, given the absolute path of the corpus, and says how it stands to its goals.
-type Benchmark = fn(&Path) -> Result<Vec<Goal>>;
+/// Prints its tables, and says how it stands to its goals.
+type Benchmark = fn(&Scope) -> Result<Vec<Goal>>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("vm", translation::run_vm),
@@ -27,7 +31,18 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("scaling", scaling::run),
     ("generated", generated::run),
     ("upstream", upstream::run),
+    ("costs", costs::run),
+    ("polybench", polybench::run),
+    ("product", product::run),
+    ("cortex-m4", networks::cortex_m4::run),
+    ("litert", networks::host::run_litert),
+    ("untuned", networks::host::run_untuned),
+    ("onnx", networks::host::run_onnx),
+    ("encoder", networks::host::run_encoder),
 ];
+
+/// Programs that are compared take turns this often, and the best time of each counts.
+const ROUNDS: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,6 +52,38 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(BENCHMARKS.iter().map(|bench| bench.0)))]
     only: Vec<String>,
+    /// Run only the kernels and networks whose names contain one of these.
+    #[arg(long, value_name = "TEXT", value_delimiter = ',')]
+    case: Vec<String>,
+    /// Tune networks only for these targets.
+    #[arg(long, value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(plainc::Target::ALL.map(|target| target.name)))]
+    target: Vec<String>,
+}
+
+/// What the benchmarks run on.
+pub struct Scope<'a> {
+    /// The absolute path of the corpus.
+    corpus: PathBuf,
+    args: &'a Args,
+}
+
+impl Scope<'_> {
+    /// The entries of `folder` that end in `suffix` and are asked for. A relative `folder` is in
+    /// the corpus.
+    fn files(&self, folder: impl AsRef<Path>, suffix: &str) -> Result<Vec<PathBuf>> {
+        let (mut files, cases) =
+            (tools::files(&self.corpus.join(folder), suffix)?, &self.args.case);
+        files.retain(|file| {
+            cases.is_empty() || cases.iter().any(|it| tools::stem(file).contains(it))
+        });
+        ensure!(!files.is_empty(), "--case matches nothing");
+        Ok(files)
+    }
+
+    fn has_target(&self, name: &str) -> bool {
+        self.args.target.is_empty() || self.args.target.iter().any(|target| target == name)
+    }
 }
 
 /// A measured ratio, and the bound that it should keep.
@@ -59,7 +106,7 @@ impl Goal {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let corpus = args.dir.clone().unwrap_or_else(|| tools::root().join("../shared/corpus"));
-    let corpus = std::path::absolute(corpus)?;
+    let scope = Scope { corpus: std::path::absolute(corpus)?, args };
     tools::plainc()?;
     let mut table = Table::new(&["goal", "measured", "bound", "outcome"]);
     let mut all_met = true;
@@ -68,7 +115,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             continue;
         }
         println!("## {name}\n");
-        let goals = benchmark(&corpus).unwrap_or_else(|error| {
+        let goals = benchmark(&scope).unwrap_or_else(|error| {
             println!("FAILED: {error:#}\n");
             all_met = false;
             Vec::new()
@@ -81,4 +128,27 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     print!("## Goals\n\n{table}");
     Ok(if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The least that `time` gives for each of `sides`, which take turns.
+fn quickest<Side: Copy, const N: usize>(
+    sides: [Side; N],
+    mut time: impl FnMut(Side) -> Result<f64>,
+) -> Result<[f64; N]> {
+    let mut best = [f64::INFINITY; N];
+    for _ in 0..ROUNDS {
+        for (best, side) in best.iter_mut().zip(sides) {
+            *best = best.min(time(side)?);
+        }
+    }
+    Ok(best)
+}
+
+fn geometric_mean(ratios: &[f64]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
+/// Cells of a table, with two decimal places.
+fn figures(numbers: impl IntoIterator<Item = f64>) -> impl Iterator<Item = String> {
+    numbers.into_iter().map(|number| format!("{number:.2}"))
 }

@@ -1,13 +1,12 @@
 //! What ten times the input costs, for the shapes that make compilers quadratic.
 
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Goal;
 use super::cost::{self, Cost};
 use super::inputs::{emitc, upstream, vm};
+use super::{Goal, Scope};
 use crate::process::Run;
 use crate::table::Table;
 use crate::tools::{self, COMPILERS, STRICT};
@@ -33,7 +32,7 @@ const SHAPES: [(&str, Generator, usize); 11] = [
 /// A C compiler needs gigabytes to read a longer file. Only weights make one.
 const COMPILED_BYTES: u64 = 80_000_000;
 
-pub fn run(_corpus: &Path) -> Result<Vec<Goal>> {
+pub fn run(_: &Scope) -> Result<Vec<Goal>> {
     let headings = ["input", "a tenth, ms", "all, ms", "ratio", "a tenth, MB", "all, MB", "ratio"];
     let mut table = Table::new(&headings);
     let (mut worst_time, mut worst_memory) = (0f64, 0f64);

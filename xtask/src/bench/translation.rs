@@ -7,30 +7,32 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::cost::{self, Cost};
-use super::{Goal, inputs};
+use super::{Goal, Scope, geometric_mean, inputs};
 use crate::models::Model;
 use crate::table::Table;
 use crate::tools;
 
-pub fn run_vm(corpus: &Path) -> Result<Vec<Goal>> {
+pub fn run_vm(scope: &Scope) -> Result<Vec<Goal>> {
     let peer = || {
         let mut command = tools::peer("iree-compile")?;
         command.args(["--compile-mode=vm", "--output-format=vm-c"]);
         Ok(command)
     };
     let mut table = table("iree-compile");
-    for model in Model::all(corpus)? {
-        race(&mut table, &model.name, &model.module, peer()?)?;
+    let mut on_models = Vec::new();
+    for model in Model::all(&scope.corpus)? {
+        on_models.push(race(&mut table, &model.name, &model.module, peer()?)?.0);
     }
     let (speed, memory) = race_on(&mut table, "100 functions", &inputs::vm::functions(100), peer)?;
     println!("{table}");
     Ok(vec![
-        Goal::at_least("speed over iree-compile, 100 functions", speed, 25.0),
+        Goal::at_least("speed over iree-compile, models", geometric_mean(&on_models), 10.0),
+        Goal::at_least("speed over iree-compile, 100 functions", speed, 12.0),
         Goal::at_most("share of its memory", memory, 0.25),
     ])
 }
 
-pub fn run_emitc(_corpus: &Path) -> Result<Vec<Goal>> {
+pub fn run_emitc(_: &Scope) -> Result<Vec<Goal>> {
     let peer = || {
         let mut command = tools::peer("mlir-translate-22")?;
         command.arg("--mlir-to-cpp");

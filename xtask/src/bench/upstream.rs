@@ -7,16 +7,13 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Goal, translation};
+use super::{Goal, Scope, figures, geometric_mean, quickest, translation};
 use crate::conformance::upstream::{linalg, mlir};
 use crate::process::Run;
 use crate::table::Table;
 use crate::tools;
 
-/// How many times each side is run, in turn with the other.
-const ROUNDS: usize = 3;
-
-pub fn run(corpus: &Path) -> Result<Vec<Goal>> {
+pub fn run(scope: &Scope) -> Result<Vec<Goal>> {
     let dir = tempfile::tempdir()?;
     let mut own = Vec::new();
     for kernel in linalg::kernels()? {
@@ -24,7 +21,7 @@ pub fn run(corpus: &Path) -> Result<Vec<Goal>> {
         linalg::bufferise(&kernel, linalg::PIPELINES[0].1, &own[own.len() - 1])?;
     }
     let mut table = Table::new(&["kernel", "plainc us", "LLVM route us", "ratio"]);
-    let of_corpus = mean_ratio(&tools::files(&corpus.join("upstream"), ".mlir")?, &mut table)?;
+    let of_corpus = mean_ratio(&scope.files("upstream", ".mlir")?, &mut table)?;
     let of_linalg = mean_ratio(&own, &mut table)?;
     println!("{table}");
     Ok(vec![
@@ -36,14 +33,13 @@ pub fn run(corpus: &Path) -> Result<Vec<Goal>> {
 
 /// Adds a row for each of `files`, and gives the geometric mean of our time over LLVM's.
 fn mean_ratio(files: &[impl AsRef<Path>], table: &mut Table) -> Result<f64> {
-    let mut log_sum = 0.0;
+    let mut ratios = Vec::new();
     for file in files.iter().map(AsRef::as_ref) {
         let [ours, theirs] = times(file).with_context(|| tools::stem(file))?;
-        let figures = [ours, theirs, ours / theirs].map(|figure| format!("{figure:.2}"));
-        table.row([tools::stem(file)].into_iter().chain(figures));
-        log_sum += (ours / theirs).ln();
+        table.row([tools::stem(file)].into_iter().chain(figures([ours, theirs, ours / theirs])));
+        ratios.push(ours / theirs);
     }
-    Ok((log_sum / files.len() as f64).exp())
+    Ok(geometric_mean(&ratios))
 }
 
 /// Microseconds for a call of `@main`, through C and through LLVM IR, both built by `clang -O2`.
@@ -65,18 +61,14 @@ fn times(file: &Path) -> Result<[f64; 2]> {
         clang.current_dir(&dir).args(["-O2", source, "host.c", "-o", program, "-lm"]).arg(&library);
         clang.args(["-Xlinker", "-rpath", "-Xlinker"]).args(library.parent()).succeed()?;
     }
-    let mut best = [f64::INFINITY; 2];
-    for _ in 0..ROUNDS {
-        let mut checksums = Vec::new();
-        for (program, best) in ["ours", "theirs"].into_iter().zip(&mut best) {
-            let printed = Command::new(path(program)).succeed()?;
-            let (checksum, time) = printed.trim().split_once(' ').context("no time was printed")?;
-            checksums.push(checksum.to_owned());
-            *best = best.min(time.parse()?);
-        }
-        ensure!(checksums[0] == checksums[1], "the two sides disagree: {checksums:?}");
-    }
-    Ok(best)
+    let mut first_checksum = None;
+    quickest(["ours", "theirs"], |program| {
+        let printed = Command::new(path(program)).succeed()?;
+        let (checksum, time) = printed.trim().split_once(' ').context("no time was printed")?;
+        let first = first_checksum.get_or_insert_with(|| checksum.to_owned());
+        ensure!(first == checksum, "the two sides disagree: {first} and {checksum}");
+        Ok(time.parse()?)
+    })
 }
 
 fn translation_speed() -> Result<f64> {

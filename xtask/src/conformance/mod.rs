@@ -1,5 +1,6 @@
 //! `cargo xtask conformance`: checks plainc against a corpus and against peer tools.
 
+pub mod check_lines;
 mod emitc;
 mod examples;
 mod firmware;
@@ -35,6 +36,9 @@ const SUITES: &[(&str, Suite)] = &[
     ("iree-abi", iree_abi::run),
     ("firmware", firmware::run),
     ("upstream", upstream::run),
+    ("faults", |corpus| check_lines::run(&corpus.join("faults"))),
+    ("printed", |corpus| check_lines::run(&corpus.join("printed"))),
+    ("everyday", |corpus| check_lines::run(&corpus.join("everyday"))),
     ("spir", spir::run),
     ("pin", pin::run),
     ("opencl", opencl::run),
