@@ -5,6 +5,7 @@ keys! { from 0;
     APPLICABLE_OPERATOR = "applicableOperator",
     ARGS = "args",
     ARG_ATTRS = "arg_attrs",
+    BRANCH_WEIGHTS = "branch_weights",
     CALLEE = "callee",
     CASES = "cases",
     CASE_OPERAND_SEGMENTS = "case_operand_segments",
