@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import flatbuffers
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from tflite_micro.python.tflite_micro import runtime
 
 Shape = tuple[int, ...]
-Data = NDArray[np.int8] | NDArray[np.int32] | NDArray[np.float32]
+Data: TypeAlias = NDArray[np.int8] | NDArray[np.int32] | NDArray[np.float32]
 
 ACTIVATION_SCALE = 1 / 32
 ACTIVATION_ZERO_POINT = -100
