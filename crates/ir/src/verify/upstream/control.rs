@@ -68,14 +68,20 @@ const YIELDING: [OpKind; 5] =
     [scf::FOR, scf::IF, scf::WHILE, scf::INDEX_SWITCH, scf::EXECUTE_REGION];
 
 /// The op is in a region of one of `parents`.
-fn ends(check: &OpCheck, parents: &[OpKind]) -> Rule {
+pub(in crate::verify) fn ends(check: &OpCheck, parents: &[OpKind]) -> Rule {
     let parent = check.parent_kind();
     ensure!(parents.contains(&parent), "cannot end a region of '{parent}'");
     Ok(())
 }
 
 /// Region `index` is one block that takes `args`, and ends in an `end` of the types `yielded`.
-fn yields(check: &OpCheck, index: usize, args: &[Type], end: OpKind, yielded: &[Type]) -> Rule {
+pub(in crate::verify) fn yields(
+    check: &OpCheck,
+    index: usize,
+    args: &[Type],
+    end: OpKind,
+    yielded: &[Type],
+) -> Rule {
     let block = check.only_block(index)?;
     takes(check, block, args)?;
     match check.body.terminator(block).filter(|&last| check.body.kind(last) == end) {

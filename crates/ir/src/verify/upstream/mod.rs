@@ -1,7 +1,7 @@
 //! The rules of `arith`, `math`, `scf`, `memref`, `affine` and `ub`.
 
 mod arith;
-mod control;
+pub(super) mod control;
 mod memory;
 
 use super::check::{Attributes, ItemCheck, OpCheck, Rule, ensure};

@@ -11,7 +11,7 @@ use crate::parser::{Draft, Parser};
 use crate::printer::{OpView, Writer, Written};
 use crate::scanner::Parse;
 
-const FASTMATH: Piece = custom!(
+pub(in crate::forms) const FASTMATH: Piece = custom!(
     |parser, op| read_flags(parser, op, "fastmath", key::FASTMATH),
     |writer, op| write_flags(writer, op, key::FASTMATH),
     key::FASTMATH
@@ -33,7 +33,7 @@ const NOT_NEGATIVE: Piece = custom!(
 const TRUTH: Piece = Infers(|ctx, _, ty| Some(truth_type(ctx, ty)));
 
 /// The one type that all the operands have.
-const SHARED_TYPE: Piece =
+pub(in crate::forms) const SHARED_TYPE: Piece =
     custom!(|parser, op| read_shared_type(parser, op, 0), |writer, op| writer
         .pieces(&[TypeOf(0)], op));
 

@@ -10,7 +10,7 @@ use crate::parser::{Argument, Draft, Parser};
 use crate::printer::{Entry, OpView, Writer, Written};
 use crate::scanner::Parse;
 
-const RESULTS: Piece = custom!(read_results, write_results);
+pub(in crate::forms) const RESULTS: Piece = custom!(read_results, write_results);
 const CONDITION: Piece = typed_operand!(0, Type::I1);
 const LABELLED_REGIONS: Piece = custom!(read_labelled_regions, write_labelled_regions);
 const BOUND_KEYS: [Name; 3] = [key::STATIC_LOWER_BOUND, key::STATIC_UPPER_BOUND, key::STATIC_STEP];
@@ -54,7 +54,7 @@ pub(super) fn form(kind: OpKind, family: F) -> Form {
 }
 
 /// `-> (types)`, if it is next. Only `scf.index_switch` has several without parentheses.
-fn read_results(parser: &mut Parser, op: &mut Draft) -> Parse {
+pub(in crate::forms) fn read_results(parser: &mut Parser, op: &mut Draft) -> Parse {
     if parser.eat("->") {
         let is_bare = op.kind == scf::INDEX_SWITCH;
         op.results.extend(if is_bare { parser.types() } else { parser.result_types() }?);
@@ -62,7 +62,7 @@ fn read_results(parser: &mut Parser, op: &mut Draft) -> Parse {
     Ok(())
 }
 
-fn write_results(writer: &mut Writer, op: &OpView) -> Written {
+pub(in crate::forms) fn write_results(writer: &mut Writer, op: &OpView) -> Written {
     match op.kind {
         _ if op.results.is_empty() => Some(()),
         scf::INDEX_SWITCH => writer.pieces(&[Text(" -> "), ResultTypes], op),
@@ -81,7 +81,11 @@ fn read_assignments<'s>(parser: &mut Parser<'s>, op: &mut Draft) -> Parse<Vec<Ar
     })
 }
 
-fn write_assignments(writer: &mut Writer, arguments: &[Value], operands: &[Value]) {
+pub(in crate::forms) fn write_assignments(
+    writer: &mut Writer,
+    arguments: &[Value],
+    operands: &[Value],
+) {
     writer.text("(");
     for (position, (&argument, &operand)) in arguments.iter().zip(operands).enumerate() {
         writer.text(if position > 0 { ", " } else { "" });
@@ -93,7 +97,7 @@ fn write_assignments(writer: &mut Writer, arguments: &[Value], operands: &[Value
 }
 
 /// Reads `word(assignments) -> (types)`, if it is next, for the values that a loop carries.
-fn read_carried<'s>(
+pub(in crate::forms) fn read_carried<'s>(
     parser: &mut Parser<'s>,
     op: &mut Draft,
     word: &str,
@@ -208,7 +212,7 @@ fn read_in_parallel(parser: &mut Parser, op: &mut Draft) -> Parse {
     Ok(())
 }
 
-fn read_counters<'s>(parser: &mut Parser<'s>) -> Parse<Vec<Argument<'s>>> {
+pub(in crate::forms) fn read_counters<'s>(parser: &mut Parser<'s>) -> Parse<Vec<Argument<'s>>> {
     parser.expect("(")?;
     parser.collect_until(")", |parser| parser.argument(Type::INDEX))
 }

@@ -9,8 +9,8 @@ macro_rules! typed_operand {
     };
 }
 
-mod arith;
-mod control;
+pub(super) mod arith;
+pub(super) mod control;
 mod memory;
 
 use plainc_ir::ops::UpstreamFamily;
