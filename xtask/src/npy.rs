@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{NpyFile, Order};
+
+#[path = "../../crates/plainc/src/cli/run/npy/header.rs"]
+#[allow(dead_code)]
+mod header;
 
 /// How far a float may be from the expected one, relative to that or to 1 if that is larger.
 const TOLERANCE: f64 = 1e-4;
@@ -22,11 +25,9 @@ impl Array {
         let parse = || {
             let bytes = std::fs::read(path)?;
             let mut rest = bytes.as_slice();
-            let header = NpyFile::new(&mut rest)?.header().clone();
-            let descr = header.dtype().descr();
-            ensure!(header.order() == Order::C && !descr.contains('>'), "unusual layout");
-            let element = descr.trim_matches(['\'', '<', '|']).to_owned();
-            Ok(Self { element, shape: header.shape().to_vec(), data: rest.to_vec() })
+            let header = header::Header::read(&mut rest)?;
+            ensure!(!header.is_column_major && !header.is_big_endian, "unusual layout");
+            Ok(Self { element: header.element, shape: header.shape, data: rest.to_vec() })
         };
         parse().with_context(|| format!("cannot read {}", path.display()))
     }

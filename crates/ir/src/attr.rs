@@ -1,10 +1,9 @@
 //! Uniqued attributes: the constant data of ops.
 
-use half::{bf16, f16};
 use smallvec::SmallVec;
 
 use crate::intern::{Extent, hash_of};
-use crate::types::builtin::{Integer, Signedness};
+use crate::types::builtin::{Float, Integer, Signedness};
 use crate::{AffineMap, Context, Name, Type, limits};
 
 /// A handle to an interned [`AttrKind`].
@@ -21,6 +20,8 @@ pub enum AttrKind {
     Unit,
     /// An integer: zero-extended for `i1` and unsigned types, sign-extended for the rest.
     Int(i64, Type),
+    /// An integer of a type wider than 64 bits, whose value [`AttrKind::Int`] cannot hold.
+    WideInt(i128, Type),
     /// The bits of a float.
     Float(u64, Type),
     /// A string. MLIR's strings are bytes, and need not be UTF-8.
@@ -33,7 +34,7 @@ pub enum AttrKind {
     Array(Box<[Attr]>),
     /// `{key = value}`.
     Dict(Attrs),
-    /// `dense<...>` or `dense_resource<...>`.
+    /// `dense<...>`, `dense_resource<...>`, or `sparse<...>` with its zeros written out.
     Dense(Dense),
     /// `array<i32: 1, 2>`: the element type and the elements (for floats, their bits).
     DenseArray(Type, Box<[i64]>),
@@ -55,7 +56,7 @@ pub enum AttrKind {
 pub struct Dense {
     /// A shaped type with a static shape.
     pub ty: Type,
-    /// The elements, little-endian, each [`Context::byte_size`] long. An `i1` takes a byte.
+    /// The elements, little-endian, each [`Context::element_size`] long. An `i1` takes a byte.
     pub bytes: Box<[u8]>,
     /// Whether `bytes` holds one element that stands for all of them.
     pub splat: bool,
@@ -64,15 +65,23 @@ pub struct Dense {
 }
 
 impl Dense {
-    /// The bits of every element, zero-extended, with a splat written out.
+    /// The bits of every element, zero-extended or cut to 64, with a splat written out.
     pub fn elements<'a>(&'a self, ctx: &Context) -> impl ExactSizeIterator<Item = u64> + use<'a> {
-        let size = ctx.shape(self.ty).and_then(|(_, element)| ctx.byte_size(element)).unwrap_or(1);
+        let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |it, &byte| it << 8 | u64::from(byte));
+        self.element_bytes(ctx).map(bits)
+    }
+
+    /// The bytes of every element, with a splat written out.
+    pub fn element_bytes<'a>(
+        &'a self,
+        ctx: &Context,
+    ) -> impl ExactSizeIterator<Item = &'a [u8]> + use<'a> {
+        let size = ctx.shape(self.ty).and_then(|shape| ctx.element_size(shape.1)).unwrap_or(1);
         let count = ctx.element_count(self.ty).unwrap_or(0) as usize;
         let stride = if self.splat { 0 } else { size };
-        (0..count).map(move |index| {
-            let bytes = self.bytes.get(index * stride..index * stride + size).unwrap_or(&[]);
-            bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-        })
+        (0..count)
+            .map(move |index| index * stride)
+            .map(move |at| self.bytes.get(at..at + size).unwrap_or(&[]))
     }
 
     /// How many bytes the elements fill, with a splat written out.
@@ -156,6 +165,7 @@ impl Context {
     fn measure_attr(&self, kind: &AttrKind) -> Result<Extent, String> {
         let (ty, data) = match kind {
             AttrKind::Int(_, ty) | AttrKind::Float(_, ty) | AttrKind::Type(ty) => (Some(*ty), 0),
+            AttrKind::WideInt(_, ty) => (Some(*ty), 0),
             AttrKind::DenseArray(ty, values) => (Some(*ty), 8 * values.len() as u64),
             AttrKind::Dense(dense) => (Some(dense.ty), self.check_dense(dense)?),
             AttrKind::String(bytes) => (None, bytes.len() as u64),
@@ -193,7 +203,7 @@ impl Context {
     }
 
     fn check_dense(&self, dense: &Dense) -> Result<u64, String> {
-        let size = self.shape(dense.ty).and_then(|(_, element)| self.byte_size(element));
+        let size = self.shape(dense.ty).and_then(|(_, element)| self.element_size(element));
         let (Some(size), Some(count)) = (size, self.element_count(dense.ty)) else {
             let ty = self.show(dense.ty);
             return Err(format!("'{ty}' is not a static shape of integers or floats"));
@@ -216,6 +226,28 @@ impl Context {
         self.attr(AttrKind::Int(self.wrap_int(value, ty), ty))
     }
 
+    /// As [`Context::int_attr`], for a type of any width.
+    pub fn wide_int_attr(&self, value: i128, ty: Type) -> Attr {
+        self.attr(self.integer_kind(value, ty))
+    }
+
+    /// What [`Context::wide_int_attr`] holds: an [`AttrKind::Int`] wherever one will do.
+    pub fn integer_kind(&self, value: i128, ty: Type) -> AttrKind {
+        let Some(&Integer { width: width @ 65.., signedness }) = self.get(ty) else {
+            return AttrKind::Int(self.wrap_int(value as i64, ty), ty);
+        };
+        let (unused, is_signed) =
+            (i128::BITS.saturating_sub(width), signedness != Signedness::Unsigned);
+        let value = match is_signed {
+            true => value << unused >> unused,
+            false => ((value as u128) << unused >> unused) as i128,
+        };
+        match i64::try_from(value) {
+            Ok(narrow) if is_signed || narrow >= 0 => AttrKind::Int(narrow, ty),
+            _ => AttrKind::WideInt(value, ty),
+        }
+    }
+
     /// `value` cut to the width of `ty`, and extended as [`AttrKind::Int`] holds it.
     pub fn wrap_int(&self, value: i64, ty: Type) -> i64 {
         match self.get::<Integer>(ty) {
@@ -233,7 +265,8 @@ impl Context {
 
     /// The float of type `ty` that is nearest to `value`.
     pub fn float_attr(&self, value: f64, ty: Type) -> Attr {
-        self.attr(AttrKind::Float(ty.float_bits(value), ty))
+        let bits = self.get::<Float>(ty).and_then(|float| float.encode(value));
+        self.attr(AttrKind::Float(bits.unwrap_or(value.to_bits()), ty))
     }
 
     /// A string.
@@ -282,6 +315,15 @@ impl Context {
     #[inline]
     pub fn as_int(&self, attr: Attr) -> Option<i64> {
         if let AttrKind::Int(value, _) = self.attr_kind(attr) { Some(*value) } else { None }
+    }
+
+    /// The value of an integer attribute of any width.
+    pub fn as_wide_int(&self, attr: Attr) -> Option<i128> {
+        match *self.attr_kind(attr) {
+            AttrKind::Int(value, _) => Some(value.into()),
+            AttrKind::WideInt(value, _) => Some(value),
+            _ => None,
+        }
     }
 
     /// The bytes of a string attribute.
@@ -351,31 +393,8 @@ impl Context {
     /// The type of a number or of dense elements.
     pub fn attr_type(&self, attr: Attr) -> Option<Type> {
         match self.attr_kind(attr) {
-            AttrKind::Int(_, ty) | AttrKind::Float(_, ty) => Some(*ty),
+            AttrKind::Int(_, ty) | AttrKind::WideInt(_, ty) | AttrKind::Float(_, ty) => Some(*ty),
             AttrKind::Dense(dense) => Some(dense.ty),
-            _ => None,
-        }
-    }
-}
-
-impl Type {
-    /// The bits of the value of this float type that is nearest to `value`.
-    pub fn float_bits(self, value: f64) -> u64 {
-        match self {
-            Self::F16 => f16::from_f64(value).to_bits().into(),
-            Self::BF16 => bf16::from_f64(value).to_bits().into(),
-            Self::F32 => (value as f32).to_bits().into(),
-            _ => value.to_bits(),
-        }
-    }
-
-    /// The value that `bits` stands for, if this is one of the four float types that C can hold.
-    pub fn float_value(self, bits: u64) -> Option<f64> {
-        match self {
-            Self::F16 => Some(f16::from_bits(bits as u16).into()),
-            Self::BF16 => Some(bf16::from_bits(bits as u16).into()),
-            Self::F32 => Some(f32::from_bits(bits as u32).into()),
-            Self::F64 => Some(f64::from_bits(bits)),
             _ => None,
         }
     }

@@ -13,6 +13,7 @@ mod context;
 mod conversion;
 mod cursor;
 mod diagnostic;
+mod float;
 pub mod graph;
 mod intern;
 pub mod key;
@@ -40,7 +41,7 @@ pub use name::Name;
 pub use ops::{Effect, Family, OpKind};
 pub use render::printable;
 pub use scalar::{FloatPredicate, MathFn, Relation, Scalar, Sign};
-pub use show::{Printer, write_string, write_symbol};
+pub use show::{Printer, write_key, write_string, write_symbol};
 pub use types::{Type, TypeError};
 pub use verify::{Verified, verify};
 

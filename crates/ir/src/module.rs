@@ -14,6 +14,8 @@ pub struct Module {
     pub root: Item,
     /// The text that the module was read from, which its spans refer to.
     pub source: Option<Arc<Source>>,
+    /// The place of the first transform script in that text. Scripts are no part of the module.
+    pub skipped_script: Option<Loc>,
     pub(crate) context: u32,
 }
 
@@ -21,7 +23,7 @@ impl Module {
     /// A module of `items`, whose types and attributes belong to `ctx`.
     pub fn new(ctx: &Context, items: Vec<Item>) -> Self {
         let root = Item::new(ops::builtin::MODULE, Loc::UNKNOWN).with(Content::Items(items));
-        Self { root, source: None, context: ctx.id }
+        Self { root, source: None, skipped_script: None, context: ctx.id }
     }
 }
 

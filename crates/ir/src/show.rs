@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use crate::types::builtin::{
-    Complex, Float, Function, Integer, MemRef, Signedness, Tensor, Tuple, Vector,
+    Complex, Float, Foreign, Function, Integer, MemRef, Signedness, Tensor, Tuple, Vector,
 };
 use crate::types::{DYNAMIC, Param, TextForm};
 use crate::{Attr, AttrKind, Context, Dense, Name, Type};
@@ -121,6 +121,8 @@ impl<'c> Printer<'c> {
             return self.display(width);
         } else if let Some(float) = ctx.get::<Float>(ty) {
             return self.text(float.name);
+        } else if let Some(Foreign(text)) = ctx.get(ty) {
+            return self.text(text);
         } else if let Some(Function { inputs, results }) = ctx.get(ty) {
             return self.signature(inputs, results);
         }
@@ -217,8 +219,9 @@ impl<'c> Printer<'c> {
         }
         match ctx.attr_kind(attr) {
             AttrKind::Unit => self.text("unit"),
-            AttrKind::Int(value, ty) => self.number(*value as u64, *ty),
-            AttrKind::Float(bits, ty) => self.number(*bits, *ty),
+            AttrKind::Int(value, ty) => self.number(*value as u128, *ty),
+            AttrKind::WideInt(value, ty) => self.number(*value as u128, *ty),
+            AttrKind::Float(bits, ty) => self.number((*bits).into(), *ty),
             AttrKind::String(bytes) => write_string(&mut self.out, bytes),
             AttrKind::Type(ty) => self.ty(*ty),
             AttrKind::Symbol(name) => write_symbol(&mut self.out, ctx.text(*name)),
@@ -229,7 +232,7 @@ impl<'c> Printer<'c> {
                 self.text("array<");
                 self.ty(*ty);
                 self.text(if values.is_empty() { "" } else { ": " });
-                self.list(values, |this, &value| this.number(value as u64, *ty));
+                self.list(values, |this, &value| this.number(value as u128, *ty));
                 self.text(">");
             }
             AttrKind::Composite(length, parts) => {
@@ -279,22 +282,44 @@ impl<'c> Printer<'c> {
         }
     }
 
-    fn number(&mut self, bits: u64, ty: Type) {
+    fn number(&mut self, bits: u128, ty: Type) {
         let ctx = self.ctx;
-        if ty == Type::I1 {
-            self.display(bits & 1 == 1);
-        } else if ty == Type::U64 {
-            self.display(bits);
-        } else if !ctx.is::<Float>(ty) {
-            self.display(ctx.wrap_int(bits as i64, ty));
-        } else if let Some(value) = ty.float_value(bits).filter(|value| value.is_finite()) {
-            // MLIR reads a literal as a double and then rounds it, so the short form is checked.
-            let short = format!("{:?}", value as f32);
-            let exact = ty != Type::F64 && short.parse().is_ok_and(|v| ty.float_bits(v) == bits);
-            let text = if exact { short } else { format!("{value:?}") };
-            self.text(&if text.contains('.') { text } else { text.replacen('e', ".0e", 1) });
+        if let Some(float) = ctx.get(ty) {
+            return self.float(bits as u64, float);
+        }
+        let is_unsigned =
+            matches!(ctx.get(ty), Some(Integer { signedness: Signedness::Unsigned, .. }));
+        match ctx.integer_kind(bits as i128, ty) {
+            _ if ty == Type::I1 => self.display(bits & 1 == 1),
+            AttrKind::Int(value, _) if is_unsigned => self.display(value as u64),
+            AttrKind::Int(value, _) => self.display(value),
+            AttrKind::WideInt(value, _) if !is_unsigned => self.display(value),
+            _ => self.display(bits),
+        }
+    }
+
+    fn float(&mut self, bits: u64, float: &Float) {
+        let bits = bits & u64::MAX >> u64::BITS.saturating_sub(float.width);
+        let Some(value) = float.decode(bits).filter(|value| value.is_finite()) else {
+            return self.display(format_args!("0x{bits:X}"));
+        };
+        // MLIR reads a literal as a double and then rounds it, so the short form is checked.
+        let short = format!("{:?}", value as f32);
+        let exact =
+            float.width < 64 && short.parse().is_ok_and(|it| float.encode(it) == Some(bits));
+        let text = if exact { short } else { format!("{value:?}") };
+        self.text(&if text.contains('.') { text } else { text.replacen('e', ".0e", 1) });
+    }
+
+    /// Writes one of the elements of a [`Dense`].
+    fn element(&mut self, bytes: &[u8], ty: Type) {
+        if let Some(&Complex(part)) = self.ctx.get(ty) {
+            let (real, imaginary) = bytes.split_at(bytes.len() / 2);
+            self.text("(");
+            self.list([real, imaginary], |this, bytes| this.element(bytes, part));
+            self.text(")");
         } else {
-            self.display(format_args!("0x{bits:X}"));
+            self.number(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)), ty);
         }
     }
 
@@ -306,18 +331,18 @@ impl<'c> Printer<'c> {
             return self.text(">");
         }
         let (shape, element) = self.ctx.shape(dense.ty).unwrap_or((&[], Type::NONE));
-        let mut elements = dense.elements(self.ctx);
+        let mut elements = dense.element_bytes(self.ctx);
         self.text("dense<");
         if dense.splat || elements.len() == 1 {
-            elements.take(1).for_each(|bits| self.number(bits, element));
+            elements.take(1).for_each(|bytes| self.element(bytes, element));
         } else if elements.len() as u64 > LISTED_ELEMENTS && element != Type::I1 {
             self.display(format_args!("\"0x{}\"", const_hex::encode_upper(&dense.bytes)));
         } else {
             let count = elements.len();
-            for (index, bits) in elements.by_ref().enumerate() {
+            for (index, bytes) in elements.by_ref().enumerate() {
                 self.text(if index > 0 { ", " } else { "" });
                 self.text(&"[".repeat(rows_starting_at(index, shape)));
-                self.number(bits, element);
+                self.element(bytes, element);
                 self.text(&"]".repeat(rows_starting_at((index + 1) % count, shape)));
             }
         }
@@ -354,7 +379,8 @@ pub fn write_symbol(out: &mut String, name: &str) {
     write_key(out, name);
 }
 
-fn write_key(out: &mut String, key: &str) {
+/// Appends the key of an attribute or a resource, quoted if it must be.
+pub fn write_key(out: &mut String, key: &str) {
     let is_bare = key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte));
     if is_bare { out.push_str(key) } else { write_string(out, key.as_bytes()) }

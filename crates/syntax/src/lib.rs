@@ -17,6 +17,7 @@
 mod forms;
 mod parser;
 mod printer;
+mod resources;
 mod scanner;
 mod segments;
 mod unsupported;

@@ -3,7 +3,8 @@
 
 use std::borrow::Cow;
 
-use plainc_ir::{Diagnostic, Loc};
+use plainc_ir::{Diagnostic, Loc, Source};
+use smallvec::SmallVec;
 
 /// The result of reading something. Reading stops at the first error.
 pub(crate) type Parse<T = ()> = Result<T, Box<Diagnostic>>;
@@ -27,13 +28,18 @@ impl Number<'_> {
         self.digits.starts_with("0x")
     }
 
+    /// The value of an integer without its sign, if it fits in 128 bits.
+    pub(crate) fn magnitude(&self) -> Option<u128> {
+        match self.digits.strip_prefix("0x") {
+            Some(hex) => u128::from_str_radix(hex, 16).ok(),
+            None => self.digits.parse().ok(),
+        }
+    }
+
     /// The value of an integer whose magnitude fits in 64 bits.
     pub(crate) fn integer(&self) -> Option<i128> {
-        let magnitude = match self.digits.strip_prefix("0x") {
-            Some(hex) => u64::from_str_radix(hex, 16),
-            None => self.digits.parse(),
-        };
-        magnitude.ok().map(|it| if self.negative { -i128::from(it) } else { it.into() })
+        let magnitude = i128::from(u64::try_from(self.magnitude()?).ok()?);
+        Some(if self.negative { -magnitude } else { magnitude })
     }
 }
 
@@ -70,6 +76,11 @@ impl<'s> Scanner<'s> {
         scanner
     }
 
+    /// A scanner at the start of `source`.
+    pub(crate) fn of(source: &'s Source) -> Self {
+        Self::new(source.text())
+    }
+
     pub(crate) fn text(&self) -> &'s str {
         self.text
     }
@@ -91,6 +102,21 @@ impl<'s> Scanner<'s> {
             }
         }
         (self.last_end, self.at) = (offset, at);
+    }
+
+    /// Moves on to `offset`, or past it if it is in a string or a comment, and says whether a token
+    /// starts there. Only its own line is read, since neither goes on to the next.
+    pub(crate) fn advance_to(&mut self, offset: usize) -> bool {
+        let between = self.text.as_bytes().get(self.at..offset).unwrap_or_default();
+        if let Some(line_feed) = memchr::memrchr(b'\n', between) {
+            self.seek(self.at + line_feed);
+        }
+        while self.at < offset {
+            if self.skip_token().is_err() {
+                self.seek(self.end_of_line(self.at));
+            }
+        }
+        self.at == offset
     }
 
     fn end_of_line(&self, from: usize) -> usize {
@@ -319,6 +345,21 @@ impl<'s> Scanner<'s> {
         Ok(bytes.into())
     }
 
+    /// Whether [`Scanner::bytes_after`] has something to read.
+    pub(crate) fn is_at_bytes(&self) -> bool {
+        self.peek() == b'"'
+    }
+
+    /// Reads `"0x..."`. Its first bytes fill `head`, and the rest are given if there were enough.
+    pub(crate) fn bytes_after(&mut self, head: &mut [u8]) -> Parse<Option<Vec<u8>>> {
+        let loc = self.loc();
+        let not_hex = || error_at(loc, "expected pairs of hex digits after \"0x\"");
+        let Some(digits) = self.raw_string()?.strip_prefix("0x") else { return not_hex() };
+        let Some((first, rest)) = digits.split_at_checked(2 * head.len()) else { return Ok(None) };
+        let bytes = const_hex::decode_to_slice(first, head).and_then(|()| const_hex::decode(rest));
+        bytes.map_or_else(|_| not_hex(), |bytes| Ok(Some(bytes)))
+    }
+
     /// A string that must be UTF-8, because it is a name or C text.
     pub(crate) fn string(&mut self) -> Parse<String> {
         let start = self.at;
@@ -348,17 +389,37 @@ impl<'s> Scanner<'s> {
 
     /// Reads an opening bracket and all up to its partner.
     pub(crate) fn skip_brackets(&mut self) -> Parse {
-        let (start, mut depth) = (self.loc(), 0usize);
+        self.skip_group(true)
+    }
+
+    /// As [`Scanner::skip_brackets`], for the body of another dialect's attribute or type. There
+    /// `//` starts no comment.
+    pub(crate) fn skip_foreign_brackets(&mut self) -> Parse {
+        self.skip_group(false)
+    }
+
+    fn skip_group(&mut self, has_comments: bool) -> Parse {
+        let (start, mut at) = (*self, self.at);
+        let mut open = SmallVec::<[u8; 16]>::new();
         loop {
-            match self.peek() {
-                b'<' | b'(' | b'[' | b'{' => depth += 1,
-                b'>' if self.byte(self.at + 1) == b'=' => {}
-                b'>' | b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-                _ if self.is_at_end() => return error_at(start, "this bracket is never closed"),
+            match (self.byte(at), self.byte(at + 1)) {
+                (b'"', _) => {
+                    self.at = at;
+                    at += self.raw_string()?.len() + 1;
+                }
+                (b'/', b'/') if has_comments => at = self.end_of_line(at),
+                (b'-', b'>') | (b'<', b'=') => at += 1,
+                (b'>', b'=') if open.last() != Some(&b'<') => {}
+                (bracket @ (b'<' | b'(' | b'[' | b'{'), _) => open.push(bracket),
+                (b'>' | b')' | b']' | b'}', _) => drop(open.pop()),
+                _ if at >= self.text.len() => {
+                    return error_at(start.loc(), "this bracket is never closed");
+                }
                 _ => {}
             }
-            self.skip_token()?;
-            if depth == 0 {
+            at += 1;
+            if open.is_empty() {
+                self.seek(self.text.ceil_char_boundary(at));
                 return Ok(());
             }
         }

@@ -69,6 +69,18 @@ fn attributes_keep_their_value() {
         ("#util.composite<2xi8, [\"a\", \"b\",]>", "#util.composite<2xi8, [\"a\", \"b\"]>"),
         ("#hal.target<\"a>b\", {f = (i32) -> i32}>", "#hal.target<\"a>b\", {f = (i32) -> i32}>"),
         ("dense<(1.0, 2.0)> : tensor<complex<f32>>", "dense<(1.0, 2.0)> : tensor<complex<f32>>"),
+        ("dense<vector<2xi8> : [1 : i8, -2 : i8]>", "dense<[1, -2]> : vector<2xi8>"),
+        ("dense<\"0xFF\"> : tensor<3xi1>", "dense<true> : tensor<3xi1>"),
+        ("dense<[0.3, -500.0]> : tensor<2xf8E5M2>", "dense<[0.3125, -512.0]> : tensor<2xf8E5M2>"),
+        (
+            "dense<[-1, 0x10000000000000000]> : tensor<2xi65>",
+            "dense<[-1, -18446744073709551616]> : tensor<2xi65>",
+        ),
+        ("-0x10000000000000001 : i128", "-18446744073709551617 : i128"),
+        ("1.00048828125001 : f16", "1.0009766 : f16"),
+        ("sparse<[[1, 0]], 7> : tensor<2x2xi8>", "dense<[[0, 0], [7, 0]]> : tensor<2x2xi8>"),
+        ("#my.set<(d0 <= 4, d0 >= 1), a//b>", "#my.set<(d0 <= 4, d0 >= 1), a//b>"),
+        ("[(tuple<!my.t<1>>) -> !my.u]", "[(tuple<!my.t<1>>) -> !my.u]"),
     ] {
         assert_eq!(attribute(written).as_deref(), Ok(shown));
         assert_eq!(attribute(shown).as_deref(), Ok(shown));
@@ -86,6 +98,8 @@ fn bad_attributes_are_refused() {
         ("dense<\"0x010203\"> : tensor<2xi16>", "takes 4 bytes"),
         ("dense<1> : tensor<?xi32>", "static shape"),
         ("dense_resource<gone> : tensor<2xi32>", "no data for resource 'gone'"),
+        ("sparse<[[2]], [1]> : tensor<2xi32>", "within the shape"),
+        ("sparse<> : tensor<99999999999xi32>", "past the limit"),
         ("#missing", "undefined attribute alias"),
         ("{a, a}", "duplicate attribute"),
         (r#""\q""#, "unknown escape"),
@@ -121,7 +135,44 @@ fn resources_travel_in_the_trailer() {
     let text = "emitc.global @g : !emitc.array<2xi16> = dense_resource<pair>
         {-# external_resources: { tool: { flag: true } },
             dialect_resources: { builtin: { pair: \"0x020000000100FEFF\" } } #-}";
-    assert!(printed(text).contains("\"pair\": \"0x020000000100FEFF\""));
+    assert!(printed(text).contains("pair: \"0x020000000100FEFF\""));
+}
+
+#[test]
+fn resources_that_only_text_names_are_kept() {
+    let text = r#"module attributes {a.b = #a.c<dense_resource<used> : tensor<1xi8>>, a.d = "{-#"} {}
+        {-# dialect_resources: { builtin: { used: "0x0100000007", unused: "0x0100000008" } } #-}
+        {-# external_resources: { tool: { flag: true } } #-} // {-#"#;
+    let text = printed(text);
+    assert!(text.contains("used: \"0x0100000007\"") && text.contains("flag: true"), "{text}");
+    assert!(!text.contains("unused"));
+}
+
+#[test]
+fn no_value_has_a_type_of_an_unknown_dialect() {
+    let aliases = "!q = !quant.uniform<i8:f32, 0.5>\n!t = tensor<2x!q>\n";
+    assert!(printed(&format!("{aliases}module attributes {{a.b = !t}} {{}}")).contains("2x!quant"));
+    for ty in ["!q", "!t"] {
+        let source = Source::new("test.mlir", format!("{aliases}func.func private @f({ty})"));
+        let errors = parse(&Context::new(), &source).unwrap_err();
+        assert!(errors[0].message.contains("needs the dialect 'quant'"));
+    }
+}
+
+#[test]
+fn transform_scripts_are_skipped() {
+    let text = r#"transform.sequence failures(propagate) { ^bb0(%a: !transform.any_op): }
+        func.func private @f()
+        "transform.named_sequence"() <{sym_name = "s"}> ({}) : () -> ()
+        transform.named_sequence @t() -> !transform.any_op attributes {a.b} { my.op }
+        func.func private @g()"#;
+    assert_eq!(printed(text), printed("func.func private @f() func.func private @g()"));
+}
+
+#[test]
+fn branch_weights_are_kept() {
+    let text = "func.func @f(%c: i1) { cf.cond_br %c weights([9, 1]), ^a, ^a ^a: return }";
+    assert!(printed(text).contains("cf.cond_br %c weights([9, 1]), ^a, ^a"));
 }
 
 #[test]

@@ -106,6 +106,11 @@ pub struct MemRef {
     pub space: Option<Attr>,
 }
 
+/// A type of a dialect that is not registered, as its text. It may be carried along in an
+/// attribute, but no value has it.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Foreign(pub String);
+
 macro_rules! builtin_types {
     ($($storage:ident $name:literal $(|$this:ident| $parts:expr)?;)*) => {$(
         impl TypeDef for $storage {
@@ -124,6 +129,7 @@ builtin_types! {
     Index "index";
     Float "float";
     NoneType "none";
+    Foreign "foreign";
     Function "function" |it| it.inputs.iter().chain(&it.results).copied().map(Part::Type).collect();
     Tuple "tuple" |it| it.0.iter().copied().map(Part::Type).collect();
     Complex "complex" |it| vec![Part::Type(it.0)];
@@ -225,6 +231,7 @@ pub(super) fn register(ctx: &mut Context) {
     ctx.register(AbstractType::<NoneType>::singleton());
     ctx.register(AbstractType::<Function>::parametric().with_c_spelling());
     ctx.register(AbstractType::<Tuple>::parametric().with_c_spelling());
+    ctx.register(AbstractType::<Foreign>::parametric());
     ctx.register(AbstractType::<Complex>::parametric());
     ctx.register(AbstractType::<Tensor>::parametric().with_c_spelling());
     ctx.register(AbstractType::<Vector>::parametric().with_c_spelling());
@@ -276,6 +283,16 @@ impl Context {
     pub fn byte_size(&self, ty: Type) -> Option<usize> {
         let width = self.bit_width(ty).or_else(|| self.is_integer(ty).then_some(64))?;
         (1..=64).contains(&width).then(|| width.div_ceil(8) as usize)
+    }
+
+    /// As [`Context::byte_size`], and also for integers of up to 128 bits and for complex numbers,
+    /// which are a real part and then an imaginary one.
+    pub fn element_size(&self, ty: Type) -> Option<usize> {
+        let number = |ty| match self.get(ty) {
+            Some(&Integer { width: width @ 65..=128, .. }) => Some(width.div_ceil(8) as usize),
+            _ => self.byte_size(ty),
+        };
+        number(ty).or_else(|| Some(2 * number(self.get::<Complex>(ty)?.0)?))
     }
 
     /// The dimensions and element type of a ranked tensor, vector, memref or array.

@@ -9,13 +9,33 @@ use super::translate::Emit;
 use super::{Cli, Command};
 
 /// Flags of `mlir-translate` that change nothing in the C, and so are accepted and ignored.
-const IGNORED: [&str; 6] = [
+const IGNORED: [&str; 17] = [
     "allow-unregistered-dialect",
     "color",
+    "error-diagnostics-only",
     "mlir-disable-threading",
+    "mlir-pretty-debuginfo",
+    "mlir-print-assume-verified",
     "mlir-print-debuginfo",
+    "mlir-print-local-scope",
+    "mlir-print-op-generic",
     "mlir-print-op-on-diagnostic",
+    "mlir-print-skip-regions",
+    "mlir-print-stacktrace-on-diagnostic",
+    "mlir-print-unique-ssa-ids",
+    "mlir-print-value-users",
+    "mlir-timing",
+    "mlir-use-nameloc-as-prefix",
     "no-implicit-module",
+];
+
+/// The same for options, whose value may be the next argument.
+const IGNORED_WITH_VALUE: [&str; 5] = [
+    "mlir-elide-elementsattrs-if-larger",
+    "mlir-elide-resource-strings-if-larger",
+    "mlir-output-format",
+    "mlir-print-elementsattrs-with-hex-if-larger",
+    "mlir-timing-display",
 ];
 
 const ABOUT: &str = "Translate as `mlir-translate --mlir-to-cpp` does. \
@@ -51,10 +71,7 @@ pub fn recognise(args: &[OsString]) -> Option<Cli> {
 }
 
 fn adapt(emit: clap::Command) -> clap::Command {
-    let ignored = |name| {
-        let flag = Arg::new(name).long(name).action(ArgAction::Append).hide(true);
-        flag.num_args(0..=1).require_equals(true)
-    };
+    let ignored = |name| Arg::new(name).long(name).action(ArgAction::Append).hide(true);
     emit.about(ABOUT)
         .override_usage("plainc --mlir-to-cpp [OPTIONS] [FILE]")
         .after_help(None::<&str>)
@@ -62,5 +79,6 @@ fn adapt(emit: clap::Command) -> clap::Command {
         .mut_arg("file", |file| file.required(false).default_value("-"))
         .mut_arg("output", |output| output.alias("o"))
         .mut_arg("lang", |lang| lang.help("The language [default: c++]"))
-        .args(IGNORED.map(ignored))
+        .args(IGNORED.map(|name| ignored(name).num_args(0..=1).require_equals(true)))
+        .args(IGNORED_WITH_VALUE.map(|name| ignored(name).allow_negative_numbers(true)))
 }

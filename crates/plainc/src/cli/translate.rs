@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use plainc::syntax::{self, Form};
-use plainc::{Context, Diagnostics, Source};
+use plainc::{Context, Diagnostic, Diagnostics, Source};
 
 use super::output::{self, Outputs};
 use super::report::{self, Format};
@@ -132,13 +132,20 @@ impl Print {
         let options = self.options.to_options()?;
         let source = input::read(&self.file)?;
         // A file may be brought up to date in place, as long as all of it is written back.
-        if self.lowered || self.chunks.is_for_tests() {
-            output::check_spares(&self.file, &self.output)?;
-        }
+        let is_in_place = match output::check_spares(&self.file, &self.output) {
+            Err(error) if self.lowered || self.chunks.is_for_tests() => return Err(error),
+            spared => spared.is_err(),
+        };
         let form = if self.generic { Form::Generic } else { Form::Custom };
         let chunks = self.chunks.process(&source, format, |source| {
             let ctx = Context::new();
             let (mut module, mut warnings) = (plainc::check(&ctx, source)?, Diagnostics::default());
+            if let Some(script) = module.skipped_script.filter(|_| is_in_place) {
+                let error =
+                    Diagnostic::error(script, "printing in place would lose this transform script")
+                        .note("name another file for the output");
+                return Err(Diagnostics::new(&ctx, Some(source), vec![error]));
+            }
             if self.lowered {
                 let lowered = plainc::lowering::lower(&ctx, module, &options.lowering())?;
                 (module, warnings) = (lowered.module, lowered.warnings);

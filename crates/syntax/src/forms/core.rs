@@ -1,5 +1,6 @@
 //! The forms of `builtin`, `func` and `cf`.
 
+use plainc_ir::Visibility::Public;
 use plainc_ir::ops::CoreFamily;
 use plainc_ir::{Type, key};
 
@@ -12,16 +13,20 @@ use crate::scanner::Parse;
 /// `%a, %b : type, type`, or nothing.
 pub(super) const TYPED_OPERANDS: super::Piece =
     Maybe(Present::Operand(0), &[OperandsFrom(0), Text(" : "), TypesFrom(0)]);
+/// `a = 1, b = 2` with no braces, as LLVM 24 writes the attributes of a call's arguments.
+const BARE_PROPERTIES: super::Piece = custom!(read_bare_properties, |_, _| Some(()));
 pub(super) const RETURN: Form = &[Attributes, Text(" "), TYPED_OPERANDS];
 pub(super) const BRANCH: Form = &[Edge(0), Attributes];
 
 #[rustfmt::skip]
-pub(super) const CALL: Form =
-    &[Symbol(key::CALLEE), Text("("), OperandsFrom(0), Text(")"), Attributes, Text(" : "), Signature(0)];
+pub(super) const CALL: Form = &[
+    Symbol(key::CALLEE), Text("("), OperandsFrom(0), Text(")"), BARE_PROPERTIES, Attributes,
+    Text(" : "), Signature(0),
+];
 
 #[rustfmt::skip]
 pub(super) const COND_BRANCH: Form = &[
-    Operand(0), custom!(skip_weights, |_, _| Some(())),
+    Operand(0), custom!(read_weights, write_weights, key::BRANCH_WEIGHTS),
     Text(", "), Edge(0), Text(", "), Edge(1), Attributes,
 ];
 
@@ -29,12 +34,16 @@ pub(super) const COND_BRANCH: Form = &[
 pub(super) fn form(family: CoreFamily) -> Form {
     match family {
         CoreFamily::Module => &[
-            Maybe(Present::Attr(key::SYM_NAME), &[SymbolName]), AttributesAfterKeyword, Items,
+            Maybe(Present::Attr(key::SYM_NAME), &[SymbolName]), Properties(&[]),
+            // LLVM 22's form has no place for a visibility.
+            custom!(|_, _| Ok(()), |_, op| (op.item?.visibility == Public).then_some(())),
+            AttributesAfterKeyword, Items,
         ],
         CoreFamily::Func => super::function::FUNCTION,
         CoreFamily::Call => CALL,
         CoreFamily::CallIndirect => &[
-            Operand(0), Text("("), OperandsFrom(1), Text(")"), Attributes, Text(" : "), Signature(1),
+            Operand(0), Text("("), OperandsFrom(1), Text(")"), BARE_PROPERTIES, Attributes,
+            Text(" : "), Signature(1),
         ],
         CoreFamily::FunctionAddress => &[
             Attributes, Text(" "), Symbol(key::VALUE), Text(" : "), ResultType,
@@ -52,9 +61,31 @@ pub(super) fn form(family: CoreFamily) -> Form {
     }
 }
 
-/// Branch weights say nothing that C can.
-fn skip_weights(parser: &mut Parser, _: &mut Draft) -> Parse {
-    if parser.eat_word("weights") { parser.skip_brackets() } else { Ok(()) }
+fn read_bare_properties(parser: &mut Parser, op: &mut Draft) -> Parse {
+    while let Some(word) = parser.word() {
+        let value = if parser.eat("=") { parser.attr()? } else { parser.ctx.unit_attr() };
+        op.attrs.set(parser.ctx.name(word), value);
+        parser.eat(",");
+    }
+    Ok(())
+}
+
+fn read_weights(parser: &mut Parser, op: &mut Draft) -> Parse {
+    if parser.eat_word("weights") {
+        parser.literal("([")?;
+        let weights = parser.collect_until("]", |parser| Ok((parser.integer()? as i32).into()))?;
+        op.attrs.set(key::BRANCH_WEIGHTS, parser.ctx.dense_array_attr(Type::I32, weights));
+        parser.expect(")")?;
+    }
+    Ok(())
+}
+
+fn write_weights(writer: &mut Writer, op: &OpView) -> Written {
+    if let Some(weights) = op.attr(key::BRANCH_WEIGHTS) {
+        let weights = writer.ctx.as_ints(weights)?;
+        writer.display(format_args!(" weights({weights:?})"));
+    }
+    Some(())
 }
 
 fn read_cases(parser: &mut Parser, op: &mut Draft) -> Parse {

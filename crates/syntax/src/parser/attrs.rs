@@ -1,12 +1,12 @@
 //! Attributes.
 
-use plainc_ir::types::builtin::{Float, Integer, Signedness};
 use plainc_ir::types::{DYNAMIC, Param};
-use plainc_ir::{Attr, AttrKind, Attrs, Context, Name, Type};
+use plainc_ir::{Attr, AttrKind, Attrs, Name, Type};
 use rustc_hash::FxHashSet;
 
+use super::number::NumberReader;
 use super::{Nesting, Parser};
-use crate::scanner::{Number, Parse, Scanner, error_at};
+use crate::scanner::{Parse, error_at};
 
 /// How much text the aliases inside one attribute of an unknown dialect may stand for.
 const FOREIGN_ALIAS_BYTES: usize = 16 << 20;
@@ -23,7 +23,9 @@ impl Parser<'_> {
 
     fn attr_or_typed(&mut self, ty: Option<Type>) -> Parse<Attr> {
         let start = self.offset();
+        let allowed = std::mem::replace(&mut self.may_be_foreign, true);
         let attr = self.nested(Nesting::Term, |this| this.unchecked_attr(ty))?;
+        self.may_be_foreign = allowed;
         match self.ctx.check_attr(attr) {
             Ok(()) => Ok(attr),
             Err(fault) => error_at(self.loc_since(start), fault),
@@ -61,6 +63,7 @@ impl Parser<'_> {
             "unit" => AttrKind::Unit,
             word @ ("true" | "false") => AttrKind::Int((word == "true").into(), Type::I1),
             "dense" => self.dense(before.offset(), ty)?,
+            "sparse" => self.sparse(before.offset(), ty)?,
             "dense_resource" => return self.dense_resource(ty),
             "array" => self.dense_array()?,
             "affine_map" => {
@@ -74,7 +77,7 @@ impl Parser<'_> {
                 self.scanner = before;
                 return self.location_attr();
             }
-            word @ ("affine_set" | "sparse" | "distinct") => {
+            word @ ("affine_set" | "distinct") => {
                 if word == "distinct" {
                     self.skip_brackets()?;
                 }
@@ -147,12 +150,7 @@ impl Parser<'_> {
             Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T => Type::INDEX,
             ty => self.ctx.unqualified(ty),
         };
-        let reader = NumberReader::new(self.ctx, ty);
-        let bits = reader.bits(number)?;
-        Ok(match reader.is_float {
-            true => AttrKind::Float(bits, ty),
-            false => AttrKind::Int(self.ctx.wrap_int(bits as i64, ty), ty),
-        })
+        NumberReader::new(self.ctx, ty).attr(number)
     }
 
     fn dense_array(&mut self) -> Parse<AttrKind> {
@@ -248,7 +246,7 @@ impl Parser<'_> {
     pub(super) fn foreign_text(&mut self, start: usize) -> Parse<String> {
         let mut inside = self.scanner;
         if self.touches(b'<') {
-            self.skip_brackets()?;
+            self.skip_foreign_brackets()?;
         }
         let raw = self.text_since(start);
         let (mut text, mut copied) = (String::new(), 0);
@@ -261,7 +259,7 @@ impl Parser<'_> {
             let meaning = match sigil {
                 _ if inside.touches(b'<') => None,
                 b'#' => self.attr_aliases.get(name).map(|&attr| self.ctx.show_attr(attr)),
-                _ => self.type_aliases.get(name).map(|&ty| self.ctx.show(ty)),
+                _ => self.type_aliases.get(name).map(|alias| self.ctx.show(alias.ty)),
             };
             if let Some(meaning) = meaning {
                 text.extend([&raw[copied..at], &meaning]);
@@ -276,59 +274,5 @@ impl Parser<'_> {
         }
         text.push_str(&raw[copied..]);
         Ok(text.replace("\r\n", "\n"))
-    }
-}
-
-/// Turns literals into the bits of one type of number.
-pub(super) struct NumberReader<'c> {
-    ctx: &'c Context,
-    ty: Type,
-    is_float: bool,
-    /// The integers that the type takes. For a float, those that can be its bits.
-    range: std::ops::Range<i128>,
-}
-
-impl<'c> NumberReader<'c> {
-    pub(super) fn new(ctx: &'c Context, ty: Type) -> Self {
-        let is_float = ctx.is::<Float>(ty);
-        let full = 1i128 << ctx.bit_width(ty).unwrap_or(64).min(64);
-        let range = match ctx.get::<Integer>(ty) {
-            _ if is_float => 0..full,
-            _ if !ctx.is_integer(ty) => 0..0,
-            // Only 64 bits are kept, and they are read as signed.
-            Some(Integer { width: 65.., .. }) => -full / 2..full / 2,
-            Some(Integer { signedness: Signedness::Signed, .. }) => -full / 2..full / 2,
-            Some(Integer { signedness: Signedness::Unsigned, .. }) => 0..full,
-            _ => -full / 2..full,
-        };
-        Self { ctx, ty, is_float, range }
-    }
-
-    /// Reads a number, or `true` or `false`.
-    pub(super) fn read(&self, scanner: &mut Scanner) -> Parse<u64> {
-        match scanner.peek() {
-            b't' if self.ctx.bit_width(self.ty) == Some(1) && scanner.eat_word("true") => Ok(1),
-            b'f' if self.ctx.bit_width(self.ty) == Some(1) && scanner.eat_word("false") => Ok(0),
-            _ => self.bits(scanner.number()?),
-        }
-    }
-
-    fn bits(&self, number: Number) -> Parse<u64> {
-        let refuse =
-            |why: &str| error_at(number.loc, format!("{why} '{}'", self.ctx.show(self.ty)));
-        if self.is_float && !number.is_hex() {
-            return match number.digits.parse::<f64>() {
-                Ok(value) if self.ty.float_value(0).is_some() => {
-                    Ok(self.ty.float_bits(if number.negative { -value } else { value }))
-                }
-                _ => refuse("only hexadecimal bits can give a constant of type"),
-            };
-        }
-        match number.integer() {
-            Some(value) if self.range.contains(&value) => Ok(value as u64),
-            _ if self.range.is_empty() => refuse("a number cannot have the type"),
-            _ if number.is_float => refuse("floating point value not valid for type"),
-            _ => refuse("integer constant out of range for type"),
-        }
     }
 }

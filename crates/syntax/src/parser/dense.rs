@@ -1,64 +1,102 @@
-//! Dense elements: lists, splats, hex strings, and the resources at the end of a file.
+//! Constants with a shape: `dense`, `sparse` and `dense_resource`.
 
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use plainc_ir::types::builtin::{Complex, Vector};
 use plainc_ir::types::emitc::Array;
-use plainc_ir::{Attr, AttrKind, Dense, Loc, Name, Type};
+use plainc_ir::{Attr, AttrKind, Context, Dense, Diagnostic, Loc, Name, Type, limits};
 use rustc_hash::FxHashMap;
 
 use super::Parser;
-use super::attrs::NumberReader;
+use super::number::NumberReader;
+use crate::resources;
 use crate::scanner::{Parse, Scanner, error_at};
 
-/// What is known of the `{-# ... #-}` trailer.
-#[derive(Default)]
-pub(super) struct Resources {
-    /// Where each resource's string starts, once the trailer has been looked at.
-    offsets: Option<FxHashMap<Name, usize>>,
+/// The constants in a file's `{-# ... #-}` sections.
+#[derive(Clone, Default)]
+pub(super) struct Resources<'s> {
+    /// Where each one's data is. It is found once, for all the threads that read the file.
+    values: Arc<OnceLock<Parse<FxHashMap<Cow<'s, str>, Scanner<'s>>>>>,
     decoded: FxHashMap<(Name, Type), Attr>,
 }
 
-impl Parser<'_> {
+impl<'s> Parser<'s> {
     /// What follows the word `dense`, which began at `start`.
     pub(super) fn dense(&mut self, start: usize, implied: Option<Type>) -> Parse<AttrKind> {
-        // The type comes after the elements, and is needed to read them.
-        let mut elements = self.scanner;
-        let after_word = self.scanner;
-        elements.expect("<")?;
+        let (ctx, after_word) = (self.ctx, self.scanner);
+        self.expect("<")?;
+        let is_type_first = self.peek() != b'(' && self.is_at_type();
+        let stated = is_type_first.then(|| self.ty().and_then(|ty| self.expect(":").map(|()| ty)));
+        let (stated, mut text) = (stated.transpose()?, self.scanner);
+        // Otherwise the type comes after the elements, and is needed to read them.
+        self.scanner = after_word;
         self.skip_brackets()?;
-        let ty = self.dense_type(implied)?;
-        let ctx = self.ctx;
+        let ty = stated.map_or_else(|| self.dense_type(implied), Ok)?;
         let Some((shape, element)) = ctx.shape(ty) else {
             return error_at(self.loc_since(start), "dense elements need a type with a shape");
         };
-        let Some(size) = ctx.byte_size(element) else {
+        let Some(mut elements) = Elements::new(ctx, element) else {
             self.scanner = after_word;
             return self.foreign_attr(start);
         };
-        let reader = NumberReader::new(ctx, element);
-        let mut bytes = Vec::new();
-        let mut read_one = |scanner: &mut Scanner| {
-            let bits = reader.read(scanner)? & if element == Type::I1 { 1 } else { u64::MAX };
-            bytes.extend_from_slice(&bits.to_le_bytes()[..size]);
-            Ok(())
-        };
         let count = ctx.element_count(ty).unwrap_or(0);
-        let splat = match elements.peek() {
-            b'>' => false,
-            b'[' => nested_list(&mut elements, shape, read_one).map(|()| false)?,
-            b'"' => {
-                bytes = hex_string(&mut elements)?;
-                if element == Type::I1 {
-                    bytes = unpack_bits(bytes, count);
-                }
-                bytes.len() == size
+        let is_list = text.peek() == b'[';
+        match text.peek() {
+            b'[' if is_type_first && elements.is_complex => {
+                nested_list(&mut text, &[shape, &[2]].concat(), |text| elements.read_part(text))?;
             }
-            _ => read_one(&mut elements).map(|()| true)?,
-        };
-        elements.expect(">")?;
-        if count == 0 && splat {
-            bytes.clear();
+            b'[' => nested_list(&mut text, shape, |text| elements.read(text))?,
+            _ => elements.read_unlisted(&mut text, count)?,
         }
-        let splat = (splat || count == 1) && count > 0 && bytes.len() == size;
-        Ok(AttrKind::Dense(Dense { ty, bytes: bytes.into(), splat, resource: None }))
+        text.expect(">")?;
+        let is_single = elements.bytes.len() == elements.size && (!is_list || count == 1);
+        let bytes = if is_single && count == 0 { Box::default() } else { elements.bytes.into() };
+        Ok(AttrKind::Dense(Dense { ty, bytes, splat: is_single && count > 0, resource: None }))
+    }
+
+    /// What follows the word `sparse`: `<[indices], [values]>`. The other elements are zeros.
+    pub(super) fn sparse(&mut self, start: usize, implied: Option<Type>) -> Parse<AttrKind> {
+        let (ctx, mut text) = (self.ctx, self.scanner);
+        text.expect("<")?;
+        self.skip_brackets()?;
+        let ty = self.dense_type(implied)?;
+        let loc = self.loc_since(start);
+        let shaped = ctx.shape(ty).zip(ctx.element_count(ty));
+        let readers = shaped.and_then(|((_, element), _)| {
+            Elements::new(ctx, Type::I64).zip(Elements::new(ctx, element))
+        });
+        let Some((((shape, _), count), (mut indices, mut values))) = shaped.zip(readers) else {
+            return error_at(loc, "sparse elements need a static shape of numbers");
+        };
+        let length = count.saturating_mul(values.size as u64);
+        self.count_zeros(length, loc)?;
+        if text.peek() != b'>' {
+            indices.read_flat(&mut text, 0)?;
+            text.expect(",")?;
+            values.read_flat(&mut text, (indices.len() / shape.len().max(1)) as u64)?;
+        }
+        text.expect(">")?;
+        let mut bytes = vec![0; length as usize];
+        match scatter(shape, &indices, &values, &mut bytes) {
+            Some(()) => {
+                Ok(AttrKind::Dense(Dense { ty, bytes: bytes.into(), splat: false, resource: None }))
+            }
+            None => {
+                error_at(loc, "each sparse value needs one index, within the shape of the type")
+            }
+        }
+    }
+
+    /// Holds the sparse constants of a file, written out, to the limit on splats.
+    fn count_zeros(&mut self, length: u64, loc: Loc) -> Parse {
+        self.sparse_bytes = self.sparse_bytes.saturating_add(length);
+        // The count must go in the order of the file, so a thread that reads ahead gives up.
+        if self.is_guessing || self.sparse_bytes > limits::EXPANSION_BYTES {
+            let limit = limits::EXPANSION_BYTES >> 20;
+            return error_at(loc, format!("sparse constants are past the limit of {limit} MiB"));
+        }
+        Ok(())
     }
 
     /// The `: type` after dense elements. Those of a global array or memref make a tensor.
@@ -72,7 +110,7 @@ impl Parser<'_> {
                 }
                 element => element,
             };
-            (!ctx.is::<plainc_ir::types::builtin::Vector>(ty)).then(|| ctx.tensor(shape, element))
+            (!ctx.is::<Vector>(ty)).then(|| ctx.tensor(shape, element))
         };
         match self.optional_type()?.or(implied.map(|ty| as_tensor(ty).unwrap_or(ty))) {
             Some(ty) => Ok(ty),
@@ -83,73 +121,133 @@ impl Parser<'_> {
     /// What follows the word `dense_resource`.
     pub(super) fn dense_resource(&mut self, implied: Option<Type>) -> Parse<Attr> {
         self.expect("<")?;
-        let loc = self.loc();
-        let name = self.ctx.name(&self.key()?);
+        let (loc, key) = (self.loc(), self.key()?);
         self.expect(">")?;
-        let ty = self.dense_type(implied)?;
+        let (name, ty) = (self.ctx.name(&key), self.dense_type(implied)?);
         if let Some(&attr) = self.resources.decoded.get(&(name, ty)) {
             return Ok(attr);
         }
-        let mut blob = self.scanner;
-        blob.seek(self.resource_offset(name, loc)?);
-        let mut bytes = hex_string(&mut blob)?;
-        let Some(&alignment) = bytes.first_chunk() else {
-            return error_at(loc, "a resource must start with four bytes that give its alignment");
-        };
-        bytes.drain(..alignment.len());
-        let resource = Some((name, u32::from_le_bytes(alignment)));
+        let (alignment, bytes) = resources::blob(self.resource(&key, loc)?)?;
+        let resource = Some((name, alignment));
         let dense = Dense { ty, bytes: bytes.into(), splat: false, resource };
         let attr = self.ctx.attr(AttrKind::Dense(dense));
         self.resources.decoded.insert((name, ty), attr);
         Ok(attr)
     }
 
-    fn resource_offset(&mut self, name: Name, loc: Loc) -> Parse<usize> {
-        if self.resources.offsets.is_none() {
-            let (here, text) = (self.scanner, self.text());
-            let mut starts = memchr::memmem::rfind_iter(text.as_bytes(), "{-#");
-            let begins_line =
-                |&at: &usize| text[..at].trim_end_matches([' ', '\t']).ends_with('\n');
-            if let Some(start) = starts.find(begins_line) {
-                self.seek(start);
-                self.trailer()?;
-                self.scanner = here;
-            }
-        }
-        let offset = self.resources.offsets.get_or_insert_default().get(&name).copied();
-        offset.ok_or_else(|| {
-            let message = format!("the file has no data for resource '{}'", self.ctx.text(name));
+    fn resource(&self, key: &str, loc: Loc) -> Parse<Scanner<'s>> {
+        let values = self.resources.values.get_or_init(|| {
+            let entries = resources::entries(Scanner::of(self.source))?.into_iter();
+            let constants = entries.filter(|entry| entry.group == resources::CONSTANTS);
+            Ok(constants.map(|entry| (entry.key, entry.value)).collect())
+        });
+        values.as_ref().map_err(Clone::clone)?.get(key).copied().ok_or_else(|| {
+            let message = format!("the file has no data for resource '{key}'");
             let advice = "print the module again without '--mlir-elide-elementsattrs-if-larger' \
                           and '--mlir-elide-resource-strings-if-larger'";
-            Box::new(plainc_ir::Diagnostic::error(loc, message).note(advice))
+            Box::new(Diagnostic::error(loc, message).note(advice))
+        })
+    }
+}
+
+/// Collects elements of one type, as [`Dense`] holds them.
+struct Elements<'c> {
+    numbers: NumberReader<'c>,
+    is_bool: bool,
+    is_complex: bool,
+    /// The bytes of one element.
+    size: usize,
+    bytes: Vec<u8>,
+}
+
+impl<'c> Elements<'c> {
+    fn new(ctx: &'c Context, element: Type) -> Option<Self> {
+        let part = ctx.get::<Complex>(element).map(|complex| complex.0);
+        Some(Self {
+            numbers: NumberReader::new(ctx, part.unwrap_or(element)),
+            is_bool: ctx.bit_width(element) == Some(1),
+            is_complex: part.is_some(),
+            size: ctx.element_size(element)?,
+            bytes: Vec::new(),
         })
     }
 
-    /// Reads `{-# section: { owner: { key: value } } #-}`, if it is next.
-    pub(super) fn trailer(&mut self) -> Parse<bool> {
-        if !self.eat("{-#") {
-            return Ok(false);
-        }
-        let open_group = |this: &mut Self| -> Parse<String> {
-            let key = this.key()?.into_owned();
-            this.expect(":").and_then(|()| this.expect("{")).map(|()| key)
-        };
-        let mut offsets = self.resources.offsets.take().unwrap_or_default();
-        self.list_until("#-}", |this| {
-            let section = open_group(this)?;
-            this.list_until("}", |this| {
-                let is_data = open_group(this)? == "builtin" && section == "dialect_resources";
-                this.list_until("}", |this| {
-                    let key = this.ctx.name(&this.key()?);
-                    this.expect(":")?;
-                    offsets.extend(is_data.then_some((key, this.offset())));
-                    this.skip_token()
-                })
-            })
-        })?;
-        self.resources.offsets = Some(offsets);
-        Ok(true)
+    fn len(&self) -> usize {
+        self.bytes.len() / self.size
     }
+
+    /// Reads a number, or `(real, imaginary)`.
+    fn read(&mut self, text: &mut Scanner) -> Parse {
+        if !self.is_complex {
+            return self.read_part(text);
+        }
+        for punctuation in ["(", ","] {
+            text.expect(punctuation)?;
+            self.read_part(text)?;
+        }
+        text.expect(")")
+    }
+
+    fn read_part(&mut self, text: &mut Scanner) -> Parse {
+        let size = if self.is_complex { self.size / 2 } else { self.size };
+        self.bytes.extend_from_slice(&self.numbers.read(text)?.to_le_bytes()[..size]);
+        // When the type of them all comes first, each number repeats its own.
+        if text.eat(":") && text.word().or_else(|| text.name_after(b'!')).is_none() {
+            return text.expected("a type");
+        }
+        Ok(())
+    }
+
+    /// Reads nothing, one element, or the bytes of one or of `count` elements.
+    fn read_unlisted(&mut self, text: &mut Scanner, count: u64) -> Parse {
+        if text.is_at_bytes() {
+            let bytes = text.bytes_after(&mut [])?.unwrap_or_default();
+            self.bytes = if self.is_bool { unpack_bits(bytes, count) } else { bytes };
+        } else if text.peek() != b'>' {
+            self.read(text)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Elements::read_unlisted`], or a list of any shape.
+    fn read_flat(&mut self, text: &mut Scanner, count: u64) -> Parse {
+        if text.peek() != b'[' {
+            return self.read_unlisted(text, count);
+        }
+        let mut end = *text;
+        end.skip_brackets()?;
+        while text.offset() < end.offset() {
+            if !["[", "]", ","].into_iter().any(|punctuation| text.eat(punctuation)) {
+                self.read(text)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Puts each of `values` at its index in `bytes`. One number stands for a list of its like.
+fn scatter(shape: &[i64], indices: &Elements, values: &Elements, bytes: &mut [u8]) -> Option<()> {
+    let (rank, size) = (shape.len(), values.size);
+    let numbers = indices.bytes.as_chunks().0;
+    let count = match (numbers.len(), rank) {
+        (1, _) | (_, 0) => values.len(),
+        (length, _) => length.is_multiple_of(rank).then_some(length / rank)?,
+    };
+    if values.len() != count && values.len() != 1 {
+        return None;
+    }
+    // Of two values for one place, the first counts.
+    for entry in (0..count).rev() {
+        let place = shape.iter().enumerate().try_fold(0usize, |place, (axis, &extent)| {
+            let index =
+                i64::from_le_bytes(*numbers.get((entry * rank + axis) % numbers.len().max(1))?);
+            let index = (0..extent).contains(&index).then_some(index as usize)?;
+            place.checked_mul(extent as usize)?.checked_add(index)
+        })?;
+        let value = &values.bytes[entry % values.len() * size..][..size];
+        bytes.chunks_exact_mut(size).nth(place)?.copy_from_slice(value);
+    }
+    Some(())
 }
 
 /// Reads `[[a, b], [c, d]]`, which must have `shape`.
@@ -186,16 +284,10 @@ fn nested_list(
     }
 }
 
-fn hex_string(scanner: &mut Scanner) -> Parse<Vec<u8>> {
-    let loc = scanner.loc();
-    let text = scanner.raw_string()?;
-    let bytes = const_hex::decode(text).ok().filter(|_| text.starts_with("0x"));
-    bytes.map_or_else(|| error_at(loc, "expected pairs of hex digits after \"0x\""), Ok)
-}
-
-/// Gives each `i1` a byte. Up to LLVM 22 a hex string packs eight to a byte; later ones do not.
+/// Gives each `i1` a byte. Bytecode packs eight to a byte, as hex strings do up to LLVM 22.
 fn unpack_bits(bytes: Vec<u8>, count: u64) -> Vec<u8> {
-    if bytes.len() as u64 == count.div_ceil(8) {
+    let is_splat = matches!(bytes[..], [0 | u8::MAX]);
+    if !is_splat && bytes.len() as u64 == count.div_ceil(8) {
         (0..count as usize).map(|index| bytes[index / 8] >> (index % 8) & 1).collect()
     } else {
         bytes.into_iter().map(|byte| u8::from(byte != 0)).collect()

@@ -5,14 +5,14 @@ use plainc_ir::{Content, Item, OpKind, Visibility, key};
 
 use super::{Draft, Nesting, Parser};
 use crate::scanner::{Parse, error_at};
-use crate::upgrade;
+use crate::{resources, upgrade};
 
 impl Parser<'_> {
     pub(super) fn file(&mut self) -> Parse<Vec<Item>> {
         let mut items = Vec::new();
         while !self.is_at_end() {
             self.read_ahead(&mut items);
-            if !self.alias_definition()? && !self.trailer()? {
+            if !self.alias_definition()? && !resources::section(self, &mut Vec::new())? {
                 self.item(&mut items)?;
             }
         }
@@ -40,6 +40,9 @@ impl Parser<'_> {
 
     pub(super) fn item(&mut self, items: &mut Vec<Item>) -> Parse {
         let has_results = !self.result_names()?.is_empty();
+        if self.text()[self.offset()..].trim_start_matches('"').starts_with("transform.") {
+            return self.skip_script();
+        }
         let (mut draft, is_generic) = self.op_name()?;
         let (kind, loc) = (draft.kind, draft.loc);
         if kind == emitc::GET_FIELD {
@@ -57,6 +60,30 @@ impl Parser<'_> {
             items.push(upgrade::converted_module(self.finish_item(draft)?));
         }
         Ok(())
+    }
+
+    /// Skips an op of the transform dialect, which says how to compile a program and is no part of
+    /// it. Its form is unknown, so it ends where something else begins.
+    fn skip_script(&mut self) -> Parse {
+        self.script = self.script.or(Some(self.loc()));
+        self.skip_token()?;
+        loop {
+            let mut ahead = self.scanner;
+            let has_sigil = b"%#!@".iter().any(|&sigil| ahead.name_after(sigil).is_some());
+            let is_over = match self.peek() {
+                b'%' | b'#' | b'!' => ahead.peek() == b'=',
+                b'"' => ahead.raw_string()?.contains('.') && ahead.peek() == b'(',
+                b'{' => !self.is_at_brace(),
+                b'}' => true,
+                _ => self.peek_word().contains('.') || self.peek_word() == "module",
+            };
+            match self.peek() {
+                _ if is_over || self.is_at_end() => return Ok(()),
+                _ if has_sigil => self.scanner = ahead,
+                b'<' | b'(' | b'[' | b'{' => self.skip_brackets()?,
+                _ => self.skip_token()?,
+            }
+        }
     }
 
     /// Moves the symbol's name and visibility out of the attributes.

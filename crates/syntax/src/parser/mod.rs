@@ -6,6 +6,7 @@ mod dense;
 mod function;
 mod items;
 mod location;
+mod number;
 mod op;
 mod parallel;
 mod types;
@@ -27,14 +28,14 @@ use crate::scanner::{Parse, Scanner, error_at};
 ///
 /// A file that holds one `module { ... }` is that module; any other is a module of its items.
 pub fn parse(ctx: &Context, source: &Arc<Source>) -> Result<Module, Diagnostics> {
-    let mut items = run(ctx, source, Parser::file)?;
+    let (mut items, script) = run(ctx, source, |parser| Ok((parser.file()?, parser.script)))?;
     let is_wrapped = matches!(&items[..], [only] if only.kind == ops::builtin::MODULE);
     let mut module = Module::new(ctx, Vec::new());
     match items.pop_if(|_| is_wrapped) {
         Some(root) => module.root = root,
         None => module.root.content = Content::Items(items),
     }
-    module.source = Some(source.clone());
+    (module.source, module.skipped_script) = (Some(source.clone()), script);
     Ok(module)
 }
 
@@ -52,7 +53,7 @@ fn run<'s, T>(
     source: &'s Arc<Source>,
     read: impl FnOnce(&mut Parser<'s>) -> Parse<T>,
 ) -> Result<T, Diagnostics> {
-    let mut parser = Parser::new(ctx, source.text());
+    let mut parser = Parser::new(ctx, source);
     let result = match source.text().len() > limits::SOURCE_BYTES {
         true => error_at(Loc::UNKNOWN, "the input is past the size limit of 4 GiB"),
         false => read(&mut parser),
@@ -73,17 +74,25 @@ fn run<'s, T>(
 /// The state of reading one text. It dereferences to its [`Scanner`].
 pub(crate) struct Parser<'s> {
     pub(crate) ctx: &'s Context,
+    source: &'s Source,
     scanner: Scanner<'s>,
     /// The errors after which reading could go on.
     errors: Vec<Diagnostic>,
     /// The unknown op that stopped the parser.
     unsupported_op: Option<&'s str>,
-    type_aliases: Arc<FxHashMap<&'s str, Type>>,
+    type_aliases: Arc<FxHashMap<&'s str, types::TypeAlias>>,
     attr_aliases: Arc<FxHashMap<&'s str, Attr>>,
     /// Types with parameters, by their text: a module spells the same few over and over.
     known_types: FxHashMap<&'s str, Type>,
     locations: location::Locations<'s>,
-    resources: dense::Resources,
+    /// Whether a type of an unregistered dialect may be here, since no value has it.
+    may_be_foreign: bool,
+    last_foreign: Option<Type>,
+    resources: dense::Resources<'s>,
+    /// How many bytes the sparse constants so far fill, with their zeros.
+    sparse_bytes: u64,
+    /// The first transform script that was skipped.
+    script: Option<Loc>,
     /// The op whose region is being read, which decides the dialect of an unprefixed name.
     parent: OpKind,
     function: function::Function<'s>,
@@ -116,17 +125,22 @@ impl DerefMut for Parser<'_> {
 }
 
 impl<'s> Parser<'s> {
-    fn new(ctx: &'s Context, text: &'s str) -> Self {
+    fn new(ctx: &'s Context, source: &'s Source) -> Self {
         Self {
             ctx,
-            scanner: Scanner::new(text),
+            source,
+            scanner: Scanner::of(source),
             errors: Vec::new(),
             unsupported_op: None,
             type_aliases: Arc::default(),
             attr_aliases: Arc::default(),
             known_types: FxHashMap::default(),
             locations: location::Locations::default(),
+            may_be_foreign: false,
+            last_foreign: None,
             resources: dense::Resources::default(),
+            sparse_bytes: 0,
+            script: None,
             parent: ops::builtin::MODULE,
             function: function::Function::default(),
             depths: [0; 2],
@@ -184,8 +198,8 @@ impl<'s> Parser<'s> {
         let Some(name) = name.filter(|_| ahead.eat("=")) else { return Ok(false) };
         self.scanner = ahead;
         let is_new = if sigil == b'!' {
-            let ty = self.ty()?;
-            Arc::make_mut(&mut self.type_aliases).insert(name, ty).is_none()
+            let alias = self.aliased_type()?;
+            Arc::make_mut(&mut self.type_aliases).insert(name, alias).is_none()
         } else {
             let attr = match self.peek_word() {
                 "loc" => self.location_alias(name)?,

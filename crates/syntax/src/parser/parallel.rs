@@ -53,11 +53,12 @@ impl<'s> Parser<'s> {
             type_aliases: self.type_aliases.clone(),
             attr_aliases: self.attr_aliases.clone(),
             locations: self.locations.clone(),
+            resources: self.resources.clone(),
             parent: self.parent,
             depths: self.depths,
             may_read_ahead: false,
             is_guessing: true,
-            ..Self::new(self.ctx, self.text())
+            ..Self::new(self.ctx, self.source)
         }
     }
 
@@ -68,6 +69,6 @@ impl<'s> Parser<'s> {
         while self.offset() < end {
             self.item(&mut items).ok()?;
         }
-        (self.offset() == end && self.errors.is_empty()).then_some(items)
+        (self.offset() == end && self.errors.is_empty() && self.script.is_none()).then_some(items)
     }
 }

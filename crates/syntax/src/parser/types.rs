@@ -1,6 +1,8 @@
 //! Types.
 
-use plainc_ir::types::builtin::{Complex, Float, MemRef, Signedness, Tensor, Tuple, Vector};
+use plainc_ir::types::builtin::{
+    Complex, Float, Foreign, MemRef, Signedness, Tensor, Tuple, Vector,
+};
 use plainc_ir::types::{DYNAMIC, Param};
 use plainc_ir::{Attr, AttrKind, Type, TypeError};
 
@@ -10,7 +12,34 @@ use crate::scanner::{Parse, error_at};
 /// MLIR's own limit.
 const WIDEST_INTEGER: u32 = (1 << 24) - 1;
 
+/// What `!name` stands for.
+#[derive(Clone, Copy)]
+pub(super) struct TypeAlias {
+    pub(super) ty: Type,
+    /// A [`Foreign`] type that is part of it.
+    foreign: Option<Type>,
+}
+
 impl Parser<'_> {
+    /// The type after `!name =`. As long as nothing uses it, it may be of any dialect.
+    pub(super) fn aliased_type(&mut self) -> Parse<TypeAlias> {
+        (self.may_be_foreign, self.last_foreign) = (true, None);
+        let ty = self.ty()?;
+        self.may_be_foreign = false;
+        Ok(TypeAlias { ty, foreign: self.last_foreign })
+    }
+
+    /// Admits `ty`, which began at `start`, unless it is a [`Foreign`] type where a value has it.
+    fn admit_foreign(&mut self, start: usize, ty: Type) -> Parse<Type> {
+        self.last_foreign = Some(ty);
+        match self.ctx.get(ty) {
+            Some(Foreign(text)) if !self.may_be_foreign => {
+                error_at(self.loc_since(start), TypeError::for_foreign(text).to_string())
+            }
+            _ => Ok(ty),
+        }
+    }
+
     pub(crate) fn ty(&mut self) -> Parse<Type> {
         let start = self.offset();
         if let Some(ty) = self.common_type() {
@@ -20,9 +49,11 @@ impl Parser<'_> {
         if is_outermost && let Some(ty) = self.known_type() {
             return Ok(ty);
         }
-        let param = self.nested(Nesting::Term, Self::type_or_foreign)?;
-        let ty = self.checked_type(start, param.as_type())?;
-        if is_outermost {
+        let ty = match self.nested(Nesting::Term, Self::type_or_foreign)? {
+            Param::Foreign(text) => self.admit_foreign(start, self.ctx.intern(Foreign(text)))?,
+            param => self.checked_type(start, param.as_type())?,
+        };
+        if is_outermost && !self.may_be_foreign {
             self.known_types.insert(self.text_since(start), ty);
         }
         Ok(ty)
@@ -137,10 +168,17 @@ impl Parser<'_> {
             true => self.expect("x").map(|()| None)?,
             false => Some(self.dimensions()?),
         };
-        let element = self.ty()?;
+        let (loc, element) = (self.loc(), self.ty()?);
         let mut next_attr = || self.eat(",").then(|| self.attr()).transpose();
         let first = next_attr()?;
         if is_tensor {
+            let is_sparse = |encoding| matches!(ctx.attr_kind(encoding), AttrKind::Foreign(text) if text.starts_with("#sparse_tensor"));
+            if first.is_some_and(is_sparse) && !self.may_be_foreign {
+                return error_at(
+                    loc,
+                    "plain C has no sparse tensors: lower them with 'mlir-opt --sparsification-and-bufferization'",
+                );
+            }
             return Ok(ctx.intern(Tensor { shape, element, encoding: first }));
         }
         let (layout, space) = match first.map(|attr| ctx.attr_kind(attr)) {
@@ -178,8 +216,12 @@ impl Parser<'_> {
         let Some(path) = self.name_after(b'!') else { return self.expected("a type") };
         let (dialect, name) = path.split_once('.').unwrap_or((path, ""));
         if name.is_empty() && !self.touches(b'<') {
-            return match self.type_aliases.get(path) {
-                Some(&ty) => Ok(Param::Type(ty)),
+            return match self.type_aliases.get(path).copied() {
+                Some(TypeAlias { ty, foreign: None }) => Ok(Param::Type(ty)),
+                Some(TypeAlias { ty, foreign: Some(part) }) => match self.ctx.get(ty) {
+                    Some(Foreign(text)) => Ok(Param::Foreign(text.clone())),
+                    None => self.admit_foreign(start, part).map(|_| Param::Type(ty)),
+                },
                 None => error_at(self.loc_since(start), format!("undefined type alias '!{path}'")),
             };
         } else if !self.ctx.has_dialect(dialect) || (dialect == "util" && name != "ptr") {

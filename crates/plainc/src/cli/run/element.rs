@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use half::{bf16, f16};
 use plainc::ir::types::builtin::{Complex, Float, Integer, Signedness};
 use plainc::ir::{Context, Type};
 
@@ -103,10 +102,10 @@ impl Element {
                 "0" | "00" | "false" => 0,
                 _ => return None,
             },
-            (Kind::Float, 2) => f16::from_f64(text.parse().ok()?).to_bits().into(),
+            (Kind::Float, 2) => Type::F16.float_bits(text.parse().ok()?).into(),
             (Kind::Float, 4) => text.parse::<f32>().ok()?.to_bits().into(),
             (Kind::Float, _) => text.parse::<f64>().ok()?.to_bits().into(),
-            (Kind::BrainFloat, _) => bf16::from_f64(text.parse().ok()?).to_bits().into(),
+            (Kind::BrainFloat, _) => Type::BF16.float_bits(text.parse().ok()?).into(),
             (Kind::Complex | Kind::Opaque, size) => {
                 let bits =
                     u128::from_str_radix(text, 16).ok().filter(|_| text.len() == 2 * size)?;
@@ -140,16 +139,17 @@ impl Element {
     /// that C has no format for print as hexadecimal bytes.
     pub fn show(self, bytes: &[u8]) -> String {
         let bits = bytes.iter().rev().fold(0u64, |bits, &byte| (bits << 8) | u64::from(byte));
+        let float = |ty: Type| ty.float_value(bits).map(show_float).unwrap_or_default();
         match (self.kind, self.size) {
             (Kind::Signless | Kind::Signed, size) => {
                 let spare = 64 - 8 * size;
                 ((bits << spare) as i64 >> spare).to_string()
             }
             (Kind::Unsigned, _) => bits.to_string(),
-            (Kind::Float, 2) => show_float(f16::from_bits(bits as u16).into()),
-            (Kind::Float, 4) => show_float(f32::from_bits(bits as u32).into()),
-            (Kind::Float, _) => show_float(f64::from_bits(bits)),
-            (Kind::BrainFloat, _) => show_float(bf16::from_bits(bits as u16).into()),
+            (Kind::Float, 2) => float(Type::F16),
+            (Kind::Float, 4) => float(Type::F32),
+            (Kind::Float, _) => float(Type::F64),
+            (Kind::BrainFloat, _) => float(Type::BF16),
             (Kind::Bool | Kind::Complex | Kind::Opaque, _) => {
                 bytes.iter().map(|byte| format!("{byte:02X}")).collect()
             }

@@ -1,5 +1,6 @@
 //! `plainc run`: translates a module, builds it with the C compiler, and calls it.
 
+mod arguments;
 mod callee;
 mod element;
 mod function;
@@ -14,7 +15,7 @@ mod wire;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use plainc::ir::Language;
 use plainc::lowering::Abi;
 
@@ -23,7 +24,7 @@ use super::{input, options, output};
 use callee::Callee;
 use program::{Finished, Program};
 use results::Destination;
-use value::{Parameter, Value};
+use value::Parameter;
 use wire::Outcome;
 
 /// How many bytes the arguments of a call may fill. They are held in memory several times over.
@@ -102,7 +103,7 @@ impl Args {
 
     fn call(&self, program: &Program, callee: Callee) -> Result<()> {
         let (name, parameters) = (one_line(callee.name()), callee.parameters(program.ctx)?);
-        let arguments = self.arguments(&name, &parameters)?;
+        let arguments = arguments::read(&self.input, &name, &parameters)?;
         let is_memref = |index: &usize| matches!(parameters[*index], Parameter::Memref(_));
         let memrefs: Vec<usize> = (0..parameters.len()).filter(is_memref).collect();
         let result_count = callee.result_count();
@@ -134,28 +135,6 @@ impl Args {
         results::deliver(&deliveries.collect::<Vec<_>>())?;
         self.repeat.inspect(|&calls| show_time(calls, time));
         Ok(())
-    }
-
-    fn arguments(&self, name: &str, parameters: &[Parameter]) -> Result<Vec<Value>> {
-        let types: Vec<String> = parameters.iter().map(ToString::to_string).collect();
-        let (given, types) = (self.input.len(), types.join(", "));
-        ensure!(
-            given == parameters.len(),
-            "'{name}' takes ({types}), but the number of --input options is {given}"
-        );
-        let mut total = 0;
-        let mut admit = |value: Value| {
-            total += value.tensor().map_or(0, |tensor| tensor.data.len() as u64);
-            check_size(total).map(|()| value)
-        };
-        let parse = |(index, (text, parameter)): (usize, (&String, &Parameter))| {
-            let shown = one_line(&text[..text.floor_char_boundary(200)]);
-            parameter
-                .parse(text)
-                .and_then(&mut admit)
-                .with_context(|| format!("cannot use input {index} ({shown})"))
-        };
-        self.input.iter().zip(parameters).enumerate().map(parse).collect()
     }
 
     fn check_outputs(&self, name: &str, results: usize, memrefs: usize) -> Result<()> {

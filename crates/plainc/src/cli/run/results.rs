@@ -71,8 +71,5 @@ pub fn deliver(deliveries: &[Delivery]) -> Result<()> {
 /// As in `iree-run-module`, a file that is not named `.npy` gets the bare bytes.
 fn encode(value: &Value, path: &Path) -> Result<Vec<u8>> {
     let tensor = value.tensor().context("it is not a number, a tensor or a buffer")?;
-    match path.extension() {
-        Some(extension) if extension == "npy" => npy::encode(tensor),
-        _ => Ok(tensor.data.clone()),
-    }
+    if npy::is_named_for(path) { npy::encode(tensor) } else { Ok(tensor.data.clone()) }
 }

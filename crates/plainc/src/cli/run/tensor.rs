@@ -35,15 +35,15 @@ impl Tensor {
     /// zeros, and `@FILE` gives the raw bytes.
     pub fn parse(text: &str) -> Result<Self> {
         if let Some(path) = text.strip_prefix('@') {
-            return npy::read(Path::new(path));
+            return npy::Arrays::open(Path::new(path))?.read();
         }
         let (ty, elements) = text.split_once('=').unwrap_or((text, ""));
         let (element, shape) = parse_type(ty.trim()).with_context(|| {
             format!("'{ty}' is not a tensor type; write a tensor as 2x2xf32=1,2,3,4 or @FILE.npy")
         })?;
         match elements.strip_prefix('@') {
-            Some(path) if path.ends_with(".npy") => {
-                let array = npy::read(Path::new(path))?;
+            Some(path) if npy::is_named_for(Path::new(path)) => {
+                let array = npy::Arrays::open(Path::new(path))?.read()?;
                 let fits = element.accepts(array.element) && shape == array.shape;
                 ensure!(fits, "the file holds {}", array.type_name());
                 Ok(Self { element, ..array })
@@ -112,9 +112,11 @@ impl fmt::Display for Tensor {
     }
 }
 
-/// The file that [`Tensor::parse`] reads for `text`, if any.
+/// The file that an `--input` names, if any.
 pub fn file_in(text: &str) -> Option<&Path> {
-    text.strip_prefix('@').or_else(|| text.split_once('=')?.1.strip_prefix('@')).map(Path::new)
+    text.strip_prefix(['@', '+', '*'])
+        .or_else(|| text.split_once('=')?.1.strip_prefix('@'))
+        .map(Path::new)
 }
 
 /// Such as `?x2xf32`.
@@ -133,7 +135,7 @@ fn parse_type(mut text: &str) -> Option<(Element, Vec<u64>)> {
     Some((Element::named(text)?, shape))
 }
 
-fn byte_length(element: Element, shape: &[u64]) -> Result<usize> {
+pub fn byte_length(element: Element, shape: &[u64]) -> Result<usize> {
     ensure!(shape.len() <= MAX_RANK, "it has more than {MAX_RANK} dimensions");
     let times = |length: usize, &size| length.checked_mul(isize::try_from(size).ok()? as usize);
     shape.iter().try_fold(element.size, times).context("its shape is too large")

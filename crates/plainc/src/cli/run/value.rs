@@ -8,6 +8,8 @@ use plainc::ir::types::DYNAMIC;
 use super::element::{Element, Kind};
 use super::tensor::{self, Tensor};
 
+const ONLY_NULL: &str = "a ref of this type can only be given as (null)";
+
 /// An argument or a result.
 #[derive(Clone, PartialEq)]
 pub enum Value {
@@ -44,26 +46,32 @@ pub struct Shaped {
 impl Parameter {
     /// The argument that `text` spells.
     pub fn parse(&self, text: &str) -> Result<Value> {
+        match self {
+            Self::Scalar(element) if !text.contains(['=', '@']) => {
+                let mut data = Vec::new();
+                let is_valid = element.parse(text.trim(), &mut data).is_some();
+                ensure!(is_valid, "it is not a value of type {element}");
+                Tensor::new(*element, Vec::new(), data).map(Value::Scalar)
+            }
+            Self::View(_) | Self::Buffer | Self::Other if text == "(null)" => Ok(Value::Null),
+            Self::Other => bail!(ONLY_NULL),
+            _ => self.admit(Tensor::parse(text)?),
+        }
+    }
+
+    /// `tensor` as an argument. One of rank 0 stands for a number.
+    pub fn admit(&self, tensor: Tensor) -> Result<Value> {
         Ok(match self {
-            Self::Scalar(element) => Value::Scalar(parse_scalar(*element, text)?),
-            Self::Memref(ty) => Value::Memref(ty.admit(Tensor::parse(text)?)?),
-            _ if text == "(null)" => Value::Null,
-            Self::View(Some(ty)) => Value::View(ty.admit(Tensor::parse(text)?)?),
-            Self::View(None) => Value::View(Tensor::parse(text)?),
-            Self::Buffer => Value::Buffer(Tensor::parse(text)?),
-            Self::Other => bail!("a ref of this type can only be given as (null)"),
+            &Self::Scalar(element) => {
+                Value::Scalar(Shaped { element, shape: Some(Vec::new()) }.admit(tensor)?)
+            }
+            Self::Memref(ty) => Value::Memref(ty.admit(tensor)?),
+            Self::View(Some(ty)) => Value::View(ty.admit(tensor)?),
+            Self::View(None) => Value::View(tensor),
+            Self::Buffer => Value::Buffer(tensor),
+            Self::Other => bail!(ONLY_NULL),
         })
     }
-}
-
-/// A bare number, or a tensor of rank 0 such as `i32=7` or `@seven.npy`.
-fn parse_scalar(element: Element, text: &str) -> Result<Tensor> {
-    if text.contains(['=', '@']) {
-        return Shaped { element, shape: Some(Vec::new()) }.admit(Tensor::parse(text)?);
-    }
-    let mut data = Vec::new();
-    ensure!(element.parse(text.trim(), &mut data).is_some(), "it is not a value of type {element}");
-    Tensor::new(element, Vec::new(), data)
 }
 
 impl Shaped {
