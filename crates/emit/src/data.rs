@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use plainc_ir::types::c::write_string_literal;
 use plainc_ir::{Context, Dense, Language, Type};
 use rayon::prelude::*;
 
@@ -133,9 +134,8 @@ pub(crate) fn string(bytes: &[u8]) -> Vec<String> {
     let chunk = |chunk: &[u8]| {
         let mut out = String::with_capacity(4 * chunk.len());
         for line in chunk.chunks(32) {
-            out.push_str("\n  \"");
-            text::escape(&mut out, line);
-            out.push('"');
+            out.push_str("\n  ");
+            write_string_literal(&mut out, line);
         }
         out.shrink_to_fit();
         out

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use plainc_ir::Loc;
+use plainc_ir::types::c::string_literal;
 
-use crate::text;
 use crate::unit::Shared;
 
 /// Keeps the line that a compiler takes text to be on in step with where the text came from.
@@ -34,9 +34,7 @@ impl<'a> Lines<'a> {
         let Some((file, line)) = place.filter(|_| !is_continued(out)) else { return };
         self.presumed += out[self.counted..].matches('\n').count() as u32;
         if self.source.is_none_or(|last| last.0 != file) {
-            let _ = write!(out, "#line {line} \"");
-            text::escape(out, file.as_bytes());
-            out.push_str("\"\n");
+            let _ = writeln!(out, "#line {line} {}", string_literal(file));
         } else if self.presumed != line {
             let _ = writeln!(out, "#line {line}");
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 use plainc_ir::Type;
+use plainc_ir::types::c::LONGEST_STRING;
 use rustc_hash::FxBuildHasher;
 
 use crate::names::symbols::SymbolId;
@@ -92,8 +93,6 @@ impl Needs {
 
     /// Records what the expression or initialiser `text` needs.
     pub(crate) fn scan_value(&mut self, text: &str) {
-        /// The longest string that C99 promises.
-        const LONGEST_STRING: usize = 4095;
         self.scan(text);
         if text.len() > LONGEST_STRING && text.contains('"') {
             self.features.insert(Feature::Extension);

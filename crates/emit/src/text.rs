@@ -2,6 +2,9 @@
 
 use std::fmt::Write;
 
+pub(crate) use plainc_ir::types::c::is_identifier;
+use plainc_ir::types::c::is_word_byte;
+
 /// An identifier in C text.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Word<'t> {
@@ -47,14 +50,6 @@ impl Word<'_> {
             Line::Directive => false,
         }
     }
-}
-
-pub(crate) fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
-}
-
-pub(crate) fn is_identifier(text: &str) -> bool {
-    text.bytes().all(is_word_byte) && text.starts_with(|first: char| !first.is_ascii_digit())
 }
 
 /// Whether `name` is spelled as macros usually are.
@@ -183,27 +178,6 @@ pub(crate) fn has_scope_operator(text: &str) -> bool {
     text.starts_with("::") || words(text).any(|word| word.rest.starts_with("::"))
 }
 
-/// Appends `bytes` as the inside of a string literal.
-pub(crate) fn escape(out: &mut String, bytes: &[u8]) {
-    for (at, &byte) in bytes.iter().enumerate() {
-        if matches!(byte, b' '..=b'~') {
-            // Two question marks in a row could start a trigraph.
-            if matches!(byte, b'"' | b'\\') || (byte == b'?' && at > 0 && bytes[at - 1] == b'?') {
-                out.push('\\');
-            }
-            out.push(char::from(byte));
-            continue;
-        }
-        let is_padded = matches!(bytes.get(at + 1), Some(b'0'..=b'7'));
-        out.push('\\');
-        for shift in [6, 3, 0] {
-            if is_padded || byte >> shift != 0 || shift == 0 {
-                out.push(char::from(b'0' + (byte >> shift & 7)));
-            }
-        }
-    }
-}
-
 /// Appends `text` as a comment on lines of its own, each after `indent` spaces.
 pub(crate) fn comment(out: &mut String, indent: usize, text: &str) {
     let mut opening = "/*";
@@ -267,9 +241,6 @@ mod tests {
     #[test]
     fn text_stays_text() {
         let mut out = String::new();
-        escape(&mut out, b"\"\\???/\n1\0\xff");
-        assert_eq!(out, r#"\"\\?\?\?/\0121\0\377"#);
-        out.clear();
         comment(&mut out, 0, "a */ b /*\\\n/ ??/");
         assert_eq!(out, "/* a * / b / *\n * / ? ?/ */\n");
     }

@@ -181,6 +181,14 @@ impl<'a> Cursor<'a> {
         if self.ty(value) == ty { value } else { self.op(emitc::CAST).operands(&[value]).value(ty) }
     }
 
+    /// `value` as a `ty`, where C converts it by itself and nothing is lost. No cast is printed.
+    pub fn implicit_cast(&mut self, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty {
+            return value;
+        }
+        self.op(emitc::CAST).operands(&[value]).flag(key::PLAINC_IMPLICIT).value(ty)
+    }
+
     /// `condition ? yes : no`.
     pub fn conditional(&mut self, condition: Value, yes: Value, no: Value) -> Value {
         let ty = self.ty(yes);

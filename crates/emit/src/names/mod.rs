@@ -9,6 +9,7 @@ pub(crate) mod symbols;
 use std::borrow::Cow;
 
 use plainc_ir::Language;
+use plainc_ir::types::c::clean_name;
 
 use crate::text;
 use library::Kind;
@@ -18,8 +19,7 @@ const LONGEST: usize = 56;
 
 /// The nearest identifier to `text` that is not reserved for the implementation. It may be empty.
 fn clean(text: &str) -> String {
-    let parts = text.split(|character: char| !character.is_ascii_alphanumeric());
-    let mut name = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_");
+    let mut name = clean_name(text);
     name.truncate(LONGEST);
     if name.starts_with(|first: char| first.is_ascii_digit()) {
         name.insert(0, 'n');

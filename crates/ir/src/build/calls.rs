@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Attempt, Func, FunctionBuilder, Handle, ModuleBuilder, Value};
 use crate::ops::{cf, func};
 use crate::types::builtin::Function;
-use crate::types::c::{BlockPointer, CFunction};
+use crate::types::c::{BlockPointer, CFunction, is_identifier};
 use crate::{Attr, Op, Type, key};
 
 /// The keywords of C99 that cannot start an expression.
@@ -98,8 +98,7 @@ impl FunctionBuilder<'_, '_> {
     #[track_caller]
     pub fn call_c(&mut self, name: &str, args: &[Value], result: Type) -> Value {
         let call = self.attempt(|this| {
-            let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-            if !is_word || !name.starts_with(|c: char| !c.is_ascii_digit()) {
+            if !is_identifier(name) {
                 return Err(format!("'{}' is not a C identifier", name.escape_debug()).into());
             }
             if STATEMENT_WORDS.split(' ').any(|word| word == name) {

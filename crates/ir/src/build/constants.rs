@@ -1,13 +1,9 @@
 //! Constant numbers, pointers and strings.
 
-use std::fmt::Write;
-
 use super::{FunctionBuilder, Init, Linkage, Value};
 use crate::types::builtin::Function;
+use crate::types::c::{LONGEST_STRING, string_literal};
 use crate::{Type, key};
-
-/// The longest string literal that every C99 compiler takes.
-const LITERAL_BYTES: usize = 4095;
 
 /// Constants.
 impl FunctionBuilder<'_, '_> {
@@ -66,7 +62,7 @@ impl FunctionBuilder<'_, '_> {
     pub fn string(&mut self, bytes: impl AsRef<[u8]>) -> Value {
         let (ctx, bytes) = (self.ctx, bytes.as_ref());
         let ty = ctx.pointer(ctx.const_of(ctx.opaque("char")));
-        if bytes.len() <= LITERAL_BYTES {
+        if bytes.len() <= LONGEST_STRING {
             return self.value(|this| Ok(this.cursor().literal(&string_literal(bytes), ty)));
         }
         let values: Vec<i64> = bytes.iter().map(|&byte| byte.into()).chain([0]).collect();
@@ -78,20 +74,4 @@ impl FunctionBuilder<'_, '_> {
         let first = self.first_element(place);
         self.convert(first, ty)
     }
-}
-
-pub(super) fn string_literal(bytes: &[u8]) -> String {
-    let mut text = String::from('"');
-    for &byte in bytes {
-        match byte {
-            b'\n' => text.push_str("\\n"),
-            b'\t' => text.push_str("\\t"),
-            // Two question marks in a row could start a trigraph.
-            b'?' if text.ends_with('?') => text.push_str("\\?"),
-            b'"' | b'\\' => text.extend(['\\', byte.into()]),
-            b' '..=b'~' => text.push(byte.into()),
-            _ => drop(write!(text, "\\{byte:03o}")),
-        }
-    }
-    text + "\""
 }

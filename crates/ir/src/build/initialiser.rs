@@ -1,9 +1,7 @@
 //! The first values of globals.
 
-use super::constants::string_literal;
-use super::zeros::zeros;
 use super::{Attempt, Func, Global, Mistake, ModuleBuilder};
-use crate::types::c::{Struct, UnsizedArray};
+use crate::types::c::{Struct, UnsizedArray, string_literal};
 use crate::types::emitc::Array;
 use crate::{Attr, Context, Name, Type, key, limits};
 
@@ -111,7 +109,7 @@ impl Writer<'_, '_> {
     fn value(&mut self, ty: Type, init: Init) -> Attempt {
         let ctx = self.module.ctx;
         match init {
-            Init::Zero => self.text(&zeros(ctx, ty)),
+            Init::Zero => self.text(&ctx.zeros(ty)),
             Init::Ints(_) | Init::Floats(_) => {
                 self.pieces.extend([ctx.type_attr(ty), numbers(ctx, ty, init)?]);
             }

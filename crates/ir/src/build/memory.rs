@@ -1,6 +1,5 @@
 //! Variables, globals, pointers, elements and fields.
 
-use super::zeros::zeros;
 use super::{Attempt, FunctionBuilder, Global, Place, Value};
 use crate::Type;
 use crate::ops::emitc;
@@ -30,7 +29,7 @@ impl FunctionBuilder<'_, '_> {
                 return this.refuse("make a variable for", ty);
             }
             let mut at = this.cursor();
-            let variable = at.variable(ty, Some(ctx.opaque_attr(&zeros(ctx, ty))));
+            let variable = at.variable(ty, Some(ctx.opaque_attr(&ctx.zeros(ty))));
             Ok(at.named(variable, name))
         })
     }

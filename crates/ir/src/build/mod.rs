@@ -43,7 +43,6 @@ mod initialiser;
 mod memory;
 mod module;
 mod parallel;
-mod zeros;
 
 pub use arithmetic::COperator;
 pub use function::FunctionBuilder;

@@ -7,8 +7,10 @@ keys! { from super::common::END;
     PLAINC_READS = "plainc.reads",
     /// On an item: it belongs to the public header.
     PLAINC_HEADER = "plainc.header",
-    /// On a verbatim item: it is support code, and no symbol may take a name that occurs in it.
-    /// On an opaque call: the callee is the C library's, whatever symbols there are.
+    /// Its text is plainc's own or the C library's, so it does just what the IR says. Any other
+    /// text may do anything. On a verbatim item, it also keeps symbols from taking the names that
+    /// the text declares. On a function, it holds for every op and type in it. On a verbatim op,
+    /// a lone macro call such as `PC_UNROLL(4)` is a pragma for the loop that follows.
     PLAINC_SUPPORT = "plainc.support",
     /// On an item or op: a string to print as a comment above it.
     PLAINC_COMMENT = "plainc.comment",
@@ -23,6 +25,14 @@ keys! { from super::common::END;
     PLAINC_VARIADIC = "plainc.variadic",
     /// On a scalar op: its operands are proved to need no wrapping, masking or check.
     PLAINC_NO_WRAP = "plainc.no_wrap",
+    /// On a cast: C makes the conversion by itself where the result is used, so it is not printed.
+    PLAINC_IMPLICIT = "plainc.implicit",
+    /// On a conditional branch that leaves a loop: the loop is sure to end.
+    PLAINC_FINITE = "plainc.finite",
+    /// On a float sum or difference: it may be fused with a product.
+    PLAINC_MAY_FUSE = "plainc.may_fuse",
+    /// On a variable: no pointer to it is used in a block that its own block does not dominate.
+    PLAINC_SCOPED = "plainc.scoped",
     /// On a function: its C must be valid C++ too, so no jump crosses an initialisation.
     PLAINC_ALSO_CPP = "plainc.also_cpp",
     /// On a function: it is an OpenCL kernel.

@@ -1,7 +1,7 @@
 //! Constants, literals and variables: whatever comes from an attribute.
 
 use cranelift_entity::EntityRef;
-use plainc_ir::types::c::AddressSpace;
+use plainc_ir::types::c::{AddressSpace, string_literal};
 use plainc_ir::{Attr, AttrKind, Dense, Language, Type, Value, key};
 
 use super::Builder;
@@ -229,9 +229,7 @@ impl<'a> Builder<'a, '_> {
             }
             AttrKind::Dense(dense) => self.dense(dense, Ty::VOID),
             AttrKind::String(bytes) => {
-                let mut literal = "\"".to_owned();
-                text::escape(&mut literal, bytes);
-                literal.push('"');
+                let literal = string_literal(bytes);
                 self.needs.scan_value(&literal);
                 self.tree.text(literal, Precedence::Postfix, Ty::VOID)
             }

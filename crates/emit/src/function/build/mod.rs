@@ -190,13 +190,10 @@ impl<'a, 'b> Builder<'a, 'b> {
                 let operator = Operator::PREDICATES[predicate.unwrap_or(0) as usize];
                 self.compare(operator, first, self.operand(1), ty)
             }
-            F::Cast if self.attr(key::PLAINC_NO_WRAP).is_some() && !self.tree.is_number(first) => {
+            F::Cast if self.is_implicit() && !self.tree.is_number(first) => {
                 return self.tree.amend(first, |node| node.ty = ty);
             }
-            F::Cast
-                if self.attr(key::PLAINC_NO_WRAP).is_some()
-                    && self.types[ty].class == Class::Unknown =>
-            {
+            F::Cast if self.is_implicit() && self.types[ty].class == Class::Unknown => {
                 return first;
             }
             F::Cast => first,
@@ -207,6 +204,10 @@ impl<'a, 'b> Builder<'a, 'b> {
             _ => return self.dereference(first, ty),
         };
         self.convert(expr, ty)
+    }
+
+    fn is_implicit(&self) -> bool {
+        self.attr(key::PLAINC_IMPLICIT).or(self.attr(key::PLAINC_NO_WRAP)).is_some()
     }
 
     /// Makes `expr` stand for `value`: in place if it may, and else through a variable.

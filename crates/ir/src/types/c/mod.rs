@@ -3,11 +3,16 @@
 mod functions;
 mod qualifiers;
 mod structs;
+mod text;
 mod undefined;
+mod zeros;
 
 pub use functions::{BlockPointer, CFunction};
 pub use qualifiers::{AddressSpace, Qualified, Qualifiers};
 pub use structs::{Field, Struct};
+pub use text::{
+    LONGEST_STRING, clean_name, is_identifier, is_word_byte, string_literal, write_string_literal,
+};
 pub use undefined::Undefined;
 
 use super::emitc::{Array, LValue, wrapper_text_form};
@@ -92,12 +97,6 @@ impl CSpelling for Atomic {
             Language::OpenCl(_) => opencl::atomic_form(ctx, ty, language),
         }
     }
-}
-
-/// Whether `name` is made as a C identifier is. It may still be a keyword.
-pub fn is_identifier(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// Registers a type that has parameters, a text form and a C spelling.

@@ -8,11 +8,13 @@ use crate::{Context, Type};
 /// How many types are written out. Structs can nest without end, and double at each level.
 const MOST_PARTS: usize = 256;
 
-/// Zeros for a `ty`, with every brace and field. The short form, `{0}`, draws warnings in C++, on
-/// a scalar, and inside another initialiser.
-pub(super) fn zeros(ctx: &Context, ty: Type) -> String {
-    let mut parts = MOST_PARTS;
-    written_out(ctx, ty, &mut parts).unwrap_or_else(|| "{0}".into())
+impl Context {
+    /// The C initialiser that makes a `ty` all zeros, with every brace and field. The short form,
+    /// `{0}`, draws warnings in C++, on a scalar, and inside another initialiser.
+    pub fn zeros(&self, ty: Type) -> String {
+        let mut parts = MOST_PARTS;
+        written_out(self, ty, &mut parts).unwrap_or_else(|| "{0}".into())
+    }
 }
 
 fn written_out(ctx: &Context, ty: Type, parts: &mut usize) -> Option<String> {
