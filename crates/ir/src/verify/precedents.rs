@@ -64,6 +64,7 @@ fn is_judged_alone(body: &Body, op: Op) -> bool {
             Family::Core(family) => matches!(family, CoreFamily::Call),
             Family::Vm(_) => !kind.is_terminator(),
             Family::Upstream(_) => matches!(kind.dialect(), Dialect::Arith | Dialect::Math),
+            _ => false,
         }
 }
 
