@@ -11,6 +11,7 @@ mod interfaces;
 pub mod opencl;
 mod registry;
 mod roles;
+pub mod tosa;
 pub mod vm;
 
 pub use interfaces::{CForm, CSpelling, Param, TextForm};
@@ -97,5 +98,6 @@ pub(crate) fn register_dialects(ctx: &mut Context) {
     emitc::register(ctx);
     c::register(ctx);
     vm::register(ctx);
+    tosa::register(ctx);
     intern_common_types(ctx);
 }
