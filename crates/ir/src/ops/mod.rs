@@ -34,6 +34,7 @@ macro_rules! op_table {
 mod composite;
 mod core;
 pub mod emitc;
+pub mod properties;
 mod structured;
 pub mod tosa;
 mod upstream;
