@@ -44,6 +44,8 @@ pub enum AttrKind {
     Opaque(Box<str>),
     /// `affine_map<...>`.
     AffineMap(AffineMap),
+    /// `affine_set<...>`.
+    IntegerSet(crate::IntegerSet),
     /// `strided<[...], offset: ...>`: the strides and the offset, each possibly
     /// [`DYNAMIC`](crate::types::DYNAMIC).
     Strided(Box<[i64]>, i64),

@@ -29,7 +29,7 @@ mod show;
 pub mod types;
 mod verify;
 
-pub use affine::{AffineExpr, AffineMap, AffineOp};
+pub use affine::{AffineExpr, AffineMap, AffineOp, IntegerSet};
 pub use attr::{Attr, AttrKind, Attrs, Dense};
 pub use body::{Block, Body, Def, Edge, Op, OpSpec, Region, Value, Values};
 pub use context::Context;

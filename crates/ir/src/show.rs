@@ -246,6 +246,7 @@ impl<'c> Printer<'c> {
                 self.text(">");
             }
             AttrKind::AffineMap(map) => self.display(format_args!("affine_map<{map}>")),
+            AttrKind::IntegerSet(set) => self.display(format_args!("affine_set<{set}>")),
             AttrKind::Strided(strides, offset) => {
                 self.text("strided<[");
                 self.list(strides.iter().copied(), Self::size);

@@ -72,15 +72,14 @@ impl Parser<'_> {
                 self.expect(">")?;
                 AttrKind::AffineMap(map)
             }
+            "affine_set" => AttrKind::IntegerSet(self.integer_set()?),
             "strided" => self.strided()?,
             "loc" => {
                 self.scanner = before;
                 return self.location_attr();
             }
-            word @ ("affine_set" | "distinct") => {
-                if word == "distinct" {
-                    self.skip_brackets()?;
-                }
+            "distinct" => {
+                self.skip_brackets()?;
                 self.foreign_attr(before.offset())?
             }
             _ => return before.expected("attribute value"),
