@@ -4,6 +4,7 @@
 mod expand;
 mod nests;
 mod optimise;
+mod packing;
 mod scalar;
 pub mod string_casts;
 mod support;
