@@ -1,19 +1,31 @@
 //! The dialects whose ops stand for several ops of `scf`, `arith` and `memref`.
 
-/// The families of `affine`, `vector`, `index`, `complex` and `llvm`.
+mod loops;
+mod numbers;
+
+pub use loops::{AffineFamily, PARALLEL_REDUCTIONS, affine};
+pub use numbers::{IndexFamily, index, llvm};
+
+use crate::{Attr, AttrKind, Context};
+
+/// The families of `affine`, `vector`, `index`, `complex` and `llvm`. Attributes are named as LLVM
+/// names them, and operands are in its order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CompositeFamily {}
+pub enum CompositeFamily {
+    /// `affine`.
+    Affine(AffineFamily),
+    /// `index`.
+    Index(IndexFamily),
+    /// The constants of `llvm`.
+    Llvm,
+}
 
-/// The `affine` dialect.
-pub mod affine {
-    use crate::Scalar::{Max, Min};
-    use crate::Sign::Signed;
-    use crate::ops::UpstreamFamily::Affine;
-
-    op_table! { Affine "affine" Upstream:
-        APPLY "apply" Affine(None), Pure;
-        MIN "min" Affine(Some(Min(Signed))), Pure;
-        MAX "max" Affine(Some(Max(Signed))), Pure;
+/// The word in an attribute that is one case of an enumeration: `add` in `#vector.kind<add>`, and
+/// `eq` in `#index<cmp_predicate eq>` or in `"eq"`.
+pub fn enum_case(ctx: &Context, attr: Attr) -> Option<&str> {
+    match ctx.attr_kind(attr) {
+        AttrKind::Foreign(text) => text.strip_suffix('>')?.trim_end().rsplit(['<', ' ']).next(),
+        _ => ctx.as_str(attr),
     }
 }
 
@@ -22,17 +34,7 @@ pub mod vector {
     op_table! { Vector "vector" Composite: }
 }
 
-/// The `index` dialect.
-pub mod index {
-    op_table! { Index "index" Composite: }
-}
-
 /// The `complex` dialect.
 pub mod complex {
     op_table! { Complex "complex" Composite: }
-}
-
-/// The `llvm` dialect.
-pub mod llvm {
-    op_table! { Llvm "llvm" Composite: }
 }

@@ -1,0 +1,73 @@
+//! `index` and the constants of `llvm`, as `arith`.
+
+use plainc_ir::ops::{IndexFamily as F, arith, builtin, enum_case, llvm, math, ub};
+use plainc_ir::types::builtin::Signedness;
+use plainc_ir::{AttrKind, Dense, Op, Sign, Type, Value, key};
+
+use super::build::Build;
+use super::sweep::Step;
+
+pub(super) fn expand(at: &mut Build, op: Op, family: F) -> Step {
+    let operands = at.operands(op);
+    let result = match family {
+        F::Binary(kind) => at.binary(kind, operands[0], operands[1]),
+        F::Cast(sign) => {
+            let kind = if sign == Sign::Signed { arith::INDEX_CAST } else { arith::INDEX_CASTUI };
+            let (from, to) = (signless(at, at.ty(operands[0])), at.result_type(op));
+            let (source, target) = (retyped(at, operands[0], from), signless(at, to));
+            let converted = at.op(kind).operands(&[source]).value(target);
+            retyped(at, converted, to)
+        }
+        F::Compare => {
+            let predicate = at.body.attr(op, key::PRED).and_then(|it| enum_case(at.ctx, it));
+            at.test(predicate.unwrap_or_default(), operands[0], operands[1])
+        }
+        F::Constant => {
+            at.body.set_kind(op, arith::CONSTANT);
+            return Step::Keep;
+        }
+        F::SizeOf => {
+            let ones = at.index(-1);
+            at.unary(math::CTPOP, ones)
+        }
+    };
+    result.into()
+}
+
+/// `ty` without a sign, as `arith` needs it.
+fn signless(at: &Build, ty: Type) -> Type {
+    at.ctx.bit_width(ty).map_or(ty, |width| at.ctx.integer(width, Signedness::Signless))
+}
+
+fn retyped(at: &mut Build, value: Value, ty: Type) -> Value {
+    match at.ty(value) == ty {
+        true => value,
+        false => at.op(builtin::UNREALIZED_CONVERSION_CAST).operands(&[value]).value(ty),
+    }
+}
+
+/// The attribute of `llvm.mlir.constant` need not have the type of its result.
+pub(super) fn llvm_constant(at: &mut Build, op: Op) -> Step {
+    let (ctx, ty) = (at.ctx, at.result_type(op));
+    let given = at.body.attr(op, key::VALUE).filter(|_| at.body.kind(op) == llvm::CONSTANT);
+    let result = match (given.map(|it| ctx.attr_kind(it)), ctx.shape(ty)) {
+        (Some(&AttrKind::Int(value, _)), _) => {
+            let integer = at.integer(value, signless(at, ty));
+            retyped(at, integer, ty)
+        }
+        (Some(&AttrKind::Float(bits, from)), _) if from != ty => {
+            at.float(from.float_value(bits).unwrap_or_default(), ty)
+        }
+        (Some(AttrKind::Dense(dense)), _) => {
+            at.number(ctx.attr(AttrKind::Dense(Dense { ty, ..dense.clone() })))
+        }
+        (Some(other), _) => at.number(ctx.attr(other.clone())),
+        _ if at.body.kind(op) != llvm::ZERO => at.op(ub::POISON).value(ty),
+        (None, Some((_, element))) => {
+            let bytes = vec![0; ctx.byte_size(element).unwrap_or_default()].into();
+            at.number(ctx.attr(AttrKind::Dense(Dense { ty, bytes, splat: true, resource: None })))
+        }
+        (None, None) => at.zero(ty),
+    };
+    result.into()
+}
