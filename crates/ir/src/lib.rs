@@ -35,7 +35,7 @@ pub use body::{Block, Body, Def, Edge, Op, OpSpec, Region, Value, Values};
 pub use context::Context;
 pub use cursor::{Cursor, NewOp};
 pub use diagnostic::{Diagnostic, Diagnostics, Note, Severity};
-pub use location::{Loc, Origin, Position, Source};
+pub use location::{Bytecode, Loc, Origin, Position, Source};
 pub use module::{Content, Item, Module, SymbolTable, Visibility};
 pub use name::Name;
 pub use ops::{Effect, Family, OpKind};

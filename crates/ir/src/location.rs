@@ -86,7 +86,7 @@ impl Context {
 }
 
 /// MLIR text and the name to show for it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Source {
     name: Arc<str>,
     text: String,
@@ -94,6 +94,32 @@ pub struct Source {
     line_starts: OnceLock<Vec<usize>>,
     /// How many characters come before each multiple of [`STRIDE`] bytes.
     counts: OnceLock<Vec<usize>>,
+    bytecode: Bytecode,
+}
+
+/// The file of bytecode that a [`Source`] is the listing of. It is empty for any other.
+#[derive(Debug, Default)]
+pub struct Bytecode {
+    /// The file. The listing refers to it for the data of constants.
+    pub bytes: Vec<u8>,
+    /// Where each op starts in the listing.
+    pub op_starts: Vec<usize>,
+    /// Each op that defines a symbol, by its place in `op_starts`, and the symbol's name.
+    pub symbols: Vec<(usize, String)>,
+}
+
+impl Bytecode {
+    /// Says which op is at `offset` of the listing, since no editor can show that line.
+    pub(crate) fn describe(&self, offset: usize) -> Option<String> {
+        let op = self.op_starts.partition_point(|&start| start <= offset).checked_sub(1)?;
+        let symbol = self.symbols[..self.symbols.partition_point(|symbol| symbol.0 <= op)].last();
+        let place = match symbol {
+            Some((first, name)) if *first == op => format!("@{name}"),
+            Some((first, name)) => format!("op {} of @{name}", op - first),
+            None => format!("op {}", op + 1),
+        };
+        Some(format!("this is {place} in the bytecode, shown as text"))
+    }
 }
 
 /// The most bytes that are read to find a column, however long its line is.
@@ -112,14 +138,17 @@ impl Source {
 
     /// Takes a part of the file `name`, which has `lines_before` lines above it.
     pub fn after_lines(name: &str, text: impl Into<String>, lines_before: u32) -> Arc<Self> {
-        let (name, text) = (name.into(), text.into());
-        Arc::new(Self {
-            name,
-            text,
-            lines_before,
-            line_starts: OnceLock::new(),
-            counts: OnceLock::new(),
-        })
+        Arc::new(Self { name: name.into(), text: text.into(), lines_before, ..Self::default() })
+    }
+
+    /// Takes `text`, which says what the file `name` says in `bytecode`.
+    pub fn listing(name: &str, text: String, bytecode: Bytecode) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text, bytecode, ..Self::default() })
+    }
+
+    /// The bytecode that the text is a listing of.
+    pub fn bytecode(&self) -> &Bytecode {
+        &self.bytecode
     }
 
     /// The name shown in diagnostics.

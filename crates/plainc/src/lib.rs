@@ -35,7 +35,9 @@ pub use ir::build;
 pub use ir::{Context, Diagnostic, Diagnostics, Language, Module, OpenClVersion, Source, Type};
 pub use lowering::{Abi, Target};
 pub use options::Options;
-pub use translation::{Translation, check, translate, translate_module, translate_source};
+pub use translation::{
+    Translation, check, translate, translate_bytes, translate_module, translate_source,
+};
 
 /// Runs the code in the library guide as tests.
 #[cfg(doctest)]

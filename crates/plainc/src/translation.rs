@@ -50,13 +50,22 @@ impl Translation {
 /// Translates MLIR text. Diagnostics call it `name`.
 ///
 /// ```
-/// let error = plainc::translate("bad.mlir", "func.func @f() {\n  tensor.empty\n}", &Default::default())
+/// let error = plainc::translate("bad.mlir", "func.func @f() {\n  gpu.barrier\n}", &Default::default())
 ///     .unwrap_err();
-/// assert_eq!(error[0].message, "unsupported op 'tensor.empty'");
+/// assert_eq!(error[0].message, "unsupported op 'gpu.barrier'");
 /// assert!(error.to_string().contains("bad.mlir:2:3"));
 /// ```
 pub fn translate(name: &str, text: &str, options: &Options) -> Result<Translation, Diagnostics> {
     translate_source(&Context::new(), &Source::new(name, text), options)
+}
+
+/// As [`translate`], for the content of a file, which may be MLIR bytecode or text.
+pub fn translate_bytes(
+    name: &str,
+    bytes: impl Into<Vec<u8>>,
+    options: &Options,
+) -> Result<Translation, Diagnostics> {
+    translate_source(&Context::new(), &syntax::read(name, bytes.into())?, options)
 }
 
 /// As [`translate`], in a context of the caller's, which may have more types registered.

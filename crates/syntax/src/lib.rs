@@ -1,4 +1,4 @@
-//! Reads MLIR text into plainc's IR, and prints it back.
+//! Reads MLIR text and bytecode into plainc's IR, and prints it back.
 //!
 //! The spellings of every supported release are read into one IR. What is printed is LLVM 22's
 //! spelling for upstream dialects and IREE 3.14's for the VM.
@@ -14,7 +14,9 @@
 //! # Ok::<(), plainc_ir::Diagnostics>(())
 //! ```
 
+mod bytecode;
 mod forms;
+mod input;
 mod parser;
 mod printer;
 mod resources;
@@ -23,5 +25,6 @@ mod segments;
 mod unsupported;
 mod upgrade;
 
+pub use input::read;
 pub use parser::{parse, parse_type};
 pub use printer::{Form, print, print_type};

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use plainc_ir::Source;
+
 use crate::scanner::{Parse, Scanner, error_at};
 
 const OPENING: &str = "{-#";
@@ -17,9 +19,9 @@ pub(crate) struct Entry<'s> {
     pub(crate) value: Scanner<'s>,
 }
 
-/// Every entry of the text that `scanner` is at the start of.
-pub(crate) fn entries(mut scanner: Scanner<'_>) -> Parse<Vec<Entry<'_>>> {
-    let mut entries = Vec::new();
+/// Every entry in `source`.
+pub(crate) fn entries(source: &Source) -> Parse<Vec<Entry<'_>>> {
+    let (mut scanner, mut entries) = (Scanner::new(source.text()), Vec::new());
     for at in memchr::memmem::find_iter(scanner.text().as_bytes(), OPENING) {
         if scanner.advance_to(at) {
             section(&mut scanner, &mut entries)?;
@@ -69,10 +71,10 @@ fn keyed_list<'s>(
 }
 
 /// Reads the value of an entry that holds data, and gives its alignment and its bytes.
-pub(crate) fn blob(mut value: Scanner) -> Parse<(u32, Vec<u8>)> {
+pub(crate) fn blob(source: &Source, mut value: Scanner) -> Parse<(u32, Vec<u8>)> {
     let loc = value.loc();
     let mut alignment = [0; 4];
-    let bytes = value.bytes_after(&mut alignment)?;
+    let bytes = value.bytes_after(&mut alignment, &source.bytecode().bytes)?;
     match bytes {
         Some(bytes) => Ok((u32::from_le_bytes(alignment), bytes)),
         None => error_at(loc, "a resource must start with four bytes that give its alignment"),

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use plainc_ir::{Diagnostic, Loc, Source};
+use plainc_ir::{Diagnostic, Loc};
 use smallvec::SmallVec;
 
 /// The result of reading something. Reading stops at the first error.
@@ -74,11 +74,6 @@ impl<'s> Scanner<'s> {
         let mut scanner = Self { text, at: 0, last_end: 0 };
         scanner.seek(if text.starts_with('\u{feff}') { 3 } else { 0 });
         scanner
-    }
-
-    /// A scanner at the start of `source`.
-    pub(crate) fn of(source: &'s Source) -> Self {
-        Self::new(source.text())
     }
 
     pub(crate) fn text(&self) -> &'s str {
@@ -345,19 +340,24 @@ impl<'s> Scanner<'s> {
         Ok(bytes.into())
     }
 
-    /// Whether [`Scanner::bytes_after`] has something to read.
-    pub(crate) fn is_at_bytes(&self) -> bool {
-        self.peek() == b'"'
-    }
-
     /// Reads `"0x..."`. Its first bytes fill `head`, and the rest are given if there were enough.
-    pub(crate) fn bytes_after(&mut self, head: &mut [u8]) -> Parse<Option<Vec<u8>>> {
+    /// In the listing of `bytecode`, the rest may be `@start:end`, which is a part of that.
+    pub(crate) fn bytes_after(
+        &mut self,
+        head: &mut [u8],
+        bytecode: &[u8],
+    ) -> Parse<Option<Vec<u8>>> {
         let loc = self.loc();
         let not_hex = || error_at(loc, "expected pairs of hex digits after \"0x\"");
         let Some(digits) = self.raw_string()?.strip_prefix("0x") else { return not_hex() };
         let Some((first, rest)) = digits.split_at_checked(2 * head.len()) else { return Ok(None) };
-        let bytes = const_hex::decode_to_slice(first, head).and_then(|()| const_hex::decode(rest));
-        bytes.map_or_else(|_| not_hex(), |bytes| Ok(Some(bytes)))
+        let bytes = match rest.strip_prefix('@').and_then(|range| range.split_once(':')) {
+            Some((start, end)) => (start.parse().ok().zip(end.parse().ok()))
+                .and_then(|(start, end): (usize, usize)| Some(bytecode.get(start..end)?.to_vec())),
+            None => const_hex::decode(rest).ok(),
+        };
+        let bytes = bytes.filter(|_| const_hex::decode_to_slice(first, head).is_ok());
+        bytes.map_or_else(not_hex, |bytes| Ok(Some(bytes)))
     }
 
     /// A string that must be UTF-8, because it is a name or C text.

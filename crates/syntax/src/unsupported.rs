@@ -1,13 +1,9 @@
 //! Errors for ops that plainc does not read, with advice on how to be rid of them.
 
-use plainc_ir::{Diagnostic, Loc, OpKind};
+use plainc_ir::{Diagnostic, Loc, OpKind, TypeError};
 use rustc_hash::FxHashSet;
 
 use crate::scanner::Scanner;
-
-const BUFFERIZE: &str = "--one-shot-bufferize=\"bufferize-function-boundaries \
-    function-boundary-type-conversion=identity-layout-map\" --buffer-deallocation-pipeline \
-    --convert-bufferization-to-memref";
 
 pub(crate) fn error(name: &str, loc: Loc) -> Diagnostic {
     let error = Diagnostic::error(loc, format!("unsupported op '{}'", name.escape_debug()));
@@ -17,36 +13,58 @@ pub(crate) fn error(name: &str, loc: Loc) -> Diagnostic {
     }
 }
 
-fn advice(name: &str) -> Option<String> {
-    let passes = match name.split_once('.')? {
-        ("tensor" | "bufferization" | "linalg", _) => {
-            format!("{BUFFERIZE} --convert-linalg-to-loops")
+const SPARSE: &str =
+    "plain C has no sparse tensors; lower them with 'mlir-opt --sparsification-and-bufferization'";
+
+/// Why no value may have the type `text`, which plainc only carries along.
+pub(crate) fn type_message(text: &str) -> String {
+    if text.starts_with("tensor") {
+        SPARSE.into()
+    } else {
+        TypeError::for_foreign(text).to_string()
+    }
+}
+
+fn advice(name: &str) -> Option<&'static str> {
+    Some(match name.split_once('.')? {
+        ("gpu" | "nvgpu" | "nvvm" | "amdgpu" | "rocdl" | "spirv" | "xegpu", _) => {
+            "plain C has no GPU; give plainc the module from before it was mapped to one"
         }
-        ("affine", "delinearize_index" | "linearize_index") => "--affine-expand-index-ops".into(),
-        ("affine", _) => "--lower-affine".into(),
-        ("memref", "realloc") => "--expand-realloc".into(),
-        ("memref", "reshape") => "--memref-expand".into(),
-        ("complex", _) => "--convert-complex-to-standard".into(),
-        ("tosa", _) => "--tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor".into(),
-        ("vector", _) => {
-            return Some(
-                "leave vectorisation to the C compiler, and lower with 'mlir-opt \
-                 --convert-linalg-to-loops' instead; 'mlir-opt --convert-vector-to-scf' removes \
-                 only transfers"
-                    .into(),
-            );
+        ("async" | "omp" | "acc" | "mpi" | "shard", _) => {
+            "plain C runs on one thread; give plainc the module from before it was made parallel"
         }
-        ("stablehlo" | "torch" | "flow" | "stream" | "hal" | "hal_inline" | "util" | "vmvx", _) => {
-            return Some(
-                "lower it with 'iree-compile --compile-to=vm --iree-execution-model=inline-static \
-                 --iree-hal-target-device=local \
-                 --iree-hal-local-target-device-backends=vmvx-inline'"
-                    .into(),
-            );
+        ("amx" | "arm_neon" | "arm_sme" | "arm_sve" | "x86" | "x86vector", _) => {
+            "it is an instruction of one machine; give plainc the vector ops that it was made from"
+        }
+        ("vector", "vscale" | "scalable.extract" | "scalable.insert") => {
+            "C has no scalable vectors"
+        }
+        ("sparse_tensor", _) => SPARSE,
+        ("transform", _) => "a transform script is skipped only outside functions",
+        ("llvm", _) => {
+            "plainc reads few ops of this dialect; give it the module from before the conversion \
+             to LLVM"
+        }
+        ("quant", _) => "lower it with 'mlir-opt --lower-quant-ops --strip-func-quant-types'",
+        ("shape", _) => {
+            "lower it with 'mlir-opt --shape-to-shape-lowering --convert-shape-to-std \
+             --convert-shape-constraints'"
+        }
+        ("stablehlo" | "chlo", _) => {
+            "lower it with 'iree-opt --iree-stablehlo-input-transformation-pipeline'"
+        }
+        ("torch", _) => {
+            "lower it with 'iree-opt --pass-pipeline=\"builtin.module(\
+             torch-onnx-to-torch-backend-pipeline,\
+             torch-backend-to-linalg-on-tensors-backend-pipeline)\"'"
+        }
+        ("flow" | "stream" | "hal" | "hal_inline" | "util" | "vmvx", _) => {
+            "lower it with 'iree-compile --compile-to=vm --iree-execution-model=inline-static \
+             --iree-hal-target-device=local \
+             --iree-hal-local-target-device-backends=vmvx-inline'"
         }
         _ => return None,
-    };
-    Some(format!("lower it with 'mlir-opt {passes}'"))
+    })
 }
 
 /// An error for the first use of each unsupported op in `text` but `reported`.

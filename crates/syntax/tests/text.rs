@@ -204,27 +204,20 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
 #[test]
 fn all_unsupported_ops_are_listed_once_each() {
     let text = r#"func.func @f(%t: tensor<4xf32>) attributes {my.flag, my.key = 1} {
-          // linalg.comment
-          %0:2 = linalg.generic {doc = "vector.text"} ins(%t : tensor<4xf32>) {
-            %1 = tensor.empty() : tensor<4xf32>
+          // async.comment
+          %0:2 = async.execute {doc = "my.text"} ins(%t : tensor<4xf32>) {
+            %1 = shape.shape_of() : tensor<4xf32>
             "gpu.barrier"() : () -> ()
-            %2 = tensor.empty() : tensor<4xf32>
-            linalg.yield %1 : f32
+            %2 = shape.shape_of() : tensor<4xf32>
+            async.yield %1 : f32
           }
         }"#;
     let errors = parse(&Context::new(), &Source::new("test.mlir", text)).unwrap_err();
     let found: Vec<_> =
         errors.iter().map(|it| (it.position.as_ref().unwrap().line, &it.message[15..])).collect();
-    assert_eq!(
-        found,
-        [
-            (3, "'linalg.generic'"),
-            (4, "'tensor.empty'"),
-            (5, "'gpu.barrier'"),
-            (7, "'linalg.yield'")
-        ]
-    );
-    assert!(errors[0].notes[0].message.contains("--convert-linalg-to-loops"));
+    let names = ["'async.execute'", "'shape.shape_of'", "'gpu.barrier'", "'async.yield'"];
+    assert_eq!(found, [3, 4, 5, 7].into_iter().zip(names).collect::<Vec<_>>());
+    assert!(errors[0].notes[0].message.contains("one thread"));
 }
 
 #[test]

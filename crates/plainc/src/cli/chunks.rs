@@ -68,8 +68,10 @@ impl Args {
             product
         };
         let products = match self.split_input_file.as_deref() {
-            None | Some("") => [Arc::clone(source)].map(process).into(),
-            Some(marker) => split(source, marker).map(process).collect(),
+            Some(marker) if !marker.is_empty() && source.bytecode().bytes.is_empty() => {
+                split(source, marker).map(process).collect()
+            }
+            _ => [Arc::clone(source)].map(process).into(),
         };
         Chunks { products, failed, separator: &self.output_split_marker }
     }

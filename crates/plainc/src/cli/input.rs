@@ -1,12 +1,11 @@
-//! Reads the text that the user names, however it was saved.
+//! Reads the module that the user names, however it was saved.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use plainc::ir::{Context, Diagnostic, Diagnostics, Loc, Source};
 
 /// The text of the file at `path`, or of standard input for `-`. An empty one is an error, since
@@ -44,39 +43,19 @@ pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Source>> {
-    if let Some(cause) = binary_format(&bytes) {
-        bail!("{name} is {cause}");
+/// The library takes bytecode and UTF-8. Some editors save UTF-16, with a byte-order mark.
+fn decode(name: &str, mut bytes: Vec<u8>) -> Result<Arc<Source>> {
+    match encoding_rs::Encoding::for_bom(&bytes) {
+        Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => drop(bytes.drain(..mark)),
+        Some((encoding, _)) => {
+            let (text, _, is_malformed) = encoding.decode(&bytes);
+            let source = Source::new(name, text);
+            ensure!(!is_malformed, malformed_text(&source, encoding.name()));
+            return Ok(source);
+        }
+        None => {}
     }
-    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed {
-        return Err(malformed_text(&Source::new(name, text), encoding.name()).into());
-    }
-    let text = match text {
-        // The bytes are the text already, so their buffer is kept and nothing is copied.
-        Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes)?,
-        text => text.into_owned(),
-    };
-    Ok(Source::new(name, text))
-}
-
-/// Names the files that people pass by mistake for text, and says how to get the text.
-fn binary_format(bytes: &[u8]) -> Option<&'static str> {
-    const VMFB: &str = "a compiled IREE module (.vmfb) or a ZIP archive, not text; \
-                        for MLIR text, run iree-compile with `--compile-to=vm`";
-    Some(match bytes {
-        [b'M', b'L', 0xEF, b'R', ..] => {
-            "MLIR bytecode, not text; convert it with `mlir-opt FILE -o FILE.mlir`, or iree-opt"
-        }
-        [b'P', b'K', 3, 4, ..] | [_, _, _, _, _, _, 0, 0, b'I', b'R', b'E', b'E', ..] => VMFB,
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
-            "a NumPy array, not text; pass it to `plainc run` as `--input=@FILE`"
-        }
-        [0, ..] | [_, 0, ..] => {
-            "binary data, or UTF-16 with no byte-order mark; save the text as UTF-8"
-        }
-        _ => return None,
-    })
+    Ok(plainc::syntax::read(name, bytes)?)
 }
 
 fn malformed_text(source: &Arc<Source>, encoding: &str) -> Diagnostics {

@@ -21,7 +21,7 @@ Examples:
   plainc emit model.mlir --abi iree -o model_module.h
   mlir-opt --convert-linalg-to-loops kernel.mlir | plainc emit - > kernel.c")]
 pub struct Emit {
-    /// The MLIR text, or - for standard input
+    /// The MLIR text or bytecode, or - for standard input
     file: PathBuf,
     /// Where to write the source, which is complete without the header
     #[arg(short, long, value_name = "OUT.c", default_value = "-")]
@@ -47,7 +47,7 @@ Examples:
   plainc check model.mlir --diagnostic-format json
   plainc check invalid.mlir --split-input-file --verify-diagnostics")]
 pub struct Check {
-    /// The MLIR text, or - for standard input
+    /// The MLIR text or bytecode, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     chunks: chunks::Args,
@@ -60,7 +60,7 @@ Examples:
   plainc print old.mlir -o new.mlir
   plainc print model.mlir --lowered --abi iree")]
 pub struct Print {
-    /// The MLIR text, or - for standard input
+    /// The MLIR text or bytecode, or - for standard input
     file: PathBuf,
     /// Where to write the text
     #[arg(short, long, value_name = "OUT.mlir", default_value = "-")]

@@ -18,6 +18,7 @@ fn the_way_a_file_was_saved_does_not_change_the_c() {
         ADD.replace('\n', "\r\n").into_bytes(),
         ADD.replace(' ', "\t").into_bytes(),
         ADD.trim_end().into(),
+        [b"// gr\xF6\xDFe \"\n", ADD.as_bytes()].concat(),
         utf16(&windows, u16::to_le_bytes),
         utf16(&windows, u16::to_be_bytes),
         windows.into_bytes(),
@@ -32,15 +33,18 @@ fn the_way_a_file_was_saved_does_not_change_the_c() {
 #[test]
 fn what_is_not_text_is_named() {
     let sandbox = Sandbox::new();
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 12] = [
         (b"", "is empty"),
         (b"\xEF\xBB\xBF\r\n", "is empty"),
-        (b"ML\xEFR\x0DMLIR22\0", "MLIR bytecode"),
+        (b"ML\xEFR\x0DMLIR22\0", "damaged or cut short"),
+        (b"\x1C\0\0\0TFL3", "tosa-converter-for-tflite model.tflite"),
+        (b"\x08\x08\x12\x07pytorch", "iree-import-onnx"),
+        (b"PK\x03\x04\0\0model/data.pkl", "torch.onnx.export"),
         (b"PK\x03\x04-\0", ".vmfb"),
         (b"\xF0\x02\0\0\x08\0\0\0IREE", ".vmfb"),
         (b"\x93NUMPY\x01\0", "--input=@FILE"),
         (b"/\0/\0\n\0", "UTF-16 with no byte-order mark"),
-        (b"\n// gr\xF6\xDFe\n", "input:2:6"),
+        (b"// gr\xF6\xDFe\n  gr\xF6\xDFe\n", "input:2:5"),
         (b"\xFF\xFE/\0/\0\x00\xD8\n\0", "not UTF-16LE text"),
     ];
     for (bytes, message) in cases {

@@ -145,8 +145,8 @@ fn a_wrong_npy_file_is_refused_with_the_cause() {
         (npy("<i2", "False", "(3, 1)", &[0; 6]), "shape is wrong"),
         (npy("<i2", "False", "(2,)", &[0; 4]), "shape is wrong"),
         (npy("<i2", "False", "(2, 3)", &[0; 11]), "holds 11 bytes of data, but 2x3xi16 needs 12"),
-        (npy("<U1", "False", "(2, 1)", &[0; 8]), "'<U1' is not supported"),
-        (npy("<i2", "False", &"{[".repeat(20_000), &[]), "nested type"),
+        (npy("<U1", "False", "(2, 1)", &[0; 8]), "\"U1\" is not supported"),
+        (npy("<i2", "False", &"{[".repeat(20_000), &[]), "shape is malformed"),
         (b"PK\x03\x04".to_vec(), ".npz"),
         (b"1,2,3".to_vec(), "not a .npy array"),
     ] {

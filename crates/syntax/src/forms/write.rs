@@ -72,7 +72,8 @@ impl Writer<'_> {
     pub(crate) fn other_attributes(&mut self, op: &OpView, lead: &str) {
         let form = super::of(op.kind);
         let others = op.attrs.iter().copied().filter(|&(key, _)| !super::writes(form, key));
-        let others: Vec<(Name, Attr)> = others.collect();
+        let mut others: Vec<(Name, Attr)> = others.collect();
+        others.sort_by_key(|entry| self.ctx.text(entry.0));
         if !others.is_empty() {
             self.spaced(lead);
             self.dictionary(&others);

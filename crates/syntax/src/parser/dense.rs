@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use plainc_ir::types::builtin::{Complex, Vector};
 use plainc_ir::types::emitc::Array;
-use plainc_ir::{Attr, AttrKind, Context, Dense, Diagnostic, Loc, Name, Type, limits};
+use plainc_ir::{Attr, AttrKind, Dense, Diagnostic, Loc, Name, Type, limits};
 use rustc_hash::FxHashMap;
 
 use super::Parser;
@@ -36,7 +36,7 @@ impl<'s> Parser<'s> {
         let Some((shape, element)) = ctx.shape(ty) else {
             return error_at(self.loc_since(start), "dense elements need a type with a shape");
         };
-        let Some(mut elements) = Elements::new(ctx, element) else {
+        let Some(mut elements) = Elements::new(self, element) else {
             self.scanner = after_word;
             return self.foreign_attr(start);
         };
@@ -64,7 +64,7 @@ impl<'s> Parser<'s> {
         let loc = self.loc_since(start);
         let shaped = ctx.shape(ty).zip(ctx.element_count(ty));
         let readers = shaped.and_then(|((_, element), _)| {
-            Elements::new(ctx, Type::I64).zip(Elements::new(ctx, element))
+            Elements::new(self, Type::I64).zip(Elements::new(self, element))
         });
         let Some((((shape, _), count), (mut indices, mut values))) = shaped.zip(readers) else {
             return error_at(loc, "sparse elements need a static shape of numbers");
@@ -127,7 +127,7 @@ impl<'s> Parser<'s> {
         if let Some(&attr) = self.resources.decoded.get(&(name, ty)) {
             return Ok(attr);
         }
-        let (alignment, bytes) = resources::blob(self.resource(&key, loc)?)?;
+        let (alignment, bytes) = resources::blob(self.source, self.resource(&key, loc)?)?;
         let resource = Some((name, alignment));
         let dense = Dense { ty, bytes: bytes.into(), splat: false, resource };
         let attr = self.ctx.attr(AttrKind::Dense(dense));
@@ -137,7 +137,7 @@ impl<'s> Parser<'s> {
 
     fn resource(&self, key: &str, loc: Loc) -> Parse<Scanner<'s>> {
         let values = self.resources.values.get_or_init(|| {
-            let entries = resources::entries(Scanner::of(self.source))?.into_iter();
+            let entries = resources::entries(self.source)?.into_iter();
             let constants = entries.filter(|entry| entry.group == resources::CONSTANTS);
             Ok(constants.map(|entry| (entry.key, entry.value)).collect())
         });
@@ -153,6 +153,7 @@ impl<'s> Parser<'s> {
 /// Collects elements of one type, as [`Dense`] holds them.
 struct Elements<'c> {
     numbers: NumberReader<'c>,
+    bytecode: &'c [u8],
     is_bool: bool,
     is_complex: bool,
     /// The bytes of one element.
@@ -161,10 +162,12 @@ struct Elements<'c> {
 }
 
 impl<'c> Elements<'c> {
-    fn new(ctx: &'c Context, element: Type) -> Option<Self> {
+    fn new(parser: &Parser<'c>, element: Type) -> Option<Self> {
+        let ctx = parser.ctx;
         let part = ctx.get::<Complex>(element).map(|complex| complex.0);
         Some(Self {
             numbers: NumberReader::new(ctx, part.unwrap_or(element)),
+            bytecode: &parser.source.bytecode().bytes,
             is_bool: ctx.bit_width(element) == Some(1),
             is_complex: part.is_some(),
             size: ctx.element_size(element)?,
@@ -200,8 +203,8 @@ impl<'c> Elements<'c> {
 
     /// Reads nothing, one element, or the bytes of one or of `count` elements.
     fn read_unlisted(&mut self, text: &mut Scanner, count: u64) -> Parse {
-        if text.is_at_bytes() {
-            let bytes = text.bytes_after(&mut [])?.unwrap_or_default();
+        if text.peek() == b'"' {
+            let bytes = text.bytes_after(&mut [], self.bytecode)?.unwrap_or_default();
             self.bytes = if self.is_bool { unpack_bits(bytes, count) } else { bytes };
         } else if text.peek() != b'>' {
             self.read(text)?;

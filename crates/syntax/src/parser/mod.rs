@@ -84,6 +84,7 @@ pub(crate) struct Parser<'s> {
     attr_aliases: Arc<FxHashMap<&'s str, Attr>>,
     /// Types with parameters, by their text: a module spells the same few over and over.
     known_types: FxHashMap<&'s str, Type>,
+    layouts: FxHashMap<OpKind, ops::properties::Layout>,
     locations: location::Locations<'s>,
     /// Whether a type of an unregistered dialect may be here, since no value has it.
     may_be_foreign: bool,
@@ -129,12 +130,13 @@ impl<'s> Parser<'s> {
         Self {
             ctx,
             source,
-            scanner: Scanner::of(source),
+            scanner: Scanner::new(source.text()),
             errors: Vec::new(),
             unsupported_op: None,
             type_aliases: Arc::default(),
             attr_aliases: Arc::default(),
             known_types: FxHashMap::default(),
+            layouts: FxHashMap::default(),
             locations: location::Locations::default(),
             may_be_foreign: false,
             last_foreign: None,

@@ -78,8 +78,18 @@ impl Parser<'_> {
             }
             form => self.pieces(form, op)?,
         }
+        self.drop_defaults(op);
         op.loc.origin = self.trailing_location()?;
         Ok(())
+    }
+
+    /// MLIR writes a property that has its default value in some forms only. The IR never has it.
+    fn drop_defaults(&mut self, op: &mut OpSpec) {
+        let (ctx, kind, layouts) = (self.ctx, op.kind, &mut self.layouts);
+        op.attrs.0.retain(|&mut (key, value)| {
+            !ctx.is_default_property(key, value)
+                || !layouts.entry(kind).or_insert_with(|| kind.layout()).is_optional(ctx.text(key))
+        });
     }
 
     fn generic_op(&mut self, op: &mut Draft) -> Parse {

@@ -34,7 +34,7 @@ impl Parser<'_> {
         self.last_foreign = Some(ty);
         match self.ctx.get(ty) {
             Some(Foreign(text)) if !self.may_be_foreign => {
-                error_at(self.loc_since(start), TypeError::for_foreign(text).to_string())
+                error_at(self.loc_since(start), crate::unsupported::type_message(text))
             }
             _ => Ok(ty),
         }
@@ -111,7 +111,7 @@ impl Parser<'_> {
         checked.or_else(|error| error_at(self.loc_since(start), error.to_string()))
     }
 
-    /// A type, which is [`Param::Foreign`] if its dialect is not registered.
+    /// A type, which is [`Param::Foreign`] if its dialect is not registered or it is sparse.
     pub(super) fn type_or_foreign(&mut self) -> Parse<Param> {
         let start = self.offset();
         let ty = if self.peek() == b'!' {
@@ -123,7 +123,14 @@ impl Parser<'_> {
         } else {
             self.builtin_type()?
         };
-        self.checked_type(start, Ok(ty)).map(Param::Type)
+        let ty = self.checked_type(start, Ok(ty))?;
+        let encoding = self.ctx.get::<Tensor>(ty).and_then(|tensor| tensor.encoding);
+        Ok(match encoding.map(|encoding| self.ctx.attr_kind(encoding)) {
+            Some(AttrKind::Foreign(text)) if text.starts_with("#sparse_tensor") => {
+                Param::Foreign(self.ctx.show(ty))
+            }
+            _ => Param::Type(ty),
+        })
     }
 
     pub(super) fn is_at_type(&self) -> bool {
@@ -168,17 +175,10 @@ impl Parser<'_> {
             true => self.expect("x").map(|()| None)?,
             false => Some(self.dimensions()?),
         };
-        let (loc, element) = (self.loc(), self.ty()?);
+        let element = self.ty()?;
         let mut next_attr = || self.eat(",").then(|| self.attr()).transpose();
         let first = next_attr()?;
         if is_tensor {
-            let is_sparse = |encoding| matches!(ctx.attr_kind(encoding), AttrKind::Foreign(text) if text.starts_with("#sparse_tensor"));
-            if first.is_some_and(is_sparse) && !self.may_be_foreign {
-                return error_at(
-                    loc,
-                    "plain C has no sparse tensors: lower them with 'mlir-opt --sparsification-and-bufferization'",
-                );
-            }
             return Ok(ctx.intern(Tensor { shape, element, encoding: first }));
         }
         let (layout, space) = match first.map(|attr| ctx.attr_kind(attr)) {

@@ -59,15 +59,18 @@ fn finish(mut printer: Printer, source: Option<&Source>) -> String {
         add(CONSTANTS, printer.ctx.text(name), blob_text(alignment, bytes));
     }
     // An attribute that is only text may name a constant too, and the other entries are tools' own.
-    let entries =
-        source.and_then(|it| resources::entries(Scanner::of(it)).ok()).unwrap_or_default();
+    let entries = source.and_then(|source| resources::entries(source).ok()).unwrap_or_default();
     let named = if entries.is_empty() { FxHashSet::default() } else { named_constants(&text) };
     for mut entry in entries {
         let is_written = printer.resources.contains_key(&printer.ctx.name(&entry.key));
         if entry.group != CONSTANTS || (named.contains(&*entry.key) && !is_written) {
-            let start = entry.value.offset();
-            let value = entry.value.skip_token().map_or("", |()| entry.value.text_since(start));
-            add([&entry.group[0], &entry.group[1]], &entry.key, value.into());
+            let (start, blob) =
+                (entry.value.offset(), source.map(|it| resources::blob(it, entry.value)));
+            let value = match blob {
+                Some(Ok((alignment, bytes))) => blob_text(alignment, &bytes),
+                _ => entry.value.skip_token().map_or("", |()| entry.value.text_since(start)).into(),
+            };
+            add([&entry.group[0], &entry.group[1]], &entry.key, value);
         }
     }
     write_sections(&mut text, sections);

@@ -44,7 +44,7 @@ Examples:
   plainc run model.mlir --function=predict --input=@digit.npy --output=@scores.npy --repeat=100
   CFLAGS='-g -fsanitize=address' plainc run tests.mlir --all --link host.c")]
 pub struct Args {
-    /// The MLIR text, or - for standard input
+    /// The MLIR text or bytecode, or - for standard input
     file: PathBuf,
     /// The export or public function to call
     #[arg(long, value_name = "NAME", group = "what")]
