@@ -106,6 +106,12 @@ impl Options {
     pub fn emit(&self) -> emit::Options {
         let Self { language, line_directives, declare_variables_at_top, file_id, .. } =
             self.clone();
-        emit::Options { language, line_directives, declare_variables_at_top, file_id }
+        emit::Options {
+            language,
+            line_directives,
+            declare_variables_at_top,
+            file_id,
+            ..Default::default()
+        }
     }
 }
