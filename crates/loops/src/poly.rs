@@ -1,14 +1,13 @@
 //! Polynomials over a function's integer values, with arithmetic modulo 2⁶⁴.
-#![allow(missing_docs)]
 
 use std::ops::{Add, Neg, Sub};
 
 use cranelift_entity::packed_option::PackedOption;
 use plainc_ir::Value;
-use smallvec::SmallVec;
-
 use plainc_ir::range::Range;
+use smallvec::{SmallVec, smallvec};
 
+/// The most factors in a term: enough for a counter times three dynamic sizes.
 const MAX_DEGREE: usize = 4;
 
 /// A sum of [`Term`]s and a constant. A 32-bit value in it is read with its sign.
@@ -16,7 +15,9 @@ const MAX_DEGREE: usize = 4;
 /// Equal polynomials compare equal: terms are sorted by their factors, and none is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Poly {
+    /// The terms that have factors.
     pub terms: SmallVec<[Term; 2]>,
+    /// What is added to them.
     pub constant: i64,
 }
 
@@ -25,6 +26,7 @@ pub struct Poly {
 pub struct Term {
     /// In ascending order, which puts the empty places last.
     factors: [PackedOption<Value>; MAX_DEGREE],
+    /// The multiple.
     pub coefficient: i64,
 }
 
@@ -38,6 +40,7 @@ impl Term {
         Some(term)
     }
 
+    /// The values that are multiplied, with repeats.
     pub fn factors(&self) -> impl Iterator<Item = Value> + Clone {
         self.factors.iter().map_while(|factor| factor.expand())
     }
@@ -56,11 +59,14 @@ impl From<i64> for Poly {
 
 impl From<Value> for Poly {
     fn from(value: Value) -> Self {
-        Self { terms: Term::new([value].into_iter(), 1).into_iter().collect(), constant: 0 }
+        let mut term = Term { factors: Default::default(), coefficient: 1 };
+        term.factors[0] = value.into();
+        Self { terms: smallvec![term], constant: 0 }
     }
 }
 
 impl Poly {
+    /// The sum of `terms`, in any order, and `constant`.
     pub fn sum(terms: impl IntoIterator<Item = Term>, constant: i64) -> Self {
         let mut sum = Self::from(constant);
         for term in terms {
@@ -78,15 +84,18 @@ impl Poly {
         sum
     }
 
+    /// Its value, if it has no terms.
     pub fn as_constant(&self) -> Option<i64> {
         self.terms.is_empty().then_some(self.constant)
     }
 
     /// The value that is all there is to it, if there is one.
     pub fn as_value(&self) -> Option<Value> {
-        self.values().next().filter(|&value| *self == value.into())
+        let (&[term], 0) = (&self.terms[..], self.constant) else { return None };
+        term.factors[0].expand().filter(|_| term.coefficient == 1 && term.factors[1].is_none())
     }
 
+    /// Whether it is this constant.
     pub fn is(&self, constant: i64) -> bool {
         self.as_constant() == Some(constant)
     }
@@ -114,6 +123,7 @@ impl Poly {
         if self.looks_negative() { -self } else { self.clone() }
     }
 
+    /// The product with a number.
     pub fn scaled(&self, by: i64) -> Self {
         Self::sum(self.scaled_terms(by), self.constant.wrapping_mul(by))
     }

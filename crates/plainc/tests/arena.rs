@@ -62,6 +62,38 @@ fn random_modules_stay_in_their_stated_arenas() {
     }
 }
 
+/// Takes and frees blocks at random. None may be overwritten, and in the end all is one gap again.
+const CHURN: &str = r#"
+static char memory[1 << 16];
+int main(void) {
+  m_options options = {.arena = memory + 3, .arena_size = sizeof memory - 3};
+  m_state *state;
+  struct { unsigned char *bytes; size_t size; } held[200] = {{0}};
+  uint32_t dice = 1;
+  if (m_create(&options, &state)) return 1;
+  const pc_allocator *arena = m_allocator(state);
+  for (int turn = 0; turn < 100200; ++turn) {
+    dice = dice * 1664525 + 1013904223;
+    size_t at = turn < 100000 ? (dice >> 8) % 200 : (size_t)turn % 200;
+    for (size_t i = 0; held[at].bytes && i < held[at].size; ++i) {
+      if (held[at].bytes[i] != at) return 2;
+    }
+    if (held[at].bytes) arena->release(arena->user, held[at].bytes, held[at].size);
+    held[at].size = (dice >> 20) % 800;
+    held[at].bytes = turn < 100000 ? arena->allocate(arena->user, held[at].size) : NULL;
+    if (held[at].bytes) memset(held[at].bytes, (int)at, held[at].size);
+  }
+  return !arena->allocate(arena->user, sizeof memory - M_ARENA_SIZE - 32);
+}
+"#;
+
+#[test]
+fn the_allocator_never_gives_bytes_twice_and_joins_its_gaps() {
+    let options = Options { no_malloc: true, ..Options::default() };
+    let translation = plainc::translate("m.mlir", "vm.module @m {}", &options).unwrap();
+    run(&format!("{}{CHURN}", translation.source()));
+}
+
 fn run(program: &str) -> String {
     let output = |command: &mut Command| {
         let ran = command.output().unwrap();

@@ -5,23 +5,11 @@ use plainc_ir::{Context, Cursor, Item, Value};
 use super::names::Names;
 use super::plan::{Plan, Rodata};
 
-/// The support files that every ABI prints after its own primitives.
-pub(super) const SHARED_SUPPORT: [&str; 4] = [
-    include_str!("c/target.c"),
-    include_str!("c/buffers.c"),
-    crate::scalar::SUPPORT,
-    crate::optimise::SUPPORT,
-];
-
-/// The support name that stops the build on a big-endian target. Every module needs it.
-pub(super) const BYTE_ORDER_CHECK: &str = "PC_LITTLE_ENDIAN";
-
 /// How a module meets its host.
 ///
 /// An ABI defines, for each module, the struct `PREFIX_state` with a member `pc_context context`
 /// and [`Plan::global_members`], and the C functions of each [`Import`](super::plan::Import) that
-/// is used. For each file it defines the primitives that bodies and [`SHARED_SUPPORT`] call:
-/// those of `standalone/c/primitives.c` and `standalone/c/lists.c`, and the types under them.
+/// is used. For each file it defines the helpers that [`pc`](super::pc) lists for both ABIs.
 pub(super) trait Boundary: Sync {
     /// A borrowed ref to `rodata`. There is a `state` unless the ABI is the standalone one.
     fn rodata_ref(
@@ -35,6 +23,6 @@ pub(super) trait Boundary: Sync {
     /// All the items of one module, in order. `functions` are its lowered functions.
     fn module(&self, plan: &Plan, names: &mut Names, functions: Vec<Item>) -> Vec<Item>;
 
-    /// What goes at the top of a file of these `items`.
-    fn support(&self, ctx: &Context, plans: &[Plan], items: &[Item]) -> Vec<Item>;
+    /// Adds the support code that the modules under `root` use, once they are all lowered.
+    fn add_support(&self, ctx: &Context, plans: &[Plan], root: &mut Item);
 }

@@ -3,8 +3,11 @@
 use plainc_ir::ops::{cf, emitc, func};
 use plainc_ir::types::vm::{GlobalPointer, List, Ref};
 use plainc_ir::{
-    Body, Context, Cursor, Edge, Item, Loc, Name, OpSpec, Type, Value, Visibility, key,
+    Body, Context, Cursor, Edge, Effect, Item, Loc, OpSpec, Type, Value, Visibility, key,
 };
+
+use super::pc;
+use crate::support::{Calls, Helper, Part, support_item};
 
 /// C99 promises no longer string literal than 4095 characters, and a status adds its code.
 pub(super) const LONGEST_STRING: usize = 3900;
@@ -25,9 +28,9 @@ pub(super) struct CTypes {
 impl CTypes {
     pub(super) fn new(ctx: &Context, prefix: &str) -> Self {
         Self {
-            status: ctx.opaque("pc_status"),
-            reference: ctx.opaque("pc_ref"),
-            context: ctx.opaque("pc_context"),
+            status: pc::STATUS.ty(ctx),
+            reference: pc::REF.ty(ctx),
+            context: pc::CONTEXT.ty(ctx),
             state: ctx.pointer(ctx.opaque(format!("{prefix}_state"))),
         }
     }
@@ -82,27 +85,54 @@ pub(super) fn ref_type_name(ctx: &Context, ty: Type) -> Option<&str> {
 
 /// A C string literal that holds `bytes`, as far as compilers must accept them.
 pub(crate) fn string_literal(bytes: impl AsRef<[u8]>) -> String {
-    let mut text = String::from('"');
-    for &byte in bytes.as_ref().iter().take(LONGEST_STRING) {
-        match byte {
-            b'"' | b'\\' => text.extend(['\\', byte.into()]),
-            b'?' if text.ends_with('?') => text.push_str("\\?"),
-            b'\n' => text.push_str("\\n"),
-            b' '..=b'~' => text.push(byte.into()),
-            _ => text.push_str(&format!("\\{byte:03o}")),
-        }
-    }
-    text + "\""
+    let bytes = bytes.as_ref();
+    plainc_ir::types::c::string_literal(&bytes[..bytes.len().min(LONGEST_STRING)])
 }
 
-/// The C text of a constant error.
-pub(super) fn error(code: &str, message: impl AsRef<[u8]>) -> String {
-    format!("PC_ERROR({code}, {})", string_literal(message))
+/// Why a call failed.
+#[derive(Clone, Copy)]
+pub(super) enum Code {
+    InvalidArgument,
+    NotFound,
+    FailedPrecondition,
+    OutOfRange,
+    /// The module's own.
+    Number(i64),
+}
+
+/// A constant error.
+pub(super) fn error(code: Code, message: impl AsRef<[u8]>) -> Helper {
+    let code = match code {
+        Code::InvalidArgument => "PC_INVALID_ARGUMENT",
+        Code::NotFound => "PC_NOT_FOUND",
+        Code::FailedPrecondition => "PC_FAILED_PRECONDITION",
+        Code::OutOfRange => "PC_OUT_OF_RANGE",
+        Code::Number(number) => &number.to_string(),
+    };
+    pc::ERROR.with(format_args!("{code}, {}", string_literal(message)))
+}
+
+/// A function of the C library or of IREE's runtime.
+pub(super) const fn external(name: &'static str) -> Helper {
+    Helper::new(name, Effect::Write)
 }
 
 /// An item that prints `text` as it is.
 pub(super) fn verbatim(ctx: &Context, text: &str) -> Item {
     Item::new(emitc::VERBATIM, Loc::UNKNOWN).with_attr(key::VALUE, ctx.string_attr(text))
+}
+
+/// The items that `print` makes of `parts`. If they access buffers, GCC is kept from warning of
+/// accesses that their checks prevent.
+pub(super) fn support_items(
+    ctx: &Context,
+    parts: &[&Part],
+    print: impl Fn(&Part) -> Item,
+) -> Vec<Item> {
+    let has_checks = parts.iter().any(|part| part.name == pc::CHECK_READ.name());
+    let [before, after] = [include_str!("c/quiet_begin.h"), include_str!("c/quiet_end.h")]
+        .map(|text| has_checks.then(|| support_item(ctx, text.trim_end())));
+    before.into_iter().chain(parts.iter().map(|part| print(part))).chain(after).collect()
 }
 
 /// A private function, whose parameters are those of the entry block of `body`.
@@ -113,6 +143,7 @@ pub(super) fn function(ctx: &Context, name: &str, body: Body, result: Option<Typ
         .named(ctx.name(name), Visibility::Private)
         .with_attr(key::FUNCTION_TYPE, ctx.type_attr(signature))
         .with_attr(key::SPECIFIERS, ctx.array_attr([ctx.string_attr("static")]))
+        .with_attr(key::PLAINC_SUPPORT, ctx.unit_attr())
         .with(body)
 }
 
@@ -134,12 +165,10 @@ pub(super) fn result_name(index: usize, count: usize) -> String {
 
 /// More short forms for a [`Cursor`].
 pub(super) trait Build {
-    /// Calls the support function `callee` for its effect.
-    fn run(&mut self, callee: &str, args: &[Value]);
-    /// Calls the support function `callee`, which has an effect and gives a `ty`.
-    fn get(&mut self, callee: &str, args: &[Value], ty: Type) -> Value;
-    /// Calls the support function `callee`, which is all that `purity` says.
-    fn compute(&mut self, callee: &str, args: &[Value], purity: Name, ty: Type) -> Value;
+    /// Calls `helper` for its effect.
+    fn run(&mut self, helper: Helper, args: &[Value]);
+    /// Calls `helper`, which gives a `ty`.
+    fn get(&mut self, helper: Helper, args: &[Value], ty: Type) -> Value;
     /// Calls the function that is the symbol `callee`.
     fn call(&mut self, callee: &str, args: &[Value], result: Option<Type>) -> Option<Value>;
     /// Converts between pointers. The target is a type attribute of the call.
@@ -159,16 +188,12 @@ pub(super) trait Build {
 }
 
 impl Build for Cursor<'_> {
-    fn run(&mut self, callee: &str, args: &[Value]) {
-        self.call_opaque(callee, args).build();
+    fn run(&mut self, helper: Helper, args: &[Value]) {
+        self.helper(helper, args).build();
     }
 
-    fn get(&mut self, callee: &str, args: &[Value], ty: Type) -> Value {
-        self.call_opaque(callee, args).value(ty)
-    }
-
-    fn compute(&mut self, callee: &str, args: &[Value], purity: Name, ty: Type) -> Value {
-        self.call_opaque(callee, args).flag(purity).value(ty)
+    fn get(&mut self, helper: Helper, args: &[Value], ty: Type) -> Value {
+        self.helper(helper, args).value(ty)
     }
 
     fn call(&mut self, callee: &str, args: &[Value], result: Option<Type>) -> Option<Value> {
@@ -181,11 +206,11 @@ impl Build for Cursor<'_> {
     fn cast_pointer(&mut self, value: Value, ty: Type) -> Value {
         let ctx = self.ctx;
         let args = ctx.array_attr([ctx.int_attr(0, Type::INDEX), ctx.type_attr(ty)]);
-        self.call_opaque("PC_CAST", &[value]).attr(key::ARGS, args).flag(key::PLAINC_PURE).value(ty)
+        self.helper(pc::CAST, &[value]).attr(key::ARGS, args).value(ty)
     }
 
     fn is_set(&mut self, value: Value) -> Value {
-        self.op(emitc::CAST).operands(&[value]).flag(key::PLAINC_NO_WRAP).value(Type::I1)
+        self.implicit_cast(value, Type::I1)
     }
 
     fn string(&mut self, bytes: Option<&[u8]>) -> Value {
@@ -217,7 +242,7 @@ impl Build for Cursor<'_> {
             let element = self.subscript(array, &[index]);
             self.assign(element, value);
         }
-        self.op(emitc::CAST).operands(&[array]).flag(key::PLAINC_NO_WRAP).value(ctx.pointer(ty))
+        self.implicit_cast(array, ctx.pointer(ty))
     }
 
     fn switch(&mut self, index: Value, cases: &[i32], edges: Vec<Edge>) {
@@ -234,16 +259,5 @@ impl Build for Cursor<'_> {
 
     fn leave(&mut self, result: Option<Value>) {
         self.op(func::RETURN).operands(result.as_slice()).build();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn strings_stay_text() {
-        assert_eq!(string_literal(b"???/ \"\\\n\xff1"), r#""?\?\?/ \"\\\n\3771""#);
-        assert_eq!(string_literal([b'a'; 5000]).len(), LONGEST_STRING + 2);
     }
 }

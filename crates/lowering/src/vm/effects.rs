@@ -3,22 +3,20 @@
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use plainc_ir::graph::Cfg;
-use plainc_ir::ops::vm::{self, Slot, VmFamily};
-use plainc_ir::types::vm::List;
-use plainc_ir::{Body, Context, Effect, Family, Item, Op, Scalar, Type, Value, key};
+use plainc_ir::ops::vm::{self, Instance, Memory, Slot, VmFamily};
+use plainc_ir::{Body, Context, Family, Item, Op, Scalar, Type, Value, key};
 use rayon::prelude::*;
 
 use super::c;
+use super::hal::Builtin;
 use super::names::Names;
 use super::plan::{Plan, Symbol};
+use super::prepare::INIT;
+use super::stack::frame_bytes;
 use crate::Abi;
 
-/// The stack that a call is taken to need, and that each value of its function adds. They are
-/// above what compilers use without optimisation.
-const FRAME_BYTES: u64 = 64;
-const VALUE_BYTES: u64 = 16;
-/// What an op adds whose support function has locals of its own, in case that is inlined.
-const INLINED_BYTES: u64 = 96;
+/// An import may fail, and may call back into the instance.
+const CALL_OF_HOST: Memory = Memory::reading(&[]).showing_the_host();
 
 /// What the ops of one function do, apart from the functions that they call.
 #[derive(Default)]
@@ -27,6 +25,10 @@ struct Summary {
     needs_state: bool,
     can_fail: bool,
     sets_ref_globals: bool,
+    /// Whether it stores a ref in a global itself.
+    stores_refs: bool,
+    /// Whether it may own a ref, or take one out of a list, and so run a destructor of the host's.
+    may_free: bool,
     nests_lists: bool,
     frame_bytes: u64,
     callees: Vec<usize>,
@@ -39,8 +41,12 @@ struct Summary {
 
 /// Fills in the plan's functions, and names the helpers that they need.
 pub(super) fn summarise(plan: &mut Plan, functions: &[&Item], names: &mut Names) {
-    let summaries: Vec<Summary> = functions.par_iter().map(|it| Summary::of(plan, it)).collect();
-    mark_used(plan, &summaries);
+    let mut summaries: Vec<Summary> =
+        functions.par_iter().map(|it| Summary::of(plan, it)).collect();
+    if mark_used(plan, &summaries) {
+        // A destructor may call the export that does so.
+        summaries.iter_mut().for_each(|summary| summary.sets_ref_globals |= summary.may_free);
+    }
     propagate(plan, &summaries);
     choose_public(plan, &summaries);
     for (index, summary) in summaries.into_iter().enumerate() {
@@ -62,7 +68,7 @@ pub(super) fn may_divide_by_zero(ctx: &Context, body: &Body, op: Op) -> bool {
 
 /// Whether the optimiser has shown that `op` needs no check.
 pub(super) fn is_proved(body: &Body, op: Op) -> bool {
-    body.attr(op, key::PLAINC_NO_WRAP).is_some()
+    body.attr(op, key::PLAINC_PROVED).is_some()
 }
 
 /// The name of the type that the cast `op` must check for, if it must.
@@ -79,38 +85,27 @@ pub(super) fn rodata_of(plan: &Plan, body: &Body, value: Value) -> Option<usize>
 
 impl Summary {
     fn of(plan: &Plan, function: &Item) -> Self {
-        let mut summary = Self { frame_bytes: FRAME_BYTES, ..Self::default() };
-        let Some(body) = function.body() else { return summary };
-        if function.kind != vm::FUNC {
-            body.walk(Body::ROOT, &mut |op| summary.add_values(plan.ctx, body, op));
+        let mut summary = Self { frame_bytes: frame_bytes(plan.ctx, function), ..Self::default() };
+        let Some(body) = function.body().filter(|_| function.kind == vm::FUNC) else {
             return summary;
-        }
+        };
         let cfg = Cfg::new(body, Body::ROOT);
         for &block in cfg.blocks() {
-            summary.frame_bytes += VALUE_BYTES * body.args(block).len() as u64;
             body.ops(block).iter().for_each(|&op| summary.add(plan, body, op));
         }
         Self { cfg: Some(cfg), ..summary }
     }
 
-    fn add_values(&mut self, ctx: &Context, body: &Body, op: Op) {
-        if body.kind(op).effect() != Effect::Constant {
-            let elements =
-                |ty: Type| if ty.is_common() { 1 } else { ctx.element_count(ty).unwrap_or(1) };
-            let values: u64 = body.results(op).map(|result| elements(body.ty(result))).sum();
-            self.frame_bytes += VALUE_BYTES * values;
-        }
-    }
-
     fn add(&mut self, plan: &Plan, body: &Body, op: Op) {
         let kind = body.kind(op);
-        self.add_values(plan.ctx, body, op);
         let mut asserts = false;
         match plan.symbol(body.attr(op, key::CALLEE)) {
             Some(Symbol::Function(callee)) => self.callees.push(callee),
             Some(Symbol::Import(import)) => {
-                self.add_import_call(plan, import);
-                asserts = plan.imports[import].builtin.is_some_and(|it| it.is_assertion());
+                let builtin = plan.imports[import].builtin;
+                self.called_imports.extend(builtin.is_none().then_some(import));
+                self.add_memory(builtin.map_or(CALL_OF_HOST, Builtin::memory), false);
+                asserts = builtin == Some(Builtin::Assert);
             }
             _ => {}
         }
@@ -120,30 +115,27 @@ impl Summary {
             self.rodata.extend(used.filter_map(|(_, value)| rodata_of(plan, body, value)));
         }
         if let Family::Vm(family) = kind.family() {
-            self.add_uses(plan, body, op, family);
-            let (needs_state, can_fail) = needs(plan, body, op, family);
-            self.needs_state |= needs_state;
-            self.can_fail |= can_fail;
+            self.add_memory(family.memory(), is_proved(body, op));
+            self.add_special(plan, body, op, family);
         }
     }
 
-    /// A host's function may call back into the instance.
-    fn add_import_call(&mut self, plan: &Plan, import: usize) {
-        let builtin = plan.imports[import].builtin;
-        self.called_imports.push(import);
-        self.can_fail = true;
-        self.needs_state |= builtin.is_none_or(|it| it.takes_context);
-        self.sets_ref_globals |= builtin.is_none_or(|it| it.shows_the_host());
+    fn add_memory(&mut self, memory: Memory, is_proved: bool) {
+        self.needs_state |= memory.instance != Instance::Unused;
+        self.can_fail |= memory.may_fail && !is_proved;
+        self.sets_ref_globals |= memory.instance == Instance::Changed;
+        self.stores_refs |= memory.instance == Instance::Changed && memory.keeps.is_some();
+        self.may_free |= memory.allocates || memory.keeps.is_some();
     }
 
-    fn add_uses(&mut self, plan: &Plan, body: &Body, op: Op, family: VmFamily) {
+    /// What depends on more than an op's family.
+    fn add_special(&mut self, plan: &Plan, body: &Body, op: Op, family: VmFamily) {
         use VmFamily::*;
         let c_type = |slot| if let Slot::Number(ty) = slot { ty } else { plan.types.reference };
         match family {
             GlobalLoadIndirect(slot) | GlobalStoreIndirect(slot) => {
                 self.addressed.push(c_type(slot))
             }
-            CallVariadic => self.frame_bytes += VALUE_BYTES * body.operands(op).len() as u64,
             ImportResolved => {
                 if let Some(Symbol::Import(index)) = plan.symbol(body.attr(op, key::IMPORT))
                     && plan.imports[index].is_optional()
@@ -153,54 +145,37 @@ impl Summary {
                     self.needs_state = true;
                 }
             }
-            ListSet(Slot::Ref) => {
-                let ty = body.ty(body.operands(op)[2]);
-                self.nests_lists |= ty == Type::VM_ANY_REF || plan.ctx.is::<List>(ty);
+            RefCast if cast_check(plan.ctx, body, op).is_some() => {
+                (self.needs_state, self.can_fail) = (true, true);
             }
+            RodataRef => self.needs_state |= plan.abi != Abi::Standalone,
+            ListReserve | ListResize => self.needs_state |= plan.no_malloc,
+            ListGet(Slot::Ref) => self.may_free = true,
+            ListSet(Slot::Ref) => self.nests_lists = true,
+            Scalar(..) => self.can_fail |= may_divide_by_zero(plan.ctx, body, op),
             _ => {}
         }
-        if matches!(
-            family,
-            ListAlloc | ListReserve | ListResize | ListGet(_) | ListSet(_) | BufferHash
-        ) {
-            self.frame_bytes += INLINED_BYTES;
-        }
-        self.sets_ref_globals |=
-            matches!(family, GlobalStore(Slot::Ref) | GlobalStoreIndirect(Slot::Ref) | Yield);
     }
 }
 
-/// Whether `op` needs the state, and whether it can fail. What it calls is not counted.
-fn needs(plan: &Plan, body: &Body, op: Op, family: VmFamily) -> (bool, bool) {
-    use VmFamily::*;
-    match family {
-        GlobalLoadIndirect(_)
-        | GlobalStoreIndirect(_)
-        | BufferAlloc
-        | BufferClone
-        | ListAlloc
-        | ListGet(Slot::Ref)
-        | ListSet(Slot::Ref)
-        | Yield => (true, true),
-        RefCast if cast_check(plan.ctx, body, op).is_some() => (true, true),
-        GlobalLoad(_) | GlobalStore(_) | Trace | Print | Break | CondBreak => (true, false),
-        RodataRef => (plan.abi != Abi::Standalone, false),
-        BufferLength | BufferLoad(_) | BufferStore(_) => (false, !is_proved(body, op)),
-        ListReserve | ListResize => (plan.no_malloc, true),
-        BufferCopy | BufferCompare | BufferHash | BufferFill(_) | ListSize | ListGet(_)
-        | ListSet(_) | Fail | CondFail | Check(_) => (false, true),
-        Scalar(..) => (false, may_divide_by_zero(plan.ctx, body, op)),
-        _ => (false, false),
-    }
-}
-
-fn mark_used(plan: &mut Plan, summaries: &[Summary]) {
-    let mut pending: Vec<usize> = plan.exports.iter().map(|export| export.function).collect();
-    while let Some(index) = pending.pop() {
-        if !std::mem::replace(&mut plan.functions[index].is_used, true) {
-            pending.extend(&summaries[index].callees);
+/// Marks the functions that the exports lead to. Says whether one may replace a global's ref once
+/// the instance has been created.
+fn mark_used(plan: &mut Plan, summaries: &[Summary]) -> bool {
+    let mut mark_from = |is_start_up: bool| {
+        let exports = plan.exports.iter().filter(|it| (it.name == INIT) == is_start_up);
+        let mut pending: Vec<usize> = exports.map(|export| export.function).collect();
+        let mut stores_refs = false;
+        while let Some(index) = pending.pop() {
+            if !std::mem::replace(&mut plan.functions[index].is_used, true) {
+                pending.extend(&summaries[index].callees);
+                stores_refs |= summaries[index].stores_refs;
+            }
         }
-    }
+        stores_refs
+    };
+    let stores_later = mark_from(false);
+    mark_from(true);
+    stores_later
 }
 
 /// Gives each function the needs of its callees. A recursive one counts its stack in the state.
@@ -255,8 +230,7 @@ fn record_uses(plan: &mut Plan, summary: &Summary, names: &mut Names) {
     let mut claim = |what: &str, whose: &str| names.claim(&plan.prefix, &format!("{what}_{whose}"));
     for &index in &summary.called_imports {
         let import = &mut plan.imports[index];
-        let builtin = import.builtin.map(|builtin| builtin.c_name());
-        import.c_name.get_or_insert_with(|| builtin.unwrap_or_else(|| claim("call", &import.name)));
+        import.c_name.get_or_insert_with(|| claim("call", &import.name));
     }
     for &index in &summary.queried_imports {
         let import = &mut plan.imports[index];
@@ -272,11 +246,5 @@ fn record_uses(plan: &mut Plan, summary: &Summary, names: &mut Names) {
 
 /// Whether `op` may take memory or time enough that dead refs are worth releasing before it.
 pub(super) fn may_allocate(body: &Body, op: Op) -> bool {
-    use VmFamily::*;
-    let Family::Vm(family) = body.kind(op).family() else { return false };
-    body.kind(op) == vm::YIELD
-        || matches!(
-            family,
-            Call | CallVariadic | BufferAlloc | BufferClone | ListAlloc | ListReserve | ListResize
-        )
+    matches!(body.kind(op).family(), Family::Vm(family) if family.memory().allocates)
 }

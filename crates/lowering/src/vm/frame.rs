@@ -6,6 +6,12 @@
 use plainc_ir::{Block, Body, Context, Cursor, Item, Type, Value};
 
 use super::c::{self, Build, CTypes};
+use super::pc;
+use crate::support::{Calls, Helper};
+
+/// A function with more owners keeps them in one array. A compiler follows each separate variable
+/// along every jump to the cleanup, which takes it quadratic time.
+const MAX_NAMED_OWNERS: usize = 24;
 
 /// A function under construction.
 pub(super) struct Frame<'a> {
@@ -17,6 +23,8 @@ pub(super) struct Frame<'a> {
     status: Option<Value>,
     small_numbers: [Option<Value>; 9],
     owners: Vec<Value>,
+    /// The array that all the owners are in, and its length, if they are many.
+    owner_array: Option<[Value; 2]>,
     /// The block that releases `owners`, once something has jumped to it.
     cleanup: Option<Block>,
 }
@@ -31,8 +39,8 @@ impl<'a> Frame<'a> {
     ) -> Self {
         let (entry, prologue) = (body.entry(), body.create_block());
         let at = Cursor::new(ctx, body, entry);
-        let (status, small_numbers, owners, cleanup) = Default::default();
-        Self { at, types, result, prologue, status, small_numbers, owners, cleanup }
+        let (status, small_numbers, owners, owner_array, cleanup) = Default::default();
+        Self { at, types, result, prologue, status, small_numbers, owners, owner_array, cleanup }
     }
 
     /// A private function that `fill` builds, parameters and exits included.
@@ -59,9 +67,27 @@ impl<'a> Frame<'a> {
 
     /// A variable that owns a ref. All of them must be made before the first exit.
     pub(super) fn owner(&mut self, hint: &str) -> Value {
-        let owner = self.declare(self.types.reference, "PC_NULL", hint);
+        let owner = self.declare(self.types.reference, Some(pc::NULL), hint);
         self.owners.push(owner);
         owner
+    }
+
+    /// All the owners of a function, with these names if they are few.
+    pub(super) fn all_owners(&mut self, hints: &[String]) -> Vec<Value> {
+        if hints.len() <= MAX_NAMED_OWNERS {
+            return hints.iter().map(|hint| self.owner(hint)).collect();
+        }
+        let (ctx, count) = (self.at.ctx, hints.len() as i64);
+        let array = self.declare(ctx.array([count], self.types.reference), None, "refs");
+        let mut at = Cursor::new(ctx, self.at.body, self.prologue);
+        let whole = [array, at.int(count, Type::I32)];
+        at.run(pc::NULL_ALL, &whole);
+        let element = |index| {
+            let index = at.int(index, Type::I32);
+            at.subscript(array, &[index])
+        };
+        (self.owners, self.owner_array) = ((0..count).map(element).collect(), Some(whole));
+        self.owners.clone()
     }
 
     /// An `i32` of at most 8. There is one constant for each, since every buffer access has two.
@@ -74,17 +100,17 @@ impl<'a> Frame<'a> {
     /// Releases the ref in `owner` now.
     pub(super) fn clear(&mut self, owner: Value) {
         let address = self.at.address_of(owner);
-        self.at.run("pc_clear", &[address]);
+        self.at.run(pc::CLEAR, &[address]);
     }
 
     /// Moves the ref out of `owner`.
     pub(super) fn take(&mut self, owner: Value) -> Value {
         let address = self.at.address_of(owner);
-        self.at.get("pc_take", &[address], self.types.reference)
+        self.at.get(pc::TAKE, &[address], self.types.reference)
     }
 
     /// Calls the support function `callee`, and leaves with its status unless that is OK.
-    pub(super) fn attempt(&mut self, callee: &str, args: &[Value]) {
+    pub(super) fn attempt(&mut self, callee: Helper, args: &[Value]) {
         let status = self.at.get(callee, args, self.types.status);
         self.check(status);
     }
@@ -133,9 +159,9 @@ impl<'a> Frame<'a> {
         other
     }
 
-    /// Leaves with the status that the C text `error` spells.
-    pub(super) fn fail(&mut self, error: &str) {
-        let status = self.at.literal(error, self.types.status);
+    /// Leaves with the constant status `error`.
+    pub(super) fn fail(&mut self, error: Helper) {
+        let status = self.at.own_literal(&error, self.types.status);
         self.leave_with(status);
     }
 
@@ -151,7 +177,7 @@ impl<'a> Frame<'a> {
     /// Leaves with `value`, which a function that returns a status or nothing does not give.
     pub(super) fn succeed(&mut self, value: Option<Value>) {
         if self.owners.is_empty() {
-            let ok = self.returns_status().then(|| self.at.literal("PC_OK", self.types.status));
+            let ok = self.returns_status().then(|| self.at.own_literal(&pc::OK, self.types.status));
             return self.at.leave(value.or(ok));
         }
         let cleanup = self.cleanup();
@@ -168,9 +194,12 @@ impl<'a> Frame<'a> {
         if let Some(cleanup) = self.cleanup {
             self.at.body.blocks_mut(Body::ROOT).push(cleanup);
             self.at.block = cleanup;
-            for &owner in self.owners.iter().rev() {
-                let held = self.at.load(owner);
-                self.at.run("pc_release", &[held]);
+            match self.owner_array {
+                Some(whole) => self.at.run(pc::RELEASE_ALL, &whole),
+                None => self.owners.iter().rev().for_each(|&owner| {
+                    let held = self.at.load(owner);
+                    self.at.run(pc::RELEASE, &[held]);
+                }),
             }
             let status = self.returns_status().then(|| self.status());
             let result = status.or(self.at.body.args(cleanup).first().copied());
@@ -205,16 +234,15 @@ impl<'a> Frame<'a> {
 
     fn status_variable(&mut self) -> Value {
         // Only the cleanup can read it before it is set.
-        let initial = if self.owners.is_empty() { "" } else { "PC_OK" };
+        let initial = (!self.owners.is_empty()).then_some(pc::OK);
         let variable =
             self.status.unwrap_or_else(|| self.declare(self.types.status, initial, "status"));
         *self.status.insert(variable)
     }
 
-    fn declare(&mut self, ty: Type, initial: &str, hint: &str) -> Value {
-        let ctx = self.at.ctx;
-        let mut at = Cursor::new(ctx, self.at.body, self.prologue);
-        let variable = at.variable(ty, Some(ctx.opaque_attr(initial)));
+    fn declare(&mut self, ty: Type, initial: Option<Helper>, hint: &str) -> Value {
+        let mut at = Cursor::new(self.at.ctx, self.at.body, self.prologue);
+        let variable = at.variable(ty, initial.map(|it| at.ctx.opaque_attr(it.name())));
         at.named(variable, hint)
     }
 }

@@ -5,6 +5,7 @@ use plainc_ir::{Attr, Context, Cursor, Edge, Item, Type, Value, key};
 use super::c::{self, Build, CTypes};
 use super::frame::Frame;
 use super::names::Names;
+use super::pc;
 use super::plan::Plan;
 
 /// A `vm.global`.
@@ -71,7 +72,7 @@ impl Plan<'_> {
         for global in self.globals.iter().rev().filter(|it| it.c_type == self.types.reference) {
             let place = global.place(at, state);
             let held = at.load(place);
-            at.run("pc_release", &[held]);
+            at.run(pc::RELEASE, &[held]);
         }
     }
 }

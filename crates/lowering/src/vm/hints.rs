@@ -1,38 +1,36 @@
 //! Names what a function takes out of its tensor arguments, which IREE only numbers.
 
-use plainc_ir::ops::vm;
-use plainc_ir::{Body, Context, Item, Name, Value, key};
+use plainc_ir::{Body, Context, Item, Value};
 use rustc_hash::FxHashMap;
 
-use super::{c, hal_function};
+use super::c;
+use super::hal::{Builtin, Hal};
 
 /// Whether `hint` is only IREE's `ref_3`, `buffer_6` or `arg0`.
-pub(crate) fn is_bare(hint: &str) -> bool {
+pub(super) fn is_bare(hint: &str) -> bool {
     matches!(hint.trim_end_matches(|c: char| !c.is_alphabetic()), "" | "ref" | "buffer" | "arg")
 }
 
 pub(super) fn name_inputs(ctx: &Context, items: &mut [Item]) {
-    let imports = items.iter().filter(|item| item.kind == vm::IMPORT);
-    let hal: FxHashMap<Name, &str> =
-        imports.filter_map(|item| item.name.zip(hal_function(ctx, item))).collect();
-    if !hal.is_empty() {
+    let hal = Hal::new(ctx, items);
+    if hal.is_used() {
         items.iter_mut().filter_map(Item::body_mut).for_each(|it| name_in(ctx, it, &hal));
     }
 }
 
-fn name_in(ctx: &Context, body: &mut Body, hal: &FxHashMap<Name, &str>) {
+fn name_in(ctx: &Context, body: &mut Body, hal: &Hal) {
     let params = body.args(body.entry());
     // The parameter that each ref comes from.
     let mut origins: FxHashMap<Value, usize> = params.iter().copied().zip(0..).collect();
     let mut names = Vec::new();
     let mut name = |op| {
-        let function = *hal.get(&ctx.as_symbol(body.attr(op, key::CALLEE)?)?)?;
+        let function = hal.called_by(body, op)?;
         let (operands, result) = (body.operands(op), body.results(op).next()?);
         let index = *origins.get(operands.first()?)?;
         let part = match function {
-            "buffer_view.buffer" => "hal".into(),
-            "buffer.storage" => "buffer".into(),
-            "buffer_view.dim" => format!("dim{}", body.fold_int(ctx, operands[1])?.max(0)),
+            Builtin::ViewBuffer => "hal".into(),
+            Builtin::Storage => "buffer".into(),
+            Builtin::Dim => format!("dim{}", body.fold_int(ctx, operands[1])?.max(0)),
             _ => return None,
         };
         origins.insert(result, index);

@@ -1,39 +1,44 @@
-//! Warns of the two traces that IREE leaves when it drops a model's weights: a global that nothing
+//! Reports the two traces that IREE leaves when it drops a model's weights: a global that nothing
 //! sets, or the null ref that it has folded such a global to.
 
-use plainc_ir::ops::vm::{self, VmFamily};
-use plainc_ir::{Body, Context, Diagnostic, Family, Item, Loc, Name, Op, Type, Value, key};
+use plainc_ir::ops::vm::{self, Slot, VmFamily};
+use plainc_ir::{Body, Context, Diagnostic, Family, Item, Loc, Name, Op, Value, key};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::hal::Hal;
+
 const CAUSE: &str = "if it should hold weights, iree-compile has dropped them: in IREE 3.14, \
     'iree-util-fold-globals' removes the store of a '#util.composite' constant";
-const REMEDY: &str = "compile with '--iree-flow-inline-constants-max-byte-length=100000000', or \
-    stop at '--compile-to=stream' and pass each such constant through 'util.optimization_barrier'";
+const REMEDY: &str = "compile with '--iree-flow-inline-constants-max-byte-length=100000000 \
+    --iree-opt-const-eval=false --iree-opt-const-expr-hoisting=false'";
 
-pub(super) fn warn(ctx: &Context, module: &Item, found: &mut Vec<Diagnostic>) {
-    let of_function = |body: &Body| {
-        let (mut uses, mut seen) = (Uses::default(), FxHashSet::default());
-        body.walk(Body::ROOT, &mut |op| uses.add(ctx, body, op, &mut seen));
-        uses
-    };
-    let functions = module.items().par_iter().filter_map(Item::body).map(of_function);
-    let uses = functions.reduce(Uses::default, Uses::followed_by);
-    let mut warnings = Vec::new();
-    for global in module.items().iter().filter(|item| item.kind == vm::GLOBAL_REF) {
-        let unset = global.name.filter(|name| !uses.set.contains(name) && !uses.stores_indirectly);
-        let Some(&loc) = unset.and_then(|name| uses.reads.get(&name)) else { continue };
-        let name = global.symbol(ctx);
-        let message = format!("global '@{name}' is read but never set, so it is always null");
-        warnings.push(Diagnostic::warning(loc, message).note_at(global.loc, "declared here"));
+/// In a compiled model, which has reflection, a use of lost weights is an error. Code that a person
+/// wrote may mean to fail.
+pub(super) fn report(ctx: &Context, module: &Item, found: &mut Vec<Diagnostic>) {
+    let hal = Hal::new(ctx, module.items());
+    let is_model = module.items().iter().any(|item| item.has(key::IREE_REFLECTION));
+    let globals = || module.items().iter().filter(|item| item.kind == vm::GLOBAL_REF);
+    if !is_model && globals().next().is_none() {
+        return;
     }
-    // Code that a person wrote may mean to fail; a compiled model, which has reflection, does not.
-    if module.items().iter().any(|item| item.has(key::IREE_REFLECTION)) {
-        let message =
-            "this reads a buffer that is always null, in place of a global that is never set";
-        warnings.extend(uses.null_reads.iter().map(|&loc| Diagnostic::warning(loc, message)));
+    let functions = module.items().par_iter().filter_map(Item::body);
+    let uses = functions.map(|it| Uses::of(ctx, &hal, it)).reduce(Uses::default, Uses::followed_by);
+    let mut reports = Vec::new();
+    for global in globals().filter(|_| !uses.stores_indirectly) {
+        let Some(name) = global.name.filter(|name| !uses.set.contains(name)) else { continue };
+        let Some(&loc) = uses.reads.get(&name) else { continue };
+        let symbol = global.symbol(ctx);
+        let message = format!("global '@{symbol}' is read but never set, so it is always null");
+        let report = match is_model && !uses.tested.contains(&name) {
+            true => Diagnostic::error(loc, message),
+            false => Diagnostic::warning(loc, message),
+        };
+        reports.push(report.note_at(global.loc, "declared here"));
     }
-    found.extend(warnings.into_iter().map(|warning| warning.note(CAUSE).note(REMEDY)));
+    let message = "this reads a buffer that is always null, in place of a global that is never set";
+    reports.extend(uses.null_read.filter(|_| is_model).map(|loc| Diagnostic::error(loc, message)));
+    found.extend(reports.into_iter().map(|report| report.note(CAUSE).note(REMEDY)));
 }
 
 #[derive(Default)]
@@ -41,46 +46,48 @@ struct Uses {
     /// Where each global is first read, or has its address taken.
     reads: FxHashMap<Name, Loc>,
     set: FxHashSet<Name>,
+    /// The globals that are compared, as by code that expects null.
+    tested: FxHashSet<Name>,
     stores_indirectly: bool,
-    /// Where each null buffer is first read.
-    null_reads: Vec<Loc>,
+    /// Where a null ref is first looked into.
+    null_read: Option<Loc>,
 }
 
 impl Uses {
+    fn of(ctx: &Context, hal: &Hal, body: &Body) -> Self {
+        let mut uses = Self::default();
+        body.walk(Body::ROOT, &mut |op| uses.add(ctx, hal, body, op));
+        uses
+    }
+
     fn followed_by(mut self, later: Self) -> Self {
         later.reads.into_iter().for_each(|(name, loc)| _ = self.reads.entry(name).or_insert(loc));
         self.set.extend(later.set);
+        self.tested.extend(later.tested);
         self.stores_indirectly |= later.stores_indirectly;
-        self.null_reads.extend(later.null_reads);
+        self.null_read = self.null_read.or(later.null_read);
         self
     }
 
-    /// `seen` are the null buffers of this function that have been reported.
-    fn add(&mut self, ctx: &Context, body: &Body, op: Op, seen: &mut FxHashSet<Value>) {
+    fn add(&mut self, ctx: &Context, hal: &Hal, body: &Body, op: Op) {
         use VmFamily::*;
         let Family::Vm(family) = body.kind(op).family() else { return };
-        let global = || ctx.as_symbol(body.attr(op, key::GLOBAL)?);
+        let global = |op| ctx.as_symbol(body.attr(op, key::GLOBAL)?);
         let is_null = |value: &Value| {
             body.defining_op(*value).is_some_and(|it| body.kind(it) == vm::CONST_REF_ZERO)
         };
-        let is_builtin = || {
-            let callee = body.attr(op, key::CALLEE).and_then(|callee| ctx.as_symbol(callee));
-            callee.is_some_and(|callee| ctx.text(callee).starts_with("hal_inline.buffer."))
-        };
+        let operands = body.operands(op);
         match family {
             GlobalLoad(_) | GlobalAddress => {
-                global().map(|name| self.reads.entry(name).or_insert(body.loc(op)));
+                global(op).map(|name| self.reads.entry(name).or_insert(body.loc(op)));
             }
-            GlobalStore(_) if !is_null(&body.operands(op)[0]) => self.set.extend(global()),
-            GlobalStoreIndirect(vm::Slot::Ref) => self.stores_indirectly = true,
-            Call if !is_builtin() => {}
-            Call | BufferLoad(_) | BufferLength | BufferCopy | BufferClone | BufferCompare
-            | BufferHash => {
-                let buffers =
-                    body.operands(op).iter().filter(|&&it| body.ty(it) == Type::VM_BUFFER);
-                if buffers.copied().find(is_null).is_some_and(|null| seen.insert(null)) {
-                    self.null_reads.push(body.loc(op));
-                }
+            GlobalStore(_) if !is_null(&operands[0]) => self.set.extend(global(op)),
+            GlobalStoreIndirect(Slot::Ref) => self.stores_indirectly = true,
+            RefNonNull | RefEqual(_) => {
+                self.tested.extend(operands.iter().filter_map(|&it| global(body.defining_op(it)?)));
+            }
+            _ if hal.memory(body, op).reads.iter().any(|&read| is_null(&operands[read])) => {
+                self.null_read.get_or_insert(body.loc(op));
             }
             _ => {}
         }

@@ -2,8 +2,8 @@
 //!
 //! A `vm.module` is checked and simplified (`prepare`), optimised, and summarised in a `Plan`:
 //! its C names, and what each function needs. Function bodies are then lowered in parallel, the
-//! same way for every ABI, to calls of a small set of `pc_` primitives. A `Boundary` defines those
-//! primitives and all that the host sees.
+//! same way for every ABI, to calls of a small set of C helpers (`pc`). A `Boundary` defines those
+//! helpers and all that the host sees.
 
 mod arena;
 mod body;
@@ -18,19 +18,21 @@ mod interface;
 mod iree;
 mod lost_weights;
 mod names;
+mod optimise;
 mod ownership;
+mod pc;
 mod plan;
 mod prepare;
 mod rodata;
+mod stack;
 mod standalone;
 
 pub(crate) use c::string_literal;
-pub(crate) use hints::is_bare;
 use plainc_ir::ops::vm;
-use plainc_ir::{Context, Diagnostic, Item, Language, Severity, key};
+use plainc_ir::{Context, Diagnostic, Item, Language, Severity};
 use rayon::prelude::*;
 
-use crate::{Abi, Options, optimise};
+use crate::{Abi, Options};
 pub use arena::Footprint;
 use boundary::Boundary;
 pub use interface::*;
@@ -58,17 +60,8 @@ pub(crate) fn lower(
     let plans = Vec::new();
     let mut file = File { ctx, options, boundary, names, module_count, plans, found };
     file.lower_scope(root);
-    let support = boundary.support(ctx, &file.plans, root.items());
-    if let Some(items) = root.items_mut() {
-        add_support(items, support);
-    }
+    boundary.add_support(ctx, &file.plans, root);
     file.plans.iter().map(Plan::interface).collect()
-}
-
-/// The name after `hal_inline.` of the function that the `vm.import` `item` is, if it is one.
-pub(crate) fn hal_function(ctx: &Context, item: &Item) -> Option<&'static str> {
-    item.symbol(ctx).starts_with("hal_inline.").then_some(())?;
-    plan::Import::builtin_of(ctx, item).map(|it| it.name)
 }
 
 /// What the modules of one file share.
@@ -106,12 +99,13 @@ impl File<'_> {
             let note = "it takes all its memory from the iree_allocator_t that the host gives it";
             self.found.push(Diagnostic::error(module.loc, message).note(note));
         }
-        lost_weights::warn(ctx, &module, self.found);
+        lost_weights::report(ctx, &module, self.found);
         prepare::run(ctx, &mut module, self.found);
         let prefix = self.prefix(&module)?;
         if self.found[earlier..].iter().any(|found| found.severity == Severity::Error) {
             return None;
         }
+        stack::measure(ctx, &mut module);
         standalone::lending::mark(ctx, &mut module);
         if options.optimise {
             optimise::run(ctx, &mut module);
@@ -151,12 +145,4 @@ impl File<'_> {
         };
         Some(self.names.claim_prefix(&names::prefix_from(&wanted)))
     }
-}
-
-/// Puts `support` after the support code that other dialects needed, without repeating any.
-fn add_support(items: &mut Vec<Item>, mut support: Vec<Item>) {
-    let present = items.iter().take_while(|item| item.has(key::PLAINC_SUPPORT)).count();
-    let is_present = |new: &Item| items[..present].iter().any(|old| old.attrs == new.attrs);
-    support.retain(|new| !is_present(new));
-    items.splice(present..present, support);
 }

@@ -1,6 +1,7 @@
 //! C names for a module's symbols: legal, distinct, and as near to the originals as may be.
 
 use plainc_ir::ops::vm;
+use plainc_ir::types::c::clean_name;
 use plainc_ir::{Context, Item};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -54,6 +55,12 @@ impl Names {
         self.claim_identifier(&format!("{prefix}_{}", identifier(symbol)))
     }
 
+    /// A new name in capitals. `what` is a word of ours that ends no macro of the C library.
+    pub(super) fn claim_macro(&mut self, prefix: &str, what: &str) -> String {
+        let wanted = format!("{}_{what}", prefix.to_uppercase());
+        self.claim_either(wanted.clone(), &wanted)
+    }
+
     /// A new name for a struct member. Only one of two words or more is sure to be no keyword.
     pub(super) fn claim_member(&mut self, kind: &str, symbol: &str) -> String {
         let name = identifier(symbol);
@@ -65,7 +72,12 @@ impl Names {
     }
 
     fn claim_identifier(&mut self, wanted: &str) -> String {
-        let mut name = if is_taken_by_c(wanted) { format!("{wanted}_") } else { wanted.into() };
+        let name = if is_taken_by_c(wanted) { format!("{wanted}_") } else { wanted.into() };
+        self.claim_either(name, wanted)
+    }
+
+    /// `name` if it is free, or else `wanted` with a number.
+    fn claim_either(&mut self, mut name: String, wanted: &str) -> String {
         while !self.taken.insert(name.clone()) {
             name = self.numbered(wanted);
         }
@@ -90,8 +102,7 @@ fn is_taken_by_c(name: &str) -> bool {
 
 /// The letters and digits of `text`, with one underscore for each run of anything else.
 pub(super) fn identifier(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    Some(words.collect::<Vec<_>>().join("_")).filter(|it| !it.is_empty()).unwrap_or("x".into())
+    Some(clean_name(text)).filter(|name| !name.is_empty()).unwrap_or("x".into())
 }
 
 /// The prefix that a module called `name` has by default.

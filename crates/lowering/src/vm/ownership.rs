@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::{Cfg, Node};
-use plainc_ir::ops::vm::{Slot, VmFamily};
+use plainc_ir::ops::vm::{Gives, VmFamily};
 use plainc_ir::{Block, Body, Context, Def, Family, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -51,6 +51,11 @@ pub(super) struct Ownership {
 /// Where a ref is defined and used: a node, and in it the last op that does either.
 type Sites = SmallVec<[(Node, Option<Op>); 2]>;
 
+/// Roughly how many blocks lie between a ref's definition and its last use.
+fn span(sites: &Sites) -> usize {
+    sites.last().zip(sites.first()).map_or(0, |(last, first)| last.0.index() - first.0.index())
+}
+
 impl Ownership {
     /// Unless `globals_change`, a ref that is read from a global is borrowed from it.
     pub(super) fn new(ctx: &Context, body: &Body, cfg: &Cfg, globals_change: bool) -> Self {
@@ -71,7 +76,10 @@ impl Ownership {
         ownership.owned =
             scan.refs.into_iter().filter(|&it| ownership.holdings[it].is_owned()).collect();
         let mut search = Search::new(body, cfg);
-        for value in ownership.owned.clone() {
+        // Long lives take most of the budget, and gain least from ending early, so they go last.
+        let mut in_order = ownership.owned.clone();
+        in_order.sort_by_cached_key(|value| span(&sites[value]).max(FREE_STEPS));
+        for value in in_order {
             if search.find_live_range(value, &sites[&value]) {
                 search.record_deaths(&mut ownership, value, &sites[&value]);
             } else {
@@ -183,17 +191,17 @@ impl Scan<'_> {
         use VmFamily::*;
         let operands = self.body.operands(op);
         found.holdings[result] = Holding::Borrowed;
-        match family {
-            Some(AssignRef | RefCast | Barrier) => {
+        let is_global = matches!(family, Some(GlobalLoad(_) | GlobalLoadIndirect(_)));
+        match family.map_or(Gives::Unknown, |family| family.memory().gives) {
+            Gives::Operands => {
                 found.aliases.insert(result, found.root(operands[index]));
                 return false;
             }
-            Some(Select(_) | Switch(_)) => {
+            Gives::Choice => {
                 self.flows.extend(operands[1..].iter().map(|&it| (found.root(it), result)));
             }
-            Some(NullRef | RodataRef) => {}
-            Some(GlobalLoad(Slot::Ref) | GlobalLoadIndirect(Slot::Ref)) if !self.globals_change => {
-            }
+            Gives::Constant => {}
+            _ if is_global && !self.globals_change => {}
             _ => found.holdings[result] = Holding::Counted,
         }
         self.refs.push(result);

@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::arena::Arena;
 use super::c::{self, Build, CTypes};
 use super::globals::Global;
-use super::hal::Builtin;
+use super::hal::{Builtin, Hal};
 use super::names::Names;
 use super::standalone::tensors::Declaration;
 use super::{effects, prepare};
@@ -31,13 +31,14 @@ pub(super) struct Plan<'c> {
     pub(super) types: CTypes,
     pub(super) functions: Vec<Function>,
     pub(super) imports: Vec<Import>,
+    pub(super) hal: Hal<'c>,
     /// In file order, with `__init` and `__deinit`.
     pub(super) exports: Vec<Export>,
     pub(super) globals: Vec<Global>,
     pub(super) rodata: Vec<Rodata>,
     /// The function that finds globals by address, for each C type that is reached so.
     pub(super) accessors: IndexMap<Type, String, FxBuildHasher>,
-    /// Whether a list may be put in a list.
+    /// Whether a list may be put in a list. Any ref may be one, whatever its type says.
     pub(super) nests_lists: bool,
     symbols: FxHashMap<Name, Symbol>,
 }
@@ -93,7 +94,7 @@ pub(super) struct Import {
     pub(super) attrs: Attrs,
     /// A name for it that is unique among the imports.
     pub(super) member: String,
-    /// The C function that calls it, if the module does.
+    /// The C function that calls it, if the module does and it is not built in.
     pub(super) c_name: Option<String>,
     /// The C function from the state to whether it was supplied, if the module asks.
     pub(super) resolved_name: Option<String>,
@@ -125,7 +126,7 @@ pub(super) struct Export {
 /// A `vm.rodata`.
 pub(super) struct Rodata {
     pub(super) loc: Loc,
-    /// Its bytes, as dense `ui8` elements.
+    /// Its bytes, as dense `ui8` or `f32` elements.
     pub(super) value: Attr,
     pub(super) length: u64,
     pub(super) alignment: i64,
@@ -178,6 +179,7 @@ impl<'c> Plan<'c> {
             types,
             functions: functions.iter().map(|item| Function::new(ctx, item)).collect(),
             imports: imports.iter().map(|it| Import::new(ctx, it, abi, &mut members)).collect(),
+            hal: Hal::new(ctx, module.items()),
             exports: Vec::new(),
             globals: Global::all(ctx, types, &globals),
             rodata: Vec::new(),
@@ -341,14 +343,9 @@ impl Import {
         };
         let params: Vec<Param> = params.into_iter().enumerate().map(read).collect();
         let name = item.symbol(ctx).to_owned();
-        let builtin = Builtin::of(ctx, &name, &params, &results).filter(|_| abi == Abi::Standalone);
+        let builtin = Builtin::of(ctx, item).filter(|_| abi == Abi::Standalone);
         let member = members.claim_member("import", &name);
         Self { name, params, results, attrs, member, c_name: None, resolved_name: None, builtin }
-    }
-
-    /// The built-in function that the standalone ABI has for the import `item`.
-    pub(super) fn builtin_of(ctx: &Context, item: &Item) -> Option<Builtin> {
-        Self::new(ctx, item, Abi::Standalone, &mut Names::default()).builtin
     }
 
     /// Whether an instance can be created without it.

@@ -203,7 +203,8 @@ fn is_internal(ctx: &Context, key: Name) -> bool {
     key != key::VALUE && ctx.text(key).starts_with("plainc.")
 }
 
-fn find_export(ctx: &Context, items: &[Item], name: &str) -> Option<usize> {
+/// The position of the export called `name`.
+pub(super) fn find_export(ctx: &Context, items: &[Item], name: &str) -> Option<usize> {
     items.iter().position(|item| item.kind == vm::EXPORT && export_name(ctx, item) == name)
 }
 

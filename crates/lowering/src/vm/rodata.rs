@@ -1,15 +1,40 @@
 //! Constant data, as the bytes that IREE would give it.
 
 use plainc_ir::ops::emitc;
+use plainc_ir::ops::vm::Packing;
 use plainc_ir::{Attr, AttrKind, Context, Dense, Item, Type, Visibility, key, limits};
 
+use super::pc;
 use super::plan::{Plan, Rodata};
 
-/// The bytes of `value`, as dense `ui8` elements.
+/// More floats than this stay bytes, which are cheaper to print and to compile.
+const MAX_PRINTED_FLOATS: usize = 1024;
+
+/// The bytes of `value`, as dense `f32` elements if they are a few finite floats, or else as `ui8`.
 pub(super) fn flatten(ctx: &Context, value: Attr) -> Result<Attr, String> {
     let mut bytes = Vec::new();
     serialise(ctx, value, &mut bytes)?;
+    let (floats, rest) = bytes.as_chunks();
+    let is_readable = (1..=MAX_PRINTED_FLOATS).contains(&floats.len())
+        && rest.is_empty()
+        && has_floats(ctx, value) == Some(true)
+        && floats.iter().map(|&it| f32::from_le_bytes(it)).all(|it| it.is_normal() || it == 0.0);
+    if is_readable {
+        return Ok(ctx.dense_attr(ctx.tensor([floats.len() as i64], Type::F32), bytes));
+    }
     Ok(bytes_attr(ctx, bytes))
+}
+
+/// Whether `value` has `f32` elements, unless it has anything but those and zeros between them.
+fn has_floats(ctx: &Context, value: Attr) -> Option<bool> {
+    match ctx.attr_kind(value) {
+        AttrKind::Dense(dense) if ctx.shape(dense.ty)?.1 == Type::F32 => Some(true),
+        AttrKind::Dense(dense) => dense.bytes.iter().all(|&byte| byte == 0).then_some(false),
+        AttrKind::Composite(_, parts) => {
+            parts.iter().try_fold(false, |any, &part| Some(any | has_floats(ctx, part)?))
+        }
+        _ => None,
+    }
 }
 
 /// The two buffers of a `vm.rodata.table.inline`: each item's offset and length in integers of
@@ -37,7 +62,8 @@ pub(super) fn table(
 pub(super) fn array(plan: &Plan, rodata: &Rodata) -> Item {
     let ctx = plan.ctx;
     let value = if rodata.length == 0 { bytes_attr(ctx, vec![0]) } else { rodata.value };
-    let ty = ctx.array([rodata.length.max(1) as i64], Type::U8);
+    let shape = ctx.attr_type(value).and_then(|ty| ctx.shape(ty));
+    let ty = shape.map_or(Type::NONE, |(shape, element)| ctx.array(shape, element));
     Item::new(emitc::GLOBAL, rodata.loc)
         .named(ctx.name(&rodata.array), Visibility::Public)
         .with_attr(key::TYPE, ctx.type_attr(ty))
@@ -45,7 +71,7 @@ pub(super) fn array(plan: &Plan, rodata: &Rodata) -> Item {
         .with_attr(key::STATIC_SPECIFIER, ctx.unit_attr())
         .with_attr(key::CONST_SPECIFIER, ctx.unit_attr())
         .with_attr(key::PLAINC_ALIGN, ctx.int_attr(rodata.alignment, Type::I64))
-        .with_attr(key::PLAINC_SECTION, ctx.string_attr("PC_RODATA_SECTION"))
+        .with_attr(key::PLAINC_SECTION, ctx.string_attr(pc::RODATA_SECTION.name()))
 }
 
 fn bytes_attr(ctx: &Context, mut bytes: Vec<u8>) -> Attr {
@@ -83,21 +109,22 @@ fn serialise_number(ctx: &Context, bits: u64, ty: Type, out: &mut Vec<u8>) {
     out.extend(bits.to_le_bytes().into_iter().take(ctx.byte_size(ty).unwrap_or(8)));
 }
 
-/// Elements of 2 to 4 bits are packed, from the low bits up. An `i1` takes a byte.
+/// Elements whose width is not that of some C type are packed into words.
 fn serialise_dense(ctx: &Context, dense: &Dense, out: &mut Vec<u8>) -> Result<(), String> {
-    let width = ctx.shape(dense.ty).and_then(|(_, element)| ctx.bit_width(element));
-    match width {
-        Some(width @ 2..=4) => {
-            let (stride, start) = (width.next_power_of_two() as usize, out.len());
-            let elements = dense.elements(ctx);
-            out.resize(start + (elements.len() * stride).div_ceil(8), 0);
-            for (index, bits) in elements.enumerate() {
-                let bits = bits as u8 & ((1 << width) - 1);
-                out[start + index * stride / 8] |= bits << (index * stride % 8);
+    let element = ctx.shape(dense.ty).map_or(Type::NONE, |(_, element)| element);
+    match ctx.bit_width(element) {
+        Some(width) if matches!(width, 2 | 4) || !width.is_power_of_two() => {
+            if width > 64 || !ctx.is_integer(element) && width != 4 {
+                return Err(format!("read-only data cannot have elements of {width} bits"));
             }
-        }
-        Some(width) if !width.is_power_of_two() => {
-            return Err(format!("read-only data cannot have elements of {width} bits"));
+            let Packing { word_bytes, per_word } = Packing::of(width);
+            let mut elements = dense.elements(ctx).map(|bits| bits & (u64::MAX >> (64 - width)));
+            while elements.len() > 0 {
+                let placed = (0..per_word).zip(&mut elements);
+                let word =
+                    placed.fold(0, |word, (at, bits)| word | bits << (at * u64::from(width)));
+                out.extend(word.to_le_bytes().into_iter().take(word_bytes as usize));
+            }
         }
         _ if dense.splat => {
             let count = ctx.element_count(dense.ty).unwrap_or(0) as usize;

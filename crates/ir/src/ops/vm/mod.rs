@@ -1,7 +1,9 @@
 //! IREE's VM dialect, from 3.11 to 3.14.
 
+mod memory;
 mod table;
 
+pub use memory::{Gives, Instance, Memory};
 pub use table::*;
 
 use crate::{Scalar, Sign, Type};
@@ -13,6 +15,32 @@ pub enum Slot {
     Number(Type),
     /// A ref of any type.
     Ref,
+}
+
+/// How IREE stores constant integers: side by side in little-endian words, from the low bits up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packing {
+    /// The size of a word.
+    pub word_bytes: u64,
+    /// How many elements a word holds.
+    pub per_word: u64,
+}
+
+impl Packing {
+    /// The words for elements of this many bits, from 1 up. An `i1` takes a byte.
+    pub fn of(bits: u32) -> Self {
+        let bits = if bits <= 1 { 8 } else { u64::from(bits) };
+        let word = match bits.next_power_of_two() {
+            whole if whole == bits || whole >= 64 => whole.max(8),
+            rounded => 2 * rounded,
+        };
+        Self { word_bytes: word / 8, per_word: word / bits }
+    }
+
+    /// How many bytes `count` elements fill.
+    pub fn bytes(self, count: u64) -> Option<u64> {
+        count.div_ceil(self.per_word).checked_mul(self.word_bytes)
+    }
 }
 
 /// What a buffer op reads or writes.

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use plainc_ir::graph::{Cfg, Node};
-use plainc_ir::ops::vm::{Slot, VmFamily};
+use plainc_ir::ops::vm::{Gives, Slot, VmFamily};
 use plainc_ir::{Body, Effect, Family, Op, Value};
 use rustc_hash::FxHashMap;
 
@@ -215,17 +215,17 @@ impl Reader<'_, '_> {
                 let item = operands.pop().unwrap_or(Holder::Nothing);
                 return vec![Step::Copy(Holder::Lists, vec![item, Holder::Lists])];
             }
-            // Their results are only new names for their operands.
-            AssignRef | RefCast | Barrier => return Vec::new(),
-            // These are never in the arena.
-            NullRef | RodataRef => return Vec::new(),
             GlobalLoad(Slot::Ref) => vec![global()],
             GlobalLoadIndirect(Slot::Ref) => addressed.chain([Holder::Nothing]).collect(),
             ListGet(Slot::Ref) => vec![Holder::Lists, Holder::Nothing],
-            Select(_) | Switch(_) => operands.into_iter().skip(1).collect(),
-            _ if outline.built_in(body, op).is_some() => vec![first],
-            // An import may give back any of its arguments.
-            _ => operands.into_iter().chain([Holder::Nothing]).collect(),
+            _ => match outline.plan.hal.memory(body, op).gives {
+                // These are only new names for their operands, or are never in the arena.
+                Gives::Operands | Gives::Constant => return Vec::new(),
+                Gives::Choice => operands.into_iter().skip(1).collect(),
+                Gives::Part => vec![first],
+                // An import may give back any of its arguments.
+                _ => operands.into_iter().chain([Holder::Nothing]).collect(),
+            },
         };
         let refs = results.into_iter().filter(|&result| result != Holder::Nothing);
         refs.map(|result| Step::Copy(result, sources.clone())).collect()

@@ -7,6 +7,7 @@ use super::flow::Flow;
 use super::outline::{Local, Outline};
 use super::sites::{self, Items, Kind, Site, Sites};
 use super::trace::{Life, Tracer};
+use crate::packing;
 
 /// A row of equal slots, each of which holds the objects of one run of an op.
 #[derive(Clone, Copy, Default)]
@@ -114,29 +115,13 @@ impl Counts<'_> {
     }
 }
 
-/// Moves each row, largest first, to the lowest place that no row it overlaps in time has taken.
+/// Moves the rows apart whose objects may be alive together.
 fn pack(rows: &mut [Row], lives: &[Life]) {
-    let mut order: Vec<usize> = (0..rows.len()).collect();
-    order.sort_by_key(|&site| std::cmp::Reverse(rows[site].end()));
-    let mut neighbours = vec![Vec::new(); rows.len()];
-    for (site, life) in lives.iter().enumerate() {
-        for &other in &life.overlaps {
-            neighbours[site].push(other);
-            neighbours[other].push(site);
-        }
-    }
-    let mut is_placed = vec![false; rows.len()];
-    for site in order {
-        let placed = neighbours[site].iter().filter(|&&other| is_placed[other]);
-        let mut taken: Vec<Row> = placed.map(|&other| rows[other]).collect();
-        taken.sort_by_key(|row| row.offset);
-        let row = &mut rows[site];
-        for other in taken {
-            if other.offset < row.end() {
-                row.offset = row.offset.max(other.end());
-            }
-        }
-        is_placed[site] = true;
+    let sizes = rows.iter().map(|row| row.end() - row.offset).collect();
+    let sites = lives.iter().enumerate();
+    let rivals = sites.flat_map(|(site, life)| life.overlaps.iter().map(move |&it| (site, it)));
+    for (row, offset) in rows.iter_mut().zip(packing::pack_rivals(sizes, rivals).offsets) {
+        row.offset = row.offset.saturating_add(offset);
     }
 }
 

@@ -21,19 +21,16 @@ use super::c::{self, Build};
 use super::frame::Frame;
 use super::names::Names;
 use super::plan::{self, Plan};
+use crate::support::Helper;
+use crate::vm::pc;
 pub use footprint::Footprint;
 use layout::{Argument, Layout};
 use outline::Outline;
 use trace::Lost;
 
-pub(super) const SUPPORT: &str = include_str!("arena.c");
-
 /// The members that an arena adds to `PREFIX_options`.
 pub(super) const OPTIONS: &str = "  /* All the memory of one instance, at any alignment. It takes \
     the place of host.allocator. */\n  void *arena;\n  size_t arena_size;\n";
-
-/// On an op that allocates: the offset, the size and the count of its slots.
-const ROW: &str = "plainc.row";
 
 /// The most bytes that aligning the host's memory can skip.
 const SKIPPED: u64 = 7;
@@ -69,7 +66,7 @@ pub(super) fn plan(
     names: &mut Names,
     found: &mut Vec<Diagnostic>,
 ) -> Arena {
-    let size_name = names.claim(&plan.prefix.to_uppercase(), "ARENA_SIZE");
+    let size_name = names.claim_macro(&plan.prefix, "ARENA_SIZE");
     let outline = Outline::new(plan, module);
     let start = sites::ARENA + sites::block(instance_bytes(plan));
     let fits =
@@ -91,14 +88,14 @@ pub(super) fn plan(
 
 /// The slots of `op`, if it has any, for [`place`].
 pub(super) fn row_of(plan: &Plan, body: &Body, op: Op) -> Option<Vec<i64>> {
-    plan.arena.as_ref().and_then(|_| plan.ctx.as_ints(body.attr(op, plan.ctx.name(ROW))?))
+    plan.arena.as_ref().and_then(|_| plan.ctx.as_ints(body.attr(op, key::PLAINC_SLOTS)?))
 }
 
 /// Sends the objects of the next op to `row`.
 pub(super) fn place(at: &mut Cursor, context: Value, row: &[i64]) {
     let mut args = vec![context];
     args.extend(row.iter().map(|&number| at.int(number, Type::I32)));
-    at.run("pc_arena_place", &args);
+    at.run(pc::ARENA_PLACE, &args);
 }
 
 impl Arena {
@@ -124,13 +121,13 @@ impl Arena {
             at.load(place)
         });
         let unplanned = at.int(self.unplanned as i64, Type::I32);
-        frame.attempt("pc_arena_open", &[memory, size, unplanned, host]);
+        frame.attempt(pc::ARENA_OPEN, &[memory, size, unplanned, host]);
     }
 
     /// The host's functions for the arena, and a check of the sizes that the plan counts on.
     pub(super) fn definitions(&self, plan: &Plan, names: &mut Names) -> Vec<Item> {
         let ctx = plan.ctx;
-        let mut public = |name: &str, callee: &str, result, comment: &str| {
+        let mut public = |name: &str, callee: Helper, result, comment: &str| {
             let name = names.claim(&plan.prefix, name);
             let item = Frame::define(ctx, plan.types, &name, Some(result), |frame| {
                 let state = frame.param("state", plan.types.state);
@@ -140,10 +137,10 @@ impl Arena {
             });
             c::public(ctx, item).with_attr(key::PLAINC_COMMENT, ctx.string_attr(comment))
         };
-        let allocator = ctx.pointer(ctx.const_of(ctx.opaque("pc_allocator")));
+        let allocator = ctx.pointer(ctx.const_of(pc::ALLOCATOR.ty(ctx)));
         let mut items = vec![
-            public("allocator", "pc_arena_allocator", allocator, ALLOCATOR),
-            public("arena_peak", "pc_arena_peak", Type::SIZE_T, PEAK),
+            public("allocator", pc::ARENA_ALLOCATOR, allocator, ALLOCATOR),
+            public("arena_peak", pc::ARENA_PEAK, Type::SIZE_T, PEAK),
         ];
         items.extend(self.bytes.is_ok().then(|| c::verbatim(ctx, &self.size_check(plan, names))));
         items
@@ -151,11 +148,7 @@ impl Arena {
 
     fn size_check(&self, plan: &Plan, names: &mut Names) -> String {
         let state = format!("{}_state", plan.prefix);
-        let own = [
-            (&*state, instance_bytes(plan)),
-            ("pc_arena", sites::ARENA),
-            ("pc_block", sites::BLOCK),
-        ];
+        let own = [(&*state, instance_bytes(plan)), ("pc_arena", sites::ARENA)];
         let fits = |&(ty, bytes): &(&str, u64)| format!("sizeof({ty}) <= {bytes}");
         let tests: Vec<String> = own.iter().chain(&self.types).map(fits).collect();
         format!(
@@ -174,7 +167,9 @@ const PEAK: &str = "The size of arena that would have been enough for the calls 
 /// host's, and the globals.
 fn instance_bytes(plan: &Plan) -> u64 {
     let imports = plan.imports.iter().filter(|import| import.builtin.is_none()).count();
-    72 + 16 * imports as u64 + 8 * plan.globals.len() as u64
+    const CONTEXT: u64 = 72;
+    const WORD: u64 = 8;
+    CONTEXT + WORD * (2 * imports + plan.globals.len()) as u64
 }
 
 /// The tensors that the entry points over plain arrays make of their inputs.
@@ -196,7 +191,7 @@ fn mark(plan: &Plan, module: &mut Item, rows: &[(usize, Op, layout::Row)]) {
     for &(function, op, row) in rows {
         let numbers = [row.offset, row.size, row.count].map(|number| number as i64);
         let numbers = plan.ctx.dense_array_attr(Type::I64, numbers);
-        bodies[function].set_attr(op, plan.ctx.name(ROW), numbers);
+        bodies[function].set_attr(op, key::PLAINC_SLOTS, numbers);
     }
 }
 

@@ -63,12 +63,4 @@ impl<'m> Outline<'m> {
             _ => None,
         }
     }
-
-    /// The built-in function of `hal_inline` that `op` calls.
-    pub(super) fn built_in(&self, body: &Body, op: Op) -> Option<&'static str> {
-        match self.plan.symbol(body.attr(op, key::CALLEE))? {
-            Symbol::Import(import) => self.plan.imports[import].builtin.map(|it| it.name),
-            _ => None,
-        }
-    }
 }

@@ -1,7 +1,8 @@
 //! Bounds on the sizes that a module asks for, followed across blocks, calls and globals.
 
-use plainc_ir::ops::vm::VmFamily;
-use plainc_ir::{Body, Context, Family, Op, Scalar, Sign, Type, Value, key};
+use plainc_ir::ops::vm::{Gives, VmFamily};
+use plainc_ir::range::{self, Range};
+use plainc_ir::{Body, Family, Op, Value, key};
 use rustc_hash::FxHashMap;
 
 use super::outline::{Local, Outline};
@@ -9,39 +10,6 @@ use crate::vm::plan::Symbol;
 
 /// How many definitions deep a size is followed.
 const DEPTH: u32 = 48;
-
-/// The least and the greatest value of an integer, or length of a buffer.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Range {
-    pub(super) low: i128,
-    pub(super) high: i128,
-}
-
-impl Range {
-    fn exactly(value: impl Into<i128>) -> Self {
-        let value = value.into();
-        Self { low: value, high: value }
-    }
-
-    fn of_type(ctx: &Context, ty: Type) -> Self {
-        let half = 1 << (ctx.bit_width(ty).unwrap_or(64).clamp(2, 64) - 1);
-        Self { low: if ctx.is_vm_ref(ty) { 0 } else { -half }, high: half - 1 }
-    }
-
-    fn union(self, other: Self) -> Self {
-        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
-    }
-
-    /// The range of an operation that is monotonic in each operand.
-    fn corners(self, other: Self, operation: impl Fn(i128, i128) -> i128) -> Option<Self> {
-        let with = |a| [other.low, other.high].map(|b| Self::exactly(operation(a, b)));
-        [self.low, self.high].into_iter().flat_map(with).reduce(Self::union)
-    }
-
-    fn is_natural(self) -> bool {
-        self.low >= 0
-    }
-}
 
 /// Something that takes its value from several places.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -110,10 +78,11 @@ impl<'o, 'm> Ranges<'o, 'm> {
         if let Some(&range) = self.values.get(&local) {
             return range;
         }
-        let any = Range::of_type(self.outline.plan.ctx, self.outline.bodies[local.0].ty(local.1));
+        let ty = self.outline.bodies[local.0].ty(local.1);
+        let any = if self.outline.plan.ctx.is_vm_ref(ty) { Range::NATURAL } else { Range::of(ty) };
         let Some(depth) = depth.checked_sub(1) else { return any };
         let found = self.derive(local, depth);
-        let range = found.filter(|it| any.low <= it.low && it.high <= any.high).unwrap_or(any);
+        let range = found.filter(|it| it.is_within(any)).unwrap_or(any);
         self.values.insert(local, range);
         range
     }
@@ -138,7 +107,9 @@ impl<'o, 'm> Ranges<'o, 'm> {
         match family {
             NullRef => Some(Range::exactly(0)),
             RodataRef => match outline.plan.symbol(body.attr(op, key::RODATA))? {
-                Symbol::Rodata(rodata) => Some(Range::exactly(outline.plan.rodata[rodata].length)),
+                Symbol::Rodata(rodata) => {
+                    Some(Range::exactly(outline.plan.rodata[rodata].length as i64))
+                }
                 _ => None,
             },
             GlobalLoad(_) => {
@@ -147,17 +118,15 @@ impl<'o, 'm> Ranges<'o, 'm> {
                 let initial = initial.map_or(Some(0), |initial| ctx.as_int(initial))?;
                 self.merged(Merge::Global(global), Some(Range::exactly(initial)), depth)
             }
-            BufferAlloc | BufferLength | AssignRef | RefCast => operand(0),
-            BufferClone => operand(2),
-            Barrier => operand(body.results(op).position(|result| result == value)?),
-            Select(_) | Switch(_) => (1..operands.len()).filter_map(operand).reduce(Range::union),
-            Scalar(scalar, ty, _) if ctx.is_integer(ty) => {
+            BufferLength => operand(0),
+            Scalar(scalar, _, ty) if ctx.is_integer(ty) => {
                 let operands: Vec<Range> = (0..operands.len()).filter_map(operand).collect();
-                compute(scalar, &operands, ctx.bit_width(ty)?)
+                Some(range::apply(scalar, &operands, ty).range)
             }
-            _ => match outline.built_in(body, op)? {
-                "buffer.allocate" => operand(1),
-                "buffer.allocate.initialized" => operand(3),
+            _ => match outline.plan.hal.memory(body, op).gives {
+                Gives::Buffer { length, .. } => operand(length)?.intersection(Range::NATURAL),
+                Gives::Operands => operand(body.results(op).position(|result| result == value)?),
+                Gives::Choice => (1..operands.len()).filter_map(operand).reduce(Range::union),
                 _ => None,
             },
         }
@@ -176,38 +145,5 @@ impl<'o, 'm> Ranges<'o, 'm> {
         }
         self.known.insert(merge, range);
         range
-    }
-}
-
-/// The range of an operation on integers of `width` bits, if it does not wrap.
-fn compute(scalar: Scalar, operands: &[Range], width: u32) -> Option<Range> {
-    let up_to = |high| Some(Range { low: 0, high });
-    let is_count = |count: Range| count.is_natural() && count.high < width.into();
-    match (scalar, operands) {
-        (Scalar::Add, &[a, b]) => a.corners(b, |a, b| a + b),
-        (Scalar::Sub, &[a, b]) => a.corners(b, |a, b| a - b),
-        (Scalar::Mul, &[a, b]) => a.corners(b, |a, b| a * b),
-        (Scalar::MulAdd, &[a, b, c]) => a.corners(b, |a, b| a * b)?.corners(c, |a, b| a + b),
-        (Scalar::Min(Sign::Signed), &[a, b]) => a.corners(b, i128::min),
-        (Scalar::Max(Sign::Signed), &[a, b]) => a.corners(b, i128::max),
-        (Scalar::Min(_) | Scalar::And, _) => {
-            up_to(operands.iter().filter(|it| it.is_natural()).map(|it| it.high).min()?)
-        }
-        (Scalar::Rem(Sign::Unsigned), &[_, b]) if b.is_natural() => up_to(b.high),
-        (Scalar::Shl, &[a, b]) if is_count(b) => a.corners(b, |a, b| a << b),
-        (Scalar::Shr(_), &[a, b]) if a.is_natural() && is_count(b) => a.corners(b, |a, b| a >> b),
-        (Scalar::Div(_), &[a, b]) if a.is_natural() && b.low > 0 => a.corners(b, |a, b| a / b),
-        (Scalar::Max(_) | Scalar::Or, &[a, b]) if a.is_natural() && b.is_natural() => {
-            up_to(a.high + b.high)
-        }
-        (Scalar::Extend(bits, sign), &[a]) => {
-            let half = 1 << (bits - 1);
-            let kept = match sign {
-                Sign::Signed => Range { low: -half, high: half - 1 },
-                Sign::Unsigned => Range { low: 0, high: 2 * half - 1 },
-            };
-            Some(if kept.low <= a.low && a.high <= kept.high { a } else { kept })
-        }
-        _ => None,
     }
 }

@@ -1,25 +1,29 @@
 //! The ops that allocate, and the most bytes of arena that each can take.
 
-use plainc_ir::ops::vm::VmFamily;
+use plainc_ir::ops::vm::{Gives, VmFamily};
+use plainc_ir::range::Range;
 use plainc_ir::types::vm::List;
 use plainc_ir::{Body, Context, Family, Loc, Op, Type};
 
 use super::Unbounded;
 use super::outline::Outline;
-use super::ranges::{Range, Ranges};
+use super::ranges::Ranges;
 use crate::vm::c;
+use crate::vm::hal::Builtin;
 
 /// The size of each C type that lives in an arena, on a 64-bit target, where it is largest. The
 /// generated C checks them.
-pub(super) const BLOCK: u64 = 16;
-pub(super) const ARENA: u64 = 72;
+pub(super) const ARENA: u64 = 96;
 const OBJECT: u64 = 88;
 const VIEW: u64 = 40;
 const LIST: u64 = 88;
 const ITEM: u64 = 16;
 
+/// `PC_ARENA_GRAIN`: every size and offset in an arena is a multiple of it.
+const GRAIN: u64 = 32;
+
 /// No object is larger than this, so a range that passes it bounds nothing.
-const MAX_BYTES: i128 = 0x7fff_0000;
+const MAX_BYTES: i64 = 0x7fff_0000;
 
 /// An op that makes objects. They share one slot of the arena.
 pub(super) struct Site {
@@ -103,25 +107,23 @@ impl Sites {
             let Range { low, high } = range.ok_or(Unbounded::Size(loc))?;
             Ok((low.max(0) as u64, high.max(0) as u64))
         };
-        let mut buffer_at = |length, alignment| Ok(buffer(bounds(length)?.1, bounds(alignment)?.1));
-        let (bytes, kind) = match (family, outline.built_in(body, op)) {
-            (BufferAlloc, _) => (buffer_at(0, 1)?, Kind::Fresh),
-            (BufferClone, _) => (buffer_at(2, 3)?, Kind::Fresh),
-            (_, Some("buffer.allocate")) => (buffer_at(1, 0)? + SHARE, Kind::Fresh),
-            (_, Some("buffer.allocate.initialized")) => (buffer_at(3, 0)? + SHARE, Kind::Fresh),
-            (_, Some("buffer.wrap" | "buffer.subspan" | "buffer.storage")) => {
-                (SHARE, Kind::Derived)
+        let hal = &outline.plan.hal;
+        let (bytes, kind) = match (hal.memory(body, op).gives, family) {
+            (Gives::Buffer { length, alignment }, _) => {
+                let shares = body.results(op).len() as u64 - 1;
+                (buffer(bounds(length)?.1, bounds(alignment)?.1) + shares * SHARE, Kind::Fresh)
             }
-            (_, Some("buffer_view.create")) => {
-                (view(operands.len().saturating_sub(5)), Kind::Derived)
+            (Gives::Share, _) if hal.called_by(body, op) == Some(Builtin::CreateView) => {
+                (view(operands.len().saturating_sub(Builtin::BEFORE_SHAPE)), Kind::Derived)
             }
-            (ListAlloc, _) => {
+            (Gives::Share, _) => (SHARE, Kind::Derived),
+            (Gives::List, _) => {
                 let (least, most) = bounds(0)?;
                 self.least_capacity = Some(self.least_capacity.map_or(least, |it| it.min(least)));
                 let items = Items::of(outline.plan.ctx, body.ty(body.result(op)));
                 (object(LIST, 8) + object(most * ITEM, 8), Kind::List(items))
             }
-            (ListReserve | ListResize, _) => {
+            (_, ListReserve | ListResize) => {
                 self.longest_list = self.longest_list.max(bounds(1)?.1);
                 self.growths.push((function, op));
                 return Ok(());
@@ -153,7 +155,7 @@ impl Sites {
 
 /// What the arena gives up for an allocation of `bytes`.
 pub(super) const fn block(bytes: u64) -> u64 {
-    (BLOCK + bytes).next_multiple_of(8)
+    bytes.next_multiple_of(GRAIN)
 }
 
 const fn object(length: u64, alignment: u64) -> u64 {

@@ -3,7 +3,10 @@
 use plainc_ir::{Op, Type, Value, key};
 
 use super::{Lowering, Values};
+use crate::support::{Calls, Helper};
 use crate::vm::c::{self, Build};
+use crate::vm::hal::Builtin;
+use crate::vm::pc;
 use crate::vm::plan::{Function, Import, Param, Symbol};
 use crate::vm::{effects, hal};
 
@@ -62,22 +65,22 @@ impl Lowering<'_> {
         let bytes = callee.frame_bytes.min(i32::MAX as u64) as i64;
         let charge = |this: &mut Self| [this.context(), this.frame.at.int(bytes, Type::I32)];
         let entering = charge(self);
-        self.frame.attempt("pc_enter", &entering);
+        self.frame.attempt(pc::ENTER, &entering);
         let mut args = Values::from_slice(&[self.state()]);
         args.extend(self.values(operands));
         self.with_results(op, args, |this, args| {
             let status = this.frame.at.call(&callee.c_name, args, Some(this.plan.types.status));
             status.map(|status| this.frame.set_status(status));
             let leaving = charge(this);
-            this.frame.at.run("pc_leave", &leaving);
+            this.frame.at.run(pc::LEAVE, &leaving);
             this.frame.check_status();
         });
     }
 
     fn call_import(&mut self, op: Op, import: &Import, operands: &[Value]) {
-        let name = import.c_name.as_deref().unwrap_or_default();
         let mut groups = self.group_operands(op, import, operands);
         let Some(builtin) = import.builtin else {
+            let name = import.c_name.as_deref().unwrap_or_default();
             let mut args = self.import_args(&groups);
             args.insert(0, self.state());
             return self.with_results(op, args, |this, args| {
@@ -86,21 +89,21 @@ impl Lowering<'_> {
                 }
             });
         };
-        if builtin.is_assertion() {
+        if builtin == Builtin::Assert {
             groups.remove(1);
         }
         let mut args = self.import_args(&groups);
         if builtin.takes_tensor_type() {
             self.name_tensor_type(&mut args);
         }
-        if builtin.takes_context {
+        if builtin.takes_context() {
             args.insert(0, self.context());
         }
-        if builtin.is_assertion() {
+        if builtin == Builtin::Assert {
             let mismatch = self.mismatch(operands[1], &operands[4..]);
-            args.push(self.frame.at.literal(&mismatch, self.plan.types.status));
+            args.push(self.frame.at.own_literal(&mismatch, self.plan.types.status));
         }
-        self.attempt(op, name, args);
+        self.attempt(op, builtin.helper(), args);
     }
 
     /// Spells the element type and the encoding, which come before the shape, with their macros.
@@ -108,21 +111,21 @@ impl Lowering<'_> {
         let [.., element, encoding, _, _] = args else { return };
         let known = |value: &Value| self.body().fold_int(self.ctx, *value);
         let element_name = known(element).and_then(hal::element_macro);
-        let encoding_name = (known(encoding) == Some(1)).then(|| "PC_ROW_MAJOR".into());
+        let encoding_name = (known(encoding) == Some(1)).then_some(pc::ROW_MAJOR);
         for (arg, name) in [(element, element_name), (encoding, encoding_name)] {
-            *arg = name.map_or(*arg, |name| self.frame.at.literal(&name, Type::I32));
+            *arg = name.map_or(*arg, |name| self.frame.at.own_literal(&name, Type::I32));
         }
     }
 
     /// The error of a failed assertion, which names the tensor and the shape that was expected.
-    fn mismatch(&self, name: Value, shape: &[Value]) -> String {
+    fn mismatch(&self, name: Value, shape: &[Value]) -> Helper {
         let known = |&dim: &Value| self.body().fold_int(self.ctx, dim);
         let show = |dim| known(dim).map_or("?".into(), |dim| dim.to_string());
         let shape = shape.iter().map(show).collect::<Vec<_>>().join(", ");
         let rodata = effects::rodata_of(self.plan, self.body(), name);
         let name = rodata.and_then(|index| self.plan.rodata[index].bytes(self.ctx));
         let problem = format!(": shape or element type mismatch; expected [{shape}]");
-        c::error("PC_INVALID_ARGUMENT", [name.unwrap_or(b"tensor"), problem.as_bytes()].concat())
+        c::error(c::Code::InvalidArgument, [name.unwrap_or(b"tensor"), problem.as_bytes()].concat())
     }
 
     /// Each parameter of `import`, with the operands that the call `op` has for it.

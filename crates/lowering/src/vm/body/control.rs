@@ -6,8 +6,10 @@ use plainc_ir::{Edge, Name, Op, Value, key};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Lowering, Values, numbers};
+use crate::support::Calls;
 use crate::vm::c::{self, Build};
 use crate::vm::ownership::Holding;
+use crate::vm::pc;
 
 type Refs = IndexSet<Value, FxBuildHasher>;
 
@@ -34,7 +36,7 @@ impl<'a> Lowering<'a> {
             }
             Yield => {
                 let context = self.context();
-                self.frame.attempt("pc_yield", &[context]);
+                self.frame.attempt(pc::YIELD, &[context]);
             }
             Trace => self.trace(self.text(op, key::EVENT_NAME), None),
             Print => self.trace(self.text(op, key::MESSAGE), None),
@@ -56,8 +58,8 @@ impl<'a> Lowering<'a> {
         let condition = condition.map(|condition| self.truth(condition));
         let args = [self.context(), self.frame.at.string(text.or(Some(b"")))];
         match condition {
-            Some(condition) => _ = self.frame.at.when(condition, |at| at.run("pc_trace", &args)),
-            None => self.frame.at.run("pc_trace", &args),
+            Some(condition) => _ = self.frame.at.when(condition, |at| at.run(pc::TRACE, &args)),
+            None => self.frame.at.run(pc::TRACE, &args),
         }
     }
 
@@ -67,15 +69,15 @@ impl<'a> Lowering<'a> {
         let code = self.value(code);
         match self.body().fold_int(self.ctx, code) {
             Some(0) => {}
-            Some(code) => return self.frame.fail(&c::error(&code.to_string(), message)),
+            Some(code) => return self.frame.fail(c::error(c::Code::Number(code), message)),
             None => {
                 let message = self.frame.at.string(Some(message));
-                self.frame.attempt("PC_ERROR_OF", &[code, message]);
+                self.frame.attempt(pc::ERROR_OF, &[code, message]);
             }
         }
         let (plan, at) = (self.plan, &mut self.frame.at);
         let zero = |&ty| match plan.c_type(ty) {
-            ty if ty == plan.types.reference => at.literal("PC_NULL", ty),
+            ty if ty == plan.types.reference => at.own_literal(&pc::NULL, ty),
             ty => at.constant(numbers::zero(plan.ctx, ty), ty),
         };
         let zeros: Values = self.function.results.iter().map(zero).collect();

@@ -1,13 +1,15 @@
 //! Refs, globals, buffers and lists.
 
 use plainc_ir::ops::emitc;
-use plainc_ir::ops::vm::{Element, Slot, VmFamily};
+use plainc_ir::ops::vm::{Element, Instance, Slot, VmFamily};
 use plainc_ir::types::vm::List;
 use plainc_ir::{Op, Relation, Sign, Type, Value, key};
 
 use super::{Lowering, Values};
+use crate::support::{Calls, Helper};
 use crate::vm::c::{self, Build};
 use crate::vm::effects;
+use crate::vm::pc;
 use crate::vm::plan::Symbol;
 
 impl Lowering<'_> {
@@ -25,10 +27,11 @@ impl Lowering<'_> {
             BufferLength => self.length(op, operands[0]),
             ListAlloc | ListGet(Slot::Ref) => self.typed_list_op(op, family, operands),
             _ => {
-                let Some((callee, takes_context)) = support_function(family) else { return };
+                let Some(callee) = support_function(family) else { return };
+                let takes_context = family.memory().instance != Instance::Unused;
                 let mut args = Values::from_iter(takes_context.then(|| self.context()));
                 args.extend(self.values(operands));
-                self.attempt(op, &callee, args);
+                self.attempt(op, callee, args);
             }
         }
     }
@@ -38,22 +41,22 @@ impl Lowering<'_> {
         let symbol = plan.symbol(self.body().attr(op, key::RODATA));
         let at = &mut self.frame.at;
         let result = match (family, symbol) {
-            (VmFamily::NullRef, _) => at.literal("PC_NULL", plan.types.reference),
+            (VmFamily::NullRef, _) => at.own_literal(&pc::NULL, plan.types.reference),
             (VmFamily::RodataRef, Some(Symbol::Rodata(index))) => {
                 if !plan.rodata[index].is_used {
                     return;
                 }
                 self.boundary.rodata_ref(at, plan, self.state, &plan.rodata[index])
             }
-            (VmFamily::RefNonNull, _) => at.compute("pc_is_set", &args, key::PLAINC_PURE, Type::I1),
+            (VmFamily::RefNonNull, _) => at.get(pc::IS_SET, &args, Type::I1),
             (VmFamily::RefEqual(when_same), _) => {
-                let same = at.compute("pc_same", &args, key::PLAINC_PURE, Type::I1);
+                let same = at.get(pc::SAME, &args, Type::I1);
                 if when_same { same } else { at.unary(emitc::LOGICAL_NOT, same) }
             }
             _ => {
                 let Some(name) = effects::cast_check(self.ctx, self.body(), op) else { return };
                 let args = [self.context(), args[0], self.frame.at.string(Some(name.as_bytes()))];
-                return self.frame.attempt("pc_check_type", &args);
+                return self.frame.attempt(pc::CHECK_TYPE, &args);
             }
         };
         self.define(op, result);
@@ -84,7 +87,7 @@ impl Lowering<'_> {
         let found = accessor.and_then(|name| at.call(name, &args, Some(at.ctx.pointer(ty))));
         let Some(pointer) = found.map(|pointer| at.named(pointer, "global")) else { return };
         let exists = at.is_set(pointer);
-        self.frame.exit_if(exists, false, |frame| frame.fail("PC_NO_SUCH_GLOBAL"));
+        self.frame.exit_if(exists, false, |frame| frame.fail(pc::NO_SUCH_GLOBAL));
         let place = self.frame.at.dereference(pointer);
         self.access(op, place, stored);
     }
@@ -98,7 +101,7 @@ impl Lowering<'_> {
         let (value, at) = (self.value(stored), &mut self.frame.at);
         if at.ty(value) == self.plan.types.reference {
             let address = at.address_of(place);
-            at.run("pc_assign", &[address, value]);
+            at.run(pc::ASSIGN, &[address, value]);
         } else {
             at.assign(place, value);
         }
@@ -107,25 +110,25 @@ impl Lowering<'_> {
     fn length(&mut self, op: Op, buffer: Value) {
         if !effects::is_proved(self.body(), op) {
             let buffer = self.value(buffer);
-            self.frame.attempt("pc_check_buffer", &[buffer]);
+            self.frame.attempt(pc::CHECK_BUFFER, &[buffer]);
         }
         let (buffer, at) = (self.value(buffer), &mut self.frame.at);
-        let length = at.compute("pc_buffer_length", &[buffer], key::PLAINC_READS, Type::SIZE_T);
+        let length = at.get(pc::BUFFER_LENGTH, &[buffer], Type::SIZE_T);
         let length = at.cast(length, at.ty(at.body.result(op)));
         self.define(op, length);
     }
 
     fn load(&mut self, op: Op, element: Element, operands: &[Value]) {
-        let args = self.element(op, "pc_check_read", element, operands, &operands[2..]);
-        let callee = format!("pc_load_{}", element_suffix(element));
-        let value = self.frame.at.compute(&callee, &args, key::PLAINC_READS, element.value);
+        let args = self.element(op, pc::CHECK_READ, element, operands, &operands[2..]);
+        let callee = pc::LOAD.of(element_suffix(element));
+        let value = self.frame.at.get(callee, &args, element.value);
         self.define(op, value);
     }
 
     fn store(&mut self, op: Op, element: Element, operands: &[Value]) {
-        let [data, index] = self.element(op, "pc_check_write", element, operands, &operands[3..]);
+        let [data, index] = self.element(op, pc::CHECK_WRITE, element, operands, &operands[3..]);
         let value = self.value(operands[2]);
-        self.frame.at.run(&format!("pc_store_{}", element_suffix(element)), &[data, index, value]);
+        self.frame.at.run(pc::STORE.of(element_suffix(element)), &[data, index, value]);
     }
 
     /// The data and the index of a load or a store, once `check` has passed them.
@@ -135,7 +138,7 @@ impl Lowering<'_> {
     fn element(
         &mut self,
         op: Op,
-        check: &str,
+        check: Helper,
         element: Element,
         operands: &[Value],
         hoisted: &[Value],
@@ -159,7 +162,7 @@ impl Lowering<'_> {
         }
         let data = hoisted.first().copied().unwrap_or_else(|| {
             let (buffer, bytes) = (self.value(operands[0]), self.ctx.pointer(Type::U8));
-            self.frame.at.compute("pc_buffer_data", &[buffer], key::PLAINC_READS, bytes)
+            self.frame.at.get(pc::BUFFER_DATA, &[buffer], bytes)
         });
         [data, index]
     }
@@ -172,7 +175,7 @@ impl Lowering<'_> {
         if family != VmFamily::ListAlloc {
             args.extend(self.values(operands));
             args.push(self.frame.at.string(name(result)));
-            return self.attempt(op, "pc_list_get_ref", args);
+            return self.attempt(op, pc::LIST_GET.of("ref"), args);
         }
         let element = ctx.get::<List>(result).and_then(|list| list.0);
         let kind = match element.map(|ty| (ctx.is_integer(ty), ctx.bit_width(ty))) {
@@ -181,38 +184,32 @@ impl Lowering<'_> {
             Some((false, Some(width))) => format!("F{}", width.max(32)),
             Some((_, None)) => "REF".into(),
         };
-        args.push(self.frame.at.literal(&format!("PC_ITEM_{kind}"), Type::I32));
+        args.push(self.frame.at.own_literal(&pc::ITEM.of(&kind), Type::I32));
         args.push(self.frame.at.string(element.and_then(name)));
         args.push(self.value(operands[0]));
-        self.attempt(op, "pc_list_alloc", args);
+        self.attempt(op, pc::LIST_ALLOC, args);
     }
 }
 
-/// The support function that takes an op's operands as they are, and whether it takes the context.
-fn support_function(family: VmFamily) -> Option<(String, bool)> {
+/// The support function that takes an op's operands as they are, after the context if it uses the
+/// instance.
+fn support_function(family: VmFamily) -> Option<Helper> {
     use VmFamily::*;
-    let (name, takes_context) = match family {
-        BufferAlloc => ("pc_buffer_alloc", true),
-        BufferClone => ("pc_buffer_clone", true),
-        BufferCopy => ("pc_buffer_copy", false),
-        BufferCompare => ("pc_buffer_compare", false),
-        BufferHash => ("pc_buffer_hash", false),
-        ListReserve => ("pc_list_reserve", false),
-        ListSize => ("pc_list_length", false),
-        ListResize => ("pc_list_resize", false),
-        ListSet(Slot::Ref) => ("pc_list_set_ref", true),
-        BufferFill(element) => {
-            return Some((format!("pc_fill_{}", element_suffix(element)), false));
-        }
-        ListGet(Slot::Number(ty)) => {
-            return Some((format!("pc_list_get_{}", c::suffix(ty)), false));
-        }
-        ListSet(Slot::Number(ty)) => {
-            return Some((format!("pc_list_set_{}", c::suffix(ty)), false));
-        }
+    let suffix = |slot| if let Slot::Number(ty) = slot { c::suffix(ty) } else { "ref" };
+    Some(match family {
+        BufferAlloc => pc::BUFFER_ALLOC,
+        BufferClone => pc::BUFFER_CLONE,
+        BufferCopy => pc::BUFFER_COPY,
+        BufferCompare => pc::BUFFER_COMPARE,
+        BufferHash => pc::BUFFER_HASH,
+        BufferFill(element) => pc::FILL.of(element_suffix(element)),
+        ListReserve => pc::LIST_RESERVE,
+        ListSize => pc::LIST_LENGTH,
+        ListResize => pc::LIST_RESIZE,
+        ListGet(slot) => pc::LIST_GET.of(suffix(slot)),
+        ListSet(slot) => pc::LIST_SET.of(suffix(slot)),
         _ => return None,
-    };
-    Some((name.into(), takes_context))
+    })
 }
 
 fn element_suffix(element: Element) -> &'static str {

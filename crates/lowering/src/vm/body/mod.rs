@@ -17,6 +17,8 @@ use super::frame::Frame;
 use super::ownership::{Holding, Ownership};
 use super::plan::{Function, Plan, Symbol};
 use super::{arena, effects};
+use crate::support::Helper;
+use crate::vm::pc;
 
 type Values = SmallVec<[Value; 6]>;
 
@@ -94,9 +96,10 @@ impl<'a> Lowering<'a> {
 
     fn run(mut self, cfg: &Cfg) {
         self.add_params();
-        for &value in &self.ownership.owned {
-            let hint = self.name_of_ref(value);
-            self.values[value] = Lowered::Owned(self.frame.owner(&hint));
+        let owned = &self.ownership.owned;
+        let hints: Vec<String> = owned.iter().map(|&value| self.name_of_ref(value)).collect();
+        for (&value, owner) in owned.iter().zip(self.frame.all_owners(&hints)) {
+            self.values[value] = Lowered::Owned(owner);
         }
         for &block in cfg.blocks() {
             self.is_quick_exit[block] = self.last_release(block) == 0;
@@ -295,7 +298,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers `op` to a support function that takes `args` and its results, and returns a status.
-    fn attempt(&mut self, op: Op, callee: &str, args: Values) {
+    fn attempt(&mut self, op: Op, callee: Helper, args: Values) {
         self.with_results(op, args, |this, args| this.frame.attempt(callee, args));
     }
 
@@ -308,7 +311,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn retain(&mut self, reference: Value) -> Value {
-        self.frame.at.get("pc_retain", &[reference], self.plan.types.reference)
+        self.frame.at.get(pc::RETAIN, &[reference], self.plan.types.reference)
     }
 
     fn release(&mut self, value: Value) {

@@ -3,13 +3,14 @@
 use plainc_ir::ops::emitc;
 use plainc_ir::ops::vm::CheckKind;
 use plainc_ir::{
-    Attr, Context, Cursor, FloatPredicate, Op, Relation, Scalar, Sign, Type, Value, key,
+    Attr, Context, Cursor, FloatPredicate, Op, Relation, Scalar, Sign, Type, Value, key, range,
 };
 
 use super::{Lowered, Lowering};
 use crate::scalar;
 use crate::vm::c::{self, Build};
 use crate::vm::effects;
+use crate::vm::pc;
 
 /// The zero of the number type `ty`.
 pub(super) fn zero(ctx: &Context, ty: Type) -> Attr {
@@ -34,9 +35,9 @@ impl Lowering<'_> {
             let at = &mut self.frame.at;
             let zero = at.int(0, ty);
             let is_zero = at.compare(Relation::Eq, args[1], zero);
-            self.frame.exit_if(is_zero, true, |frame| frame.fail("PC_DIVISION_BY_ZERO"));
+            self.frame.exit_if(is_zero, true, |frame| frame.fail(pc::DIVISION_BY_ZERO));
         }
-        let ty = if is_test(operation) { Type::I1 } else { ty };
+        let ty = if range::is_test(operation) { Type::I1 } else { ty };
         let proved = effects::is_proved(self.body(), op);
         let at = &mut self.frame.at;
         let difference = (operation == Scalar::MulAdd).then(|| difference(at, &args, ty, proved));
@@ -94,15 +95,15 @@ impl Lowering<'_> {
         let args = self.values(operands);
         let (ty, at) = (self.body().ty(args[0]), &mut self.frame.at);
         let (test, fails_when) = if ty == self.plan.types.reference {
-            let callee = if kind == CheckKind::NonZero { "pc_is_set" } else { "pc_same" };
-            (at.compute(callee, &args, key::PLAINC_PURE, Type::I1), kind == CheckKind::NotEqual)
+            let callee = if kind == CheckKind::NonZero { pc::IS_SET } else { pc::SAME };
+            (at.get(callee, &args, Type::I1), kind == CheckKind::NotEqual)
         } else {
             let test = number_test(kind, self.ctx.is_integer(ty));
             (scalar::lower(at, test, &args, Type::I1, false), false)
         };
         let message = self.text(op, key::MESSAGE).unwrap_or(b"check failed");
-        let error = c::error("PC_FAILED_PRECONDITION", message);
-        self.frame.exit_if(test, fails_when, |frame| frame.fail(&error));
+        let error = c::error(c::Code::FailedPrecondition, message);
+        self.frame.exit_if(test, fails_when, |frame| frame.fail(error));
     }
 }
 
@@ -112,14 +113,6 @@ fn difference(at: &mut Cursor, args: &[Value], ty: Type, proved: bool) -> Option
     let by = at.int(-by?, ty);
     let product = scalar::lower(at, Scalar::Mul, &[args[0], by], ty, proved);
     Some(scalar::lower(at, Scalar::Sub, &[args[2], product], ty, proved))
-}
-
-fn is_test(operation: Scalar) -> bool {
-    use Scalar::*;
-    matches!(
-        operation,
-        Compare(..) | FloatCompare(_) | NonZero | FloatCompareZero(_) | IsNan | NearlyEqual
-    )
 }
 
 /// What a `vm.check` of numbers requires.

@@ -26,12 +26,13 @@
 
 #define PC_NO_SUCH_GLOBAL PC_ERROR(PC_OUT_OF_RANGE, "no global of this type has that address")
 
-/* How many bytes of stack recursive calls may take, by an estimate of their frames. */
+/* How many bytes of stack recursive calls may take, by an estimate of their frames. The default
+   is half of the smallest stack that a thread usually has, which is musl's. */
 #ifndef PC_STACK_LIMIT
 #if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
 #define PC_STACK_LIMIT 8192
 #else
-#define PC_STACK_LIMIT 2097152
+#define PC_STACK_LIMIT 65536
 #endif
 #endif
 
@@ -53,6 +54,14 @@ PC_INLINE pc_ref pc_take(pc_ref *variable) {
 }
 
 PC_INLINE void pc_clear(pc_ref *variable) { pc_release(pc_take(variable)); }
+
+PC_INLINE void pc_null_all(pc_ref *variables, size_t count) {
+  while (count) variables[--count] = PC_NULL;
+}
+
+PC_INLINE void pc_release_all(const pc_ref *variables, size_t count) {
+  while (count) pc_release(variables[--count]);
+}
 
 PC_INLINE void pc_assign(pc_ref *variable, pc_ref ref) {
   pc_ref old = *variable;

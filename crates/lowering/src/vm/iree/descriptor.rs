@@ -7,6 +7,7 @@ use plainc_ir::{AttrKind, Attrs, Name, key};
 use super::{convention, imports};
 use crate::vm::c;
 use crate::vm::names::Names;
+use crate::vm::pc;
 use crate::vm::plan::Plan;
 
 /// The C text of the tables, and the names that code needs.
@@ -120,7 +121,7 @@ impl Writer<'_> {
     /// The initialiser of a string view. Text that is too long for a literal gets an array.
     fn string(&mut self, bytes: &[u8]) -> String {
         if bytes.len() <= c::LONGEST_STRING {
-            return format!("PC_TEXT({})", c::string_literal(bytes));
+            return pc::TEXT.with(c::string_literal(bytes)).name().into();
         }
         let line = |bytes: &[u8]| Vec::from_iter(bytes.iter().map(u8::to_string)).join(", ");
         let array =

@@ -4,9 +4,11 @@ use plainc_ir::{Cursor, Item, Type, Value, key};
 
 use super::descriptor::Tables;
 use super::{constants, import_place, imports, module_pointer};
+use crate::support::Helper;
 use crate::vm::c::{self, Build};
 use crate::vm::frame::Frame;
 use crate::vm::names::Names;
+use crate::vm::pc;
 use crate::vm::plan::Plan;
 
 type Fill = fn(&Lifecycle, &mut Frame);
@@ -80,7 +82,7 @@ impl Lifecycle<'_> {
         set(&mut frame.at, module, "instance", instance);
 
         let failed = frame.at.body.create_block();
-        let attempt = |frame: &mut Frame, callee: &str, args: &[Value]| {
+        let attempt = |frame: &mut Frame, callee: Helper, args: &[Value]| {
             let status = frame.at.get(callee, args, status_type);
             let (variable, next) = (frame.set_status(status), frame.new_block());
             let status = frame.at.load(variable);
@@ -91,7 +93,7 @@ impl Lifecycle<'_> {
         };
         for rodata in constants(plan) {
             let at = &mut frame.at;
-            let bytes = at.literal(&rodata.array, ctx.pointer(ctx.const_of(Type::U8)));
+            let bytes = at.literal(&rodata.array, ctx.pointer(ctx.const_of(Type::VOID)));
             let buffer = at.member(module, &rodata.c_name, plan.types.reference);
             let args = [
                 allocator,
@@ -99,12 +101,12 @@ impl Lifecycle<'_> {
                 at.int(rodata.length as i64, Type::SIZE_T),
                 at.address_of(buffer),
             ];
-            attempt(frame, "pc_wrap_constant", &args);
+            attempt(frame, pc::WRAP_CONSTANT, &args);
         }
         let hooks = frame.at.variable(interface_type, None);
         frame.at.named(hooks, "hooks");
         let interface = frame.at.address_of(hooks);
-        attempt(frame, "iree_vm_module_initialize", &[interface, memory]);
+        attempt(frame, c::external("iree_vm_module_initialize"), &[interface, memory]);
         for ((hook, ..), name) in HOOKS.iter().zip(self.hooks) {
             let function = frame.at.literal(name, self.any);
             set(&mut frame.at, hooks, hook, function);
@@ -113,7 +115,7 @@ impl Lifecycle<'_> {
             ctx.pointer(ctx.const_of(ctx.opaque("iree_vm_native_module_descriptor_t")));
         let descriptor = frame.at.literal(&format!("&{}", self.tables.descriptor), descriptor);
         let args = [interface, descriptor, instance, allocator, result];
-        let status = attempt(frame, "iree_vm_native_module_create", &args);
+        let status = attempt(frame, c::external("iree_vm_native_module_create"), &args);
         frame.succeed(None);
 
         let at = &mut frame.at;
@@ -129,7 +131,7 @@ impl Lifecycle<'_> {
         let (module, at) = (self.module_param(frame), &mut frame.at);
         for rodata in constants(self.plan) {
             let buffer = get(at, module, &rodata.c_name, self.plan.types.reference);
-            at.run("pc_release", &[buffer]);
+            at.run(pc::RELEASE, &[buffer]);
         }
         self.free(at, module, module);
         frame.succeed(None);
@@ -150,6 +152,10 @@ impl Lifecycle<'_> {
         frame.param("self", self.any);
         let (state, at) = (self.state_param(frame, "state"), &mut frame.at);
         self.plan.release_globals(at, state);
+        if self.plan.nests_lists {
+            let context = self.plan.types.context_of(at, state);
+            at.run(pc::FORGET_LISTS, &[context]);
+        }
         let context = self.context_of(at, state);
         self.free(at, context, state);
         frame.succeed(None);
@@ -164,12 +170,12 @@ impl Lifecycle<'_> {
             let whole = at.dereference(parent);
             let whole = at.load(whole);
             at.store(state, whole);
-            let (context, zero) = (self.context_of(at, state), at.int(0, Type::SIZE_T));
-            set(at, context, "stack_used", zero);
+            let context = plan.types.context_of(at, state);
+            at.run(pc::FORK_CONTEXT, &[context]);
             for global in plan.globals.iter().filter(|it| it.c_type == plan.types.reference) {
                 let place = global.place(at, state);
                 let shared = at.load(place);
-                at.run("pc_retain", &[shared]);
+                at.run(pc::RETAIN, &[shared]);
             }
         });
     }
@@ -183,14 +189,14 @@ impl Lifecycle<'_> {
         let function = frame.param("function", constant("iree_vm_function_t"));
         let signature = frame.param("signature", constant("iree_vm_function_signature_t"));
         let Some(conventions) = &self.tables.conventions else {
-            return frame.fail(&c::error("PC_OUT_OF_RANGE", "the module has no imports"));
+            return frame.fail(c::error(c::Code::OutOfRange, "the module has no imports"));
         };
         let at = &mut frame.at;
         let import = import_place(at, plan, state, imports(plan).count(), ordinal);
         let conventions = at.literal(conventions, ctx.pointer(constant("char")));
         let expected = at.subscript(conventions, &[ordinal]);
         let args = [at.address_of(import), at.load(expected), function, signature];
-        let status = at.get("pc_resolve_import", &args, plan.types.status);
+        let status = at.get(pc::RESOLVE_IMPORT, &args, plan.types.status);
         frame.leave_with(status);
     }
 
@@ -221,7 +227,7 @@ impl Lifecycle<'_> {
         at.named(memory, "memory");
         let size = at.literal(&format!("sizeof({}_{what})", self.plan.prefix), Type::SIZE_T);
         let args = [allocator, size, at.address_of(memory)];
-        frame.attempt("iree_allocator_malloc", &args);
+        frame.attempt(c::external("iree_allocator_malloc"), &args);
         let memory = frame.at.load(memory);
         let object = frame.at.cast_pointer(memory, pointer);
         (memory, frame.at.named(object, what))
@@ -231,7 +237,7 @@ impl Lifecycle<'_> {
     fn free(&self, at: &mut Cursor, holder: Value, object: Value) {
         let args =
             [get(at, holder, "allocator", self.allocator), at.cast_pointer(object, self.any)];
-        at.run("iree_allocator_free", &args);
+        at.run(c::external("iree_allocator_free"), &args);
     }
 
     fn module_param(&self, frame: &mut Frame) -> Value {

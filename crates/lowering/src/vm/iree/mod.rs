@@ -10,18 +10,17 @@ mod shims;
 
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc;
+use plainc_ir::types::c::is_identifier;
 use plainc_ir::{Body, Context, Cursor, Item, Language, Loc, Type, Value, key};
 use rustc_hash::FxHashSet;
 
-use super::boundary::{BYTE_ORDER_CHECK, Boundary, SHARED_SUPPORT};
+use super::boundary::Boundary;
 use super::names::Names;
 use super::plan::{Import, Plan, Rodata};
 use super::{c, rodata};
 use crate::Options;
-use crate::support::{self, Library};
-
-const PRIMITIVES: &str = include_str!("c/primitives.c");
-const LISTS_AND_CALLS: [&str; 2] = [include_str!("c/lists.c"), include_str!("c/calls.c")];
+use crate::support::{self, Helper, Library, Part};
+use crate::vm::pc;
 
 const IS_IMPLEMENTATION: &str = "defined(EMITC_IMPLEMENTATION)";
 
@@ -52,7 +51,7 @@ impl Boundary for Iree<'_> {
 
     fn module(&self, plan: &Plan, names: &mut Names, mut functions: Vec<Item>) -> Vec<Item> {
         functions.iter_mut().filter_map(Item::body_mut).for_each(rename_values);
-        let (ctx, once) = (plan.ctx, names.claim(&plan.prefix.to_uppercase(), "IMPLEMENTED"));
+        let (ctx, once) = (plan.ctx, names.claim_macro(&plan.prefix, "IMPLEMENTED"));
         let opening = format!("#if {IS_IMPLEMENTATION} && !defined({once})\n#define {once}");
         let mut items = vec![c::verbatim(ctx, &opening), c::verbatim(ctx, &structs(plan))];
         items.extend(constants(plan).map(|rodata| rodata::array(plan, rodata)));
@@ -73,36 +72,30 @@ impl Boundary for Iree<'_> {
         items
     }
 
-    fn support(&self, ctx: &Context, _: &[Plan], items: &[Item]) -> Vec<Item> {
-        let library =
-            Library::new(&[&[PRIMITIVES][..], &SHARED_SUPPORT, &LISTS_AND_CALLS].concat());
-        let used = support::names_used(ctx, items);
-        let parts = library.parts_for(used.iter().map(String::as_str).chain([BYTE_ORDER_CHECK]));
-        let printed = items.iter().filter(|item| item.has(key::PLAINC_SUPPORT));
+    fn add_support(&self, ctx: &Context, _: &[Plan], root: &mut Item) {
+        let library = Library::new(&pc::IREE);
+        let always = [pc::CONTEXT, pc::REF, pc::TEXT, pc::LITTLE_ENDIAN];
+        let used = support::used(ctx, root.items()).into_iter();
+        let mut parts = library.parts_for(used.chain(always.iter().map(Helper::name)));
+        let printed = root.items().iter().filter(|item| item.has(key::PLAINC_SUPPORT));
         let printed: FxHashSet<&str> =
             printed.filter_map(|item| ctx.as_str(item.attr(key::VALUE)?)).collect();
+        parts.retain(|part| !printed.contains(part.text));
         let api = Item::new(emitc::INCLUDE, Loc::UNKNOWN)
             .with_attr(key::INCLUDE, ctx.string_attr("iree/vm/api.h"))
             .with_attr(key::PLAINC_HEADER, ctx.unit_attr());
-        let mut support = vec![api, c::verbatim(ctx, &format!("#if {IS_IMPLEMENTATION}"))];
-        let mut defined = FxHashSet::default();
-        for part in parts {
-            let text = guarded(part.text, &mut defined);
-            support
-                .extend((!printed.contains(part.text)).then(|| support::support_item(ctx, &text)));
-        }
-        support.push(c::verbatim(ctx, "#endif /* EMITC_IMPLEMENTATION */"));
-        support
+        let mut items = vec![api, c::verbatim(ctx, &format!("#if {IS_IMPLEMENTATION}"))];
+        items.extend(c::support_items(ctx, &parts, |it| support::support_item(ctx, &guarded(it))));
+        items.push(c::verbatim(ctx, "#endif /* EMITC_IMPLEMENTATION */"));
+        support::insert(root, items);
     }
 }
 
 impl Iree<'_> {
     /// Unless the user chose a prefix, this is the very name that IREE's back end would give.
     fn create_name(&self, plan: &Plan) -> String {
-        let is_word = plan.name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-        let is_identifier = is_word && plan.name.starts_with(|it: char| !it.is_ascii_digit());
         let was_changed = super::names::prefix_from(&apart(&plan.name)) != plan.name;
-        let keeps_name = self.options.prefix.is_none() && is_identifier && was_changed;
+        let keeps_name = self.options.prefix.is_none() && is_identifier(&plan.name) && was_changed;
         format!("{}_create", if keeps_name { &plan.name } else { &plan.prefix })
     }
 }
@@ -127,16 +120,13 @@ fn rename_values(body: &mut Body) {
 
 /// One C file may include the implementations of several modules, so a part of the support code
 /// is guarded by the name that it defines. Macros can be repeated, and need no guard.
-fn guarded<'s>(part: &'s str, defined: &mut FxHashSet<&'s str>) -> String {
-    let names: Vec<&str> = support::support_names(part).collect();
-    let own = names.iter().find(|name| !defined.contains(*name)).map(|name| name.to_string());
-    let own = own.unwrap_or_else(|| format!("{}_body", names.concat()));
-    defined.extend(names);
+fn guarded(&Part { text, name, completes, .. }: &Part) -> String {
+    let guard = format!("PLAINC_HAS_{name}{}", if completes { "_body" } else { "" });
     let is_code =
         |line: &str| ["typedef", "static", "PC_INLINE"].iter().any(|it| line.starts_with(it));
-    match part.lines().any(is_code) {
-        true => format!("#ifndef PLAINC_HAS_{own}\n#define PLAINC_HAS_{own}\n{part}\n#endif"),
-        false => part.to_owned(),
+    match text.lines().any(is_code) {
+        true => format!("#ifndef {guard}\n#define {guard}\n{text}\n#endif"),
+        false => text.to_owned(),
     }
 }
 

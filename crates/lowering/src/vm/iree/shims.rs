@@ -8,6 +8,7 @@ use super::{convention, import_place, imports};
 use crate::vm::c::{self, Build};
 use crate::vm::frame::Frame;
 use crate::vm::names::Names;
+use crate::vm::pc;
 use crate::vm::plan::{Function, Import, Plan};
 
 /// The functions through which the module calls its imports and asks for them.
@@ -24,7 +25,7 @@ pub(super) fn of_imports(plan: &Plan) -> Vec<Item> {
         items.extend(import.resolved_name.as_ref().map(|name| {
             Frame::define(ctx, types, name, Some(Type::I1), |frame| {
                 let (_, function) = start(frame);
-                let answer = frame.at.get("pc_is_resolved", &[function], Type::I1);
+                let answer = frame.at.get(pc::IS_RESOLVED, &[function], Type::I1);
                 frame.succeed(Some(answer));
             })
         }));
@@ -33,7 +34,7 @@ pub(super) fn of_imports(plan: &Plan) -> Vec<Item> {
                 let (state, function) = start(frame);
                 let mut args = vec![types.context_of(&mut frame.at, state), function];
                 args.extend(import_args(frame, plan, import));
-                let status = frame.at.get("pc_call_import", &args, types.status);
+                let status = frame.at.get(pc::CALL_IMPORT, &args, types.status);
                 frame.leave_with(status);
             })
         }));
@@ -68,8 +69,8 @@ fn import_args(frame: &mut Frame, plan: &Plan, import: &Import) -> Vec<Value> {
         for &ty in &param.types {
             let (value, at) = (frame.param(&param.name, plan.c_type(ty)), &mut frame.at);
             args.push(match ty {
-                Type::F32 => at.compute("pc_argument_f32", &[value], key::PLAINC_PURE, Type::I32),
-                Type::F64 => at.compute("pc_argument_f64", &[value], key::PLAINC_PURE, Type::I64),
+                Type::F32 => at.get(pc::ARGUMENT.of("f32"), &[value], Type::I32),
+                Type::F64 => at.get(pc::ARGUMENT.of("f64"), &[value], Type::I64),
                 _ => value,
             });
         }
@@ -120,7 +121,7 @@ fn export_shim(frame: &mut Frame, plan: &Plan, function: &Function, records: &[O
         let size = record.as_ref().map_or("0".into(), |name| format!("sizeof({name})"));
         frame.at.literal(&size, Type::SIZE_T)
     });
-    frame.attempt("pc_begin_export", &[flags, spans[0], sizes[0], spans[1], sizes[1]]);
+    frame.attempt(pc::BEGIN_EXPORT, &[flags, spans[0], sizes[0], spans[1], sizes[1]]);
     let at = &mut frame.at;
     let state = at.cast_pointer(module_state, types.state);
     at.named(state, "state");
@@ -141,6 +142,10 @@ fn export_shim(frame: &mut Frame, plan: &Plan, function: &Function, records: &[O
     let status = plan.call(at, function, state, &args, &results);
     if let Some((place, outer)) = saved {
         at.assign(place, outer);
+    }
+    if plan.nests_lists {
+        let context = types.context_of(at, state);
+        at.run(pc::END_EXPORT, &[context]);
     }
     match status {
         Some(status) => frame.leave_with(status),

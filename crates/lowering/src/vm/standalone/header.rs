@@ -3,28 +3,39 @@
 use plainc_ir::{Context, Item, Type};
 
 use super::{imports, in_header};
+use crate::support::Helper;
+use crate::vm::hal::Builtin;
 use crate::vm::names::Names;
+use crate::vm::pc;
 use crate::vm::plan::{Export, Import, Plan};
 use crate::vm::{ExportInterface, ImportInterface, Interface, ValueKind, arena, c, prepare};
 
-/// What the header holds beside the support code and the prototypes.
+/// What the header holds before the prototypes.
 pub(super) fn declarations(plan: &Plan, names: &mut Names) -> Vec<Item> {
     let prefix = &plan.prefix;
     let mut texts = vec![format!(
-        "/* A module is a checked copy of the options. A state is one instance, with its globals. */\n\
+        "/* The options are at the end of this header. A module is a checked copy of them. A state is\n   \
+         one instance, with its globals. */\n\
+         typedef struct {prefix}_options {prefix}_options;\n\
          typedef struct {prefix}_module {prefix}_module;\n\
          typedef struct {prefix}_state {prefix}_state;"
     )];
-    texts.extend(plan.tuple_definitions());
-    texts.extend(imports::definition(plan));
-    texts.push(format!(
-        "typedef struct {prefix}_options {{\n  pc_host host;\n{}{}}} {prefix}_options;",
-        if plan.no_malloc { arena::OPTIONS } else { "" },
-        imports_member(plan)
-    ));
     texts.extend(plan.arena.as_ref().map(|arena| arena.size_constant()));
     let arrays = plan.exports.iter().filter_map(|export| export.arrays.as_ref());
     texts.extend(arrays.map(|(name, declaration)| declaration.constants(name, names)));
+    texts.iter().map(|text| in_header(plan.ctx, c::verbatim(plan.ctx, text))).collect()
+}
+
+/// The definitions of the options and the imports.
+pub(super) fn options(plan: &Plan) -> Vec<Item> {
+    let mut texts: Vec<String> = plan.tuple_definitions().collect();
+    texts.extend(imports::definition(plan));
+    texts.push(format!(
+        "struct {}_options {{\n  pc_host host;\n{}{}}};",
+        plan.prefix,
+        if plan.no_malloc { arena::OPTIONS } else { "" },
+        imports_member(plan)
+    ));
     texts.iter().map(|text| in_header(plan.ctx, c::verbatim(plan.ctx, text))).collect()
 }
 
@@ -43,23 +54,22 @@ fn imports_member(plan: &Plan) -> String {
     if imports::of_host(plan).next().is_some() { member } else { String::new() }
 }
 
-/// A support name from each header that a host of this module needs.
-pub(super) fn needs(plan: &Plan) -> Vec<&'static str> {
+/// A helper from each header that a host of this module needs.
+pub(super) fn needs(plan: &Plan) -> Vec<Helper> {
     let functions = plan.exports.iter().map(|export| &plan.functions[export.function]);
     let exported = functions.flat_map(|function| function.params.iter().chain(&function.results));
     let imported = imports::of_host(plan)
         .flat_map(|import| import.params.iter().flat_map(|it| &it.types).chain(&import.results));
-    let traces_views = plan.imports.iter().any(|it| it.name == "hal_inline.buffer_view.trace");
+    let traces_views = plan.imports.iter().any(|it| it.builtin == Some(Builtin::Trace));
     let headers = |&ty: &Type| match kind(plan.ctx, ty) {
-        ValueKind::Buffer => &["pc_buffer_create"][..],
-        ValueKind::BufferView => &["pc_buffer_create", "pc_view"],
-        ValueKind::Ref(Some(name)) if name == "hal.buffer" => &["pc_buffer_create", "pc_view"],
-        ValueKind::Ref(Some(_)) => &["pc_retain"],
-        ValueKind::List | ValueKind::Ref(None) => &["pc_buffer_create", "pc_view", "pc_list"],
-        _ => &[],
+        ValueKind::Buffer => vec![pc::BUFFER_CREATE],
+        ValueKind::BufferView => vec![pc::BUFFER_CREATE, pc::VIEW],
+        ValueKind::Ref(Some(name)) if name == "hal.buffer" => vec![pc::BUFFER_CREATE, pc::VIEW],
+        ValueKind::Ref(Some(_)) => vec![pc::RETAIN],
+        ValueKind::List | ValueKind::Ref(None) => vec![pc::BUFFER_CREATE, pc::VIEW, pc::LIST],
+        _ => Vec::new(),
     };
-    let needs = exported.chain(imported).flat_map(headers).copied();
-    needs.chain(traces_views.then_some("pc_view")).collect()
+    exported.chain(imported).flat_map(headers).chain(traces_views.then_some(pc::VIEW)).collect()
 }
 
 pub(super) fn kind(ctx: &Context, ty: Type) -> ValueKind {

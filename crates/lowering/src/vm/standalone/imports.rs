@@ -6,6 +6,7 @@ use plainc_ir::{Cursor, Item, Type, Value};
 use crate::vm::c::{self, Build};
 use crate::vm::frame::Frame;
 use crate::vm::names;
+use crate::vm::pc;
 use crate::vm::plan::{Import, Plan};
 
 /// The stack that a call of the host is charged, since it may lead back into the instance.
@@ -72,9 +73,10 @@ pub(super) fn table(at: &mut Cursor, plan: &Plan, holder: Value) -> Value {
 /// Leaves with an error that names `import`, unless `holder` has it.
 pub(super) fn require(frame: &mut Frame, plan: &Plan, holder: Value, import: &Import) {
     let kind = if import.is_optional() { "optional" } else { "required" };
-    let error = c::error("PC_NOT_FOUND", format!("the {kind} import '{}' is missing", import.name));
+    let error =
+        c::error(c::Code::NotFound, format!("the {kind} import '{}' is missing", import.name));
     let is_supplied = is_supplied(&mut frame.at, plan, holder, import);
-    frame.exit_if(is_supplied, false, |frame| frame.fail(&error));
+    frame.exit_if(is_supplied, false, |frame| frame.fail(error));
 }
 
 fn is_supplied(at: &mut Cursor, plan: &Plan, holder: Value, import: &Import) -> Value {
@@ -107,7 +109,7 @@ fn call(frame: &mut Frame, plan: &Plan, import: &Import) {
     }
     let charge = |at: &mut Cursor| [types.context_of(at, state), at.int(REENTRY_BYTES, Type::I32)];
     let entering = charge(&mut frame.at);
-    frame.attempt("pc_enter", &entering);
+    frame.attempt(pc::ENTER, &entering);
     let (again, done) = (frame.new_block(), frame.new_block());
     let at = &mut frame.at;
     at.branch(again, &[]);
@@ -118,11 +120,11 @@ fn call(frame: &mut Frame, plan: &Plan, import: &Import) {
         at.op(func::CALL_INDIRECT).operands(&[callee, user]).operands(&args).value(types.status);
     let (status, at) = (frame.set_status(status), &mut frame.at);
     let resume_args = [types.context_of(at, state), at.address_of(status)];
-    let resumes = at.get("pc_resume", &resume_args, Type::I1);
+    let resumes = at.get(pc::RESUME, &resume_args, Type::I1);
     at.branch_if(resumes, (again, &[]), (done, &[]));
     at.block = done;
     let leaving = charge(at);
-    at.run("pc_leave", &leaving);
+    at.run(pc::LEAVE, &leaving);
     let status = at.load(status);
     at.leave(Some(status));
 }

@@ -3,9 +3,10 @@
 use plainc_ir::{Cursor, Item, Type, Value};
 
 use super::{documented, imports};
-use crate::vm::c::Build;
+use crate::vm::c::{self, Build};
 use crate::vm::frame::Frame;
 use crate::vm::names::Names;
+use crate::vm::pc;
 use crate::vm::plan::Plan;
 use crate::vm::prepare::{DEINIT, INIT};
 
@@ -69,7 +70,7 @@ impl Instance<'_> {
         let at = &mut frame.at;
         let args =
             [self.void_pointer(at, module), at.int(0, Type::I32), self.size_of(at, "module")];
-        at.run("memset", &args);
+        at.run(c::external("memset"), &args);
         let is_given = at.is_set(given);
         at.when(is_given, |at| {
             let (source, target) = (at.dereference(given), self.options_of(at, module));
@@ -82,7 +83,7 @@ impl Instance<'_> {
             let options = self.options_of(at, module);
             arena.open(frame, options, host);
         } else {
-            at.run("pc_default_to_heap", &[host]);
+            at.run(pc::DEFAULT_TO_HEAP, &[host]);
         }
         for import in imports::of_host(self.plan).filter(|import| !import.is_optional()) {
             let options = self.options_of(&mut frame.at, module);
@@ -128,6 +129,10 @@ impl Instance<'_> {
             at.assign(target, value);
         }
         plan.set_globals(at, state);
+        if plan.nests_lists && plan.no_malloc {
+            let context = plan.types.context_of(at, state);
+            at.run(pc::ARENA_START_COLLECTING, &[context]);
+        }
         if let Some(status) = plan.exported(INIT).and_then(|it| plan.call(at, it, state, &[], &[]))
         {
             let status = at.named(status, "status");
@@ -169,7 +174,11 @@ impl Instance<'_> {
         plan.release_globals(at, state);
         if plan.nests_lists {
             let context = plan.types.context_of(at, state);
-            at.run("pc_forget_lists", &[context]);
+            at.run(pc::FORGET_LISTS, &[context]);
+            if plan.no_malloc {
+                let context = plan.types.context_of(at, state);
+                at.run(pc::ARENA_STOP_COLLECTING, &[context]);
+            }
         }
         let host = self.state_host(at, state);
         self.deallocate(at, host, state, "state");
@@ -193,17 +202,17 @@ impl Instance<'_> {
         let at = &mut frame.at;
         let host = self.host_of(at, module);
         let args = [at.load(host), self.size_of(at, what)];
-        let memory = at.get("pc_allocate", &args, self.pointer(Type::VOID));
+        let memory = at.get(pc::HOST_ALLOCATE, &args, self.pointer(Type::VOID));
         at.named(memory, "memory");
         let object = at.cast_pointer(memory, pointer);
         let exists = at.is_set(object);
-        frame.exit_if(exists, false, |frame| frame.fail("PC_NO_MEMORY"));
+        frame.exit_if(exists, false, |frame| frame.fail(pc::NO_MEMORY));
         frame.at.named(object, what)
     }
 
     fn deallocate(&self, at: &mut Cursor, host: Value, object: Value, what: &str) {
         let args = [at.load(host), self.void_pointer(at, object), self.size_of(at, what)];
-        at.run("pc_free", &args);
+        at.run(pc::HOST_FREE, &args);
     }
 
     fn options_param(&self, frame: &mut Frame) -> Value {
@@ -224,12 +233,12 @@ impl Instance<'_> {
 
     fn host_of(&self, at: &mut Cursor, module: Value) -> Value {
         let options = self.options_of(at, module);
-        at.member(options, "host", self.plan.ctx.opaque("pc_host"))
+        at.member(options, "host", pc::HOST.ty(self.plan.ctx))
     }
 
     fn state_host(&self, at: &mut Cursor, state: Value) -> Value {
         let context = at.member(state, "context", self.plan.types.context);
-        at.member(context, "host", self.plan.ctx.opaque("pc_host"))
+        at.member(context, "host", pc::HOST.ty(self.plan.ctx))
     }
 
     fn size_of(&self, at: &mut Cursor, what: &str) -> Value {

@@ -1,31 +1,24 @@
 //! Finds the inputs that an export only reads and does not keep, which need not be copied.
 
-use plainc_ir::ops::vm::{self, VmFamily};
-use plainc_ir::{Attrs, Body, Context, Family, Item, Name, Op, Type, Value, key};
+use plainc_ir::ops::vm::{self, Gives};
+use plainc_ir::{Attrs, Body, Context, Item, Name, Op, Type, Value, key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::vm::hal::Builtin;
-use crate::vm::plan::Import;
+use crate::vm::hal::Hal;
 use crate::vm::prepare;
-
-/// On an export: the positions of the parameters that are only read.
-const ONLY_READ: &str = "plainc.only_read";
 
 /// A ref of one function.
 type Ref = (Name, Value);
 
 /// Marks the exports of `module`. It must run before the optimiser hides stores in kernels.
 pub(in crate::vm) fn mark(ctx: &Context, module: &mut Item) {
-    let imports = module.items().iter().filter(|item| item.kind == vm::IMPORT);
-    let builtin = |item: &Item| Some((item.name?, Import::builtin_of(ctx, item)?));
-    let builtins: FxHashMap<Name, Builtin> = imports.filter_map(builtin).collect();
-    if builtins.is_empty() {
+    let hal = Hal::new(ctx, module.items());
+    if !hal.is_used() {
         return;
     }
     let functions = || module.items().iter().filter_map(|item| item.name.zip(item.body()));
     let params = functions().map(|(name, body)| (name, body.args(body.entry()).to_vec())).collect();
-    let mut flow =
-        Flow { ctx, builtins, params, sources: FxHashMap::default(), misused: Vec::new() };
+    let mut flow = Flow { ctx, hal, params, sources: FxHashMap::default(), misused: Vec::new() };
     for (name, body) in functions() {
         body.walk(Body::ROOT, &mut |op| flow.add(name, body, op));
     }
@@ -34,19 +27,19 @@ pub(in crate::vm) fn mark(ctx: &Context, module: &mut Item) {
         let Some(function) = prepare::exported(ctx, export) else { continue };
         let params = flow.params.get(&function).into_iter().flatten().zip(0..);
         let safe = params.filter(|it| !exposed.contains(&(function, *it.0))).map(|it| it.1);
-        export.attrs.set(ctx.name(ONLY_READ), ctx.dense_array_attr(Type::I64, safe));
+        export.attrs.set(key::PLAINC_ONLY_READ, ctx.dense_array_attr(Type::I64, safe));
     }
 }
 
 /// The positions that [`mark`] found for an export with these attributes.
 pub(super) fn only_read(ctx: &Context, export: &Attrs) -> Vec<i64> {
-    export.get(ctx.name(ONLY_READ)).and_then(|it| ctx.as_ints(it)).unwrap_or_default()
+    export.get(key::PLAINC_ONLY_READ).and_then(|it| ctx.as_ints(it)).unwrap_or_default()
 }
 
 /// Which refs share bytes with which.
 struct Flow<'c> {
     ctx: &'c Context,
-    builtins: FxHashMap<Name, Builtin>,
+    hal: Hal<'c>,
     params: FxHashMap<Name, Vec<Value>>,
     /// For each ref, those whose bytes it may share.
     sources: FxHashMap<Ref, Vec<Ref>>,
@@ -56,7 +49,6 @@ struct Flow<'c> {
 
 impl Flow<'_> {
     fn add(&mut self, function: Name, body: &Body, op: Op) {
-        use VmFamily::*;
         let ctx = self.ctx;
         let is_ref = |value: &Value| ctx.is_vm_ref(body.ty(*value));
         let mut share =
@@ -65,25 +57,23 @@ impl Flow<'_> {
             let pairs = edge.args.iter().zip(body.args(edge.target)).filter(|it| is_ref(it.0));
             pairs.for_each(|(&arg, &param)| share(arg, (function, param)));
         }
-        let Family::Vm(family) = body.kind(op).family() else { return };
+        let memory = self.hal.memory(body, op);
         let callee = body.attr(op, key::CALLEE).and_then(|it| ctx.as_symbol(it));
-        let builtin = callee.and_then(|callee| self.builtins.get(&callee));
         let params = callee.and_then(|callee| Some((callee, self.params.get(&callee)?)));
         for (index, &operand) in body.operands(op).iter().enumerate().filter(|it| is_ref(it.1)) {
             let mut results = body.results(op);
-            match (family, builtin, params) {
-                (Call | CallVariadic, Some(builtin), _) if !builtin.shows_the_host() => {
-                    results.filter(is_ref).for_each(|result| share(operand, (function, result)));
+            match (params, memory.gives) {
+                (Some((callee, params)), _) => {
+                    params.get(index).into_iter().for_each(|&it| share(operand, (callee, it)));
                 }
-                (Call, _, Some((callee, params))) => share(operand, (callee, params[index])),
-                (Barrier, ..) => _ = results.nth(index).map(|it| share(operand, (function, it))),
-                (AssignRef | RefCast | Select(_) | Switch(_), ..) => {
+                _ if memory.exposes(index) => self.misused.push((function, operand)),
+                (_, Gives::Operands) => {
+                    _ = results.nth(index).map(|it| share(operand, (function, it)))
+                }
+                (_, Gives::Choice | Gives::Share | Gives::Part) => {
                     results.for_each(|result| share(operand, (function, result)));
                 }
-                (BufferCopy, ..) if index == 0 => {}
-                (BufferLoad(_) | BufferLength | BufferClone | BufferCompare | BufferHash, ..) => {}
-                (DiscardRefs | RefEqual(_) | RefNonNull | Check(_) | Trace | Print, ..) => {}
-                _ => self.misused.push((function, operand)),
+                _ => {}
             }
         }
     }

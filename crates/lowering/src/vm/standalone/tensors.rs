@@ -3,31 +3,34 @@
 use plainc_ir::{Attrs, Context, Type, Value, key};
 
 use super::{header, lending};
+use crate::support::Calls;
 use crate::vm::c::{self, Build};
 use crate::vm::frame::Frame;
 use crate::vm::names::Names;
+use crate::vm::pc;
 use crate::vm::plan::{Function, Plan};
 use crate::vm::{ArrayInterface, TensorType, ValueKind};
 
-/// Each element type: its MLIR spelling, the C type of an array of it, and its code.
+/// Each element type: its MLIR spelling, the C type of an array of it, and how the macro for its
+/// code ends.
 const ELEMENTS: [(&str, Type, &str); 17] = [
-    ("f32", Type::F32, "PC_ELEMENT_FLOAT(32)"),
-    ("f64", Type::F64, "PC_ELEMENT_FLOAT(64)"),
-    ("f16", Type::U16, "PC_ELEMENT_FLOAT(16)"),
-    ("bf16", Type::U16, "PC_ELEMENT_BF16"),
-    ("i1", Type::U8, "PC_ELEMENT_BOOL"),
-    ("i8", Type::I8, "PC_ELEMENT_INT(8)"),
-    ("i16", Type::I16, "PC_ELEMENT_INT(16)"),
-    ("i32", Type::I32, "PC_ELEMENT_INT(32)"),
-    ("i64", Type::I64, "PC_ELEMENT_INT(64)"),
-    ("si8", Type::I8, "PC_ELEMENT_SINT(8)"),
-    ("si16", Type::I16, "PC_ELEMENT_SINT(16)"),
-    ("si32", Type::I32, "PC_ELEMENT_SINT(32)"),
-    ("si64", Type::I64, "PC_ELEMENT_SINT(64)"),
-    ("ui8", Type::U8, "PC_ELEMENT_UINT(8)"),
-    ("ui16", Type::U16, "PC_ELEMENT_UINT(16)"),
-    ("ui32", Type::U32, "PC_ELEMENT_UINT(32)"),
-    ("ui64", Type::U64, "PC_ELEMENT_UINT(64)"),
+    ("f32", Type::F32, "FLOAT(32)"),
+    ("f64", Type::F64, "FLOAT(64)"),
+    ("f16", Type::U16, "FLOAT(16)"),
+    ("bf16", Type::U16, "BF16"),
+    ("i1", Type::U8, "BOOL"),
+    ("i8", Type::I8, "INT(8)"),
+    ("i16", Type::I16, "INT(16)"),
+    ("i32", Type::I32, "INT(32)"),
+    ("i64", Type::I64, "INT(64)"),
+    ("si8", Type::I8, "SINT(8)"),
+    ("si16", Type::I16, "SINT(16)"),
+    ("si32", Type::I32, "SINT(32)"),
+    ("si64", Type::I64, "SINT(64)"),
+    ("ui8", Type::U8, "UINT(8)"),
+    ("ui16", Type::U16, "UINT(16)"),
+    ("ui32", Type::U32, "UINT(32)"),
+    ("ui64", Type::U64, "UINT(64)"),
 ];
 
 /// The tensors among an export's parameters and results.
@@ -76,14 +79,15 @@ impl Declaration {
     pub(super) fn constants(&self, function: &str, names: &mut Names) -> String {
         let mut lines = Vec::new();
         for (name, tensor) in self.tensors() {
-            let start = format!("{function}_{name}").to_uppercase();
+            let start = format!("{function}_{name}");
             let shape = &tensor.ty.shape;
             let dims = shape.iter().enumerate().map(|(axis, &dim)| (format!("DIM{axis}"), dim));
             let whole =
                 [("RANK".into(), Some(shape.len() as u64)), ("COUNT".into(), tensor.count())];
             for (what, value) in whole.into_iter().chain(dims) {
-                lines
-                    .extend(value.map(|it| format!("#define {} {it}", names.claim(&start, &what))));
+                lines.extend(
+                    value.map(|it| format!("#define {} {it}", names.claim_macro(&start, &what))),
+                );
             }
         }
         lines.join("\n")
@@ -174,7 +178,11 @@ impl Tensor {
         let dims: Vec<Value> = self.ty.shape.iter().enumerate().map(dim).collect();
         let at = &mut frame.at;
         let shape = at.array_of(&dims, Type::I64, &format!("{name}_shape"));
-        [at.literal(self.element_code, Type::I32), shape, at.int(dims.len() as i64, Type::I32)]
+        [
+            at.own_literal(&pc::ELEMENT.of(self.element_code), Type::I32),
+            shape,
+            at.int(dims.len() as i64, Type::I32),
+        ]
     }
 }
 
@@ -262,9 +270,9 @@ fn wrap_input(
     let (context, result) =
         (plan.types.context_of(&mut frame.at, state), frame.at.address_of(view));
     if plan.no_malloc {
-        frame.at.run("pc_arena_place_for_host", &[context]);
+        frame.at.run(pc::ARENA_PLACE_FOR_HOST, &[context]);
     }
-    let callee = if tensor.is_lent { "pc_view_lend" } else { "pc_view_copy" };
+    let callee = if tensor.is_lent { pc::VIEW_LEND } else { pc::VIEW_COPY };
     frame.attempt(callee, &[context, data, element, shape, rank, result]);
     view
 }
@@ -309,11 +317,11 @@ impl<'t> Output<'t> {
         let unknown = |frame: &mut Frame, _| frame.at.int(-1, Type::I64);
         let [element, shape, rank] = tensor.description(frame, &self.name, unknown);
         let view = frame.at.load(owner);
-        frame.attempt("pc_view_check", &[view, element, shape, rank]);
+        frame.attempt(pc::VIEW_CHECK, &[view, element, shape, rank]);
         for &(axis, pointer) in &self.dims {
             let at = &mut frame.at;
             let args = [at.load(owner), at.int(axis as i64, Type::I32)];
-            let dim = at.compute("pc_view_dim", &args, key::PLAINC_READS, Type::SIZE_T);
+            let dim = at.get(pc::VIEW_DIM, &args, Type::SIZE_T);
             at.store(pointer, dim);
         }
     }
@@ -323,6 +331,6 @@ impl<'t> Output<'t> {
         let count = tensor.count().unwrap_or(0) as i64;
         let capacity = self.capacity.unwrap_or_else(|| frame.at.int(count, Type::I32));
         let view = frame.at.load(owner);
-        frame.attempt("pc_view_read", &[view, self.pointer, capacity]);
+        frame.attempt(pc::VIEW_READ, &[view, self.pointer, capacity]);
     }
 }

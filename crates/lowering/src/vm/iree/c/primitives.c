@@ -48,7 +48,16 @@ typedef struct pc_context {
   iree_vm_instance_t *instance;
   iree_vm_stack_t *stack; /* of the call in progress */
   size_t stack_used;
+  struct plainc_nest *nests; /* the lists that were given lists, each retained, with repeats */
+  size_t nest_count, nest_capacity;
+  size_t until_search; /* for cycles among them, in calls */
 } pc_context;
+
+/* Makes a copy of another state's context a state's own. */
+PC_INLINE void pc_fork_context(pc_context *context) {
+  context->nests = NULL;
+  context->stack_used = context->nest_count = context->nest_capacity = context->until_search = 0;
+}
 
 PC_INLINE pc_ref pc_retain(pc_ref ref) {
   iree_vm_ref_retain_inplace(&ref);
@@ -118,7 +127,7 @@ PC_INLINE pc_status pc_buffer_reserve(pc_context *context, int64_t length, int32
 
 /* A read-only buffer over constant data. It is an object of its own, and not a part of the module,
    so that a host may keep it for longer than the module. */
-PC_INLINE pc_status pc_wrap_constant(iree_allocator_t allocator, const uint8_t *data, size_t length,
+PC_INLINE pc_status pc_wrap_constant(iree_allocator_t allocator, const void *data, size_t length,
                                      pc_ref *result) {
   iree_vm_buffer_t *buffer = NULL;
   pc_status status =

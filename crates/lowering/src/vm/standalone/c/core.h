@@ -13,10 +13,7 @@
 #define PC_INLINE static inline
 #endif
 
-/* PC_OK, which is null, or an error. An error is a string constant of the form "CODE:message":
-   it owns nothing and stays valid for ever. */
-typedef const char *pc_status;
-
+/* Success, and the codes of errors. */
 #define PC_OK ((pc_status)0)
 #define PC_CANCELLED 1
 #define PC_UNKNOWN 2
@@ -52,16 +49,14 @@ PC_INLINE const char *pc_status_message(pc_status status) {
 
 /* Where memory comes from. `allocate` gives null or memory that is aligned to 8 bytes, and
    `release` is told the size that was asked for. */
-typedef struct pc_allocator {
+struct pc_allocator {
   void *(*allocate)(void *user, size_t size);
   void (*release)(void *user, void *memory, size_t size);
   void *user;
-} pc_allocator;
+};
 
-/* A counted reference to a buffer, a list, a buffer view or an object of the host's; or null. */
-typedef struct pc_object *pc_ref;
-
-/* What the host offers an instance. Any member may be left zero. */
+/* What the host offers an instance. Any member may be left zero. The two hooks may call the
+   instance again, but not destroy it. */
 typedef struct pc_host {
   pc_allocator allocator;
   /* Called at each yield. An error from it ends the call that yielded. */

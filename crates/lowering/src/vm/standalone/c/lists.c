@@ -140,6 +140,8 @@ PC_INLINE size_t pc_collect_cycles(pc_context *context) {
     list->pending = garbage;
     garbage = list;
   }
+  /* A destructor may call the instance, whose next search must not meet these. */
+  for (pc_list *list = garbage; list; list = list->pending) pc_list_unlink(list);
   for (pc_list *list = garbage; list; list = list->pending) pc_list_resize(list->self, 0);
   while (garbage) {
     pc_ref emptied = garbage->self;

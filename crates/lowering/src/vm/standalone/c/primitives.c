@@ -13,12 +13,12 @@ PC_INLINE void pc_default_to_heap(pc_host *host) {
 }
 
 /* Zeroed memory, or null. */
-PC_INLINE void *pc_allocate(pc_host host, size_t size) {
+PC_INLINE void *pc_host_allocate(pc_host host, size_t size) {
   void *memory = host.allocator.allocate(host.allocator.user, size);
   return memory ? memset(memory, 0, size) : NULL;
 }
 
-PC_INLINE void pc_free(pc_host host, void *memory, size_t size) {
+PC_INLINE void pc_host_free(pc_host host, void *memory, size_t size) {
   host.allocator.release(host.allocator.user, memory, size);
 }
 

@@ -1,13 +1,15 @@
 //! Writes, in a kernel's caller, the test of whether it may run and the arguments that it takes.
 
 use plainc_ir::ops::emitc;
-use plainc_ir::{Cursor, Relation, Scalar, Sign, Type, Value, key};
+use plainc_ir::{Cursor, Relation, Scalar, Sign, Type, Value};
 
 use super::facts::Facts;
 use super::kernel::pointer_type;
 use super::layout::{Layout, Window};
 use super::nest::{Condition, LIMIT};
 use crate::scalar;
+use crate::support::{Calls, Helper};
+use crate::vm::pc;
 use plainc_loops::Poly;
 
 /// The run-time side of a [`Layout`].
@@ -58,7 +60,7 @@ impl<'a> Guard<'a> {
             return at.compare(Relation::Ge, value, least);
         }
         let most = if range.high == LIMIT {
-            at.literal("PC_KERNEL_LIMIT", Type::I64)
+            at.own_literal(&Helper::new("PC_KERNEL_LIMIT", plainc_ir::Effect::Pure), Type::I64)
         } else {
             at.int(range.high, Type::I64)
         };
@@ -120,19 +122,19 @@ impl<'a> Guard<'a> {
 
 /// The length of `buffer`. It is 0 for null, and for one that must be writable and is not.
 pub(super) fn reachable_bytes(at: &mut Cursor, buffer: Value, must_be_writable: bool) -> Value {
-    let bytes = ask(at, "pc_buffer_length", &[buffer], Type::SIZE_T);
+    let bytes = ask(at, pc::BUFFER_LENGTH.name(), &[buffer], Type::SIZE_T);
     if !must_be_writable {
         return bytes;
     }
-    let is_writable = ask(at, "pc_buffer_writable", &[buffer], Type::I1);
+    let is_writable = ask(at, pc::BUFFER_WRITABLE.name(), &[buffer], Type::I1);
     let none = at.int(0, Type::SIZE_T);
     at.conditional(is_writable, bytes, none)
 }
 
 pub(super) fn data(at: &mut Cursor, buffer: Value) -> Value {
-    ask(at, "pc_buffer_data", &[buffer], at.ctx.pointer(Type::U8))
+    ask(at, pc::BUFFER_DATA.name(), &[buffer], at.ctx.pointer(Type::U8))
 }
 
 fn ask(at: &mut Cursor, helper: &str, operands: &[Value], result: Type) -> Value {
-    at.call_opaque(helper, operands).flag(key::PLAINC_PURE).value(result)
+    at.helper(Helper::named(helper, plainc_ir::Effect::Pure), operands).value(result)
 }

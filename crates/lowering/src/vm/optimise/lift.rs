@@ -321,7 +321,7 @@ impl Lifter<'_> {
 
     fn scalar(&mut self, op: Op, operation: Scalar, ty: Type, at: Node) -> Option<Step> {
         let Function { body, facts, .. } = self.function;
-        let (values, plain) = (body.operands(op), body.attr(op, key::PLAINC_NO_WRAP).is_some());
+        let (values, plain) = (body.operands(op), body.attr(op, key::PLAINC_PROVED).is_some());
         let operands: SmallVec<_> = values.iter().map(|&it| self.id(it)).collect::<Option<_>>()?;
         Some(match operation {
             Scalar::Div(_) | Scalar::Rem(_) if !plain => {

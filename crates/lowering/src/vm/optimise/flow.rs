@@ -3,10 +3,12 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::{Cfg, Loop, LoopForest, Node};
 use plainc_ir::ops::vm::{self, Slot, VmFamily};
-use plainc_ir::{Block, Body, Context, Def, Edge, Family, Name, Op, Relation, Scalar, Sign, Value};
+use plainc_ir::{
+    Block, Body, Context, Def, Edge, Family, Name, Op, Relation, Scalar, Sign, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
-use plainc_ir::range::Range;
+use plainc_ir::range::{Counter, Range};
 
 /// The control flow of one function.
 pub(super) struct Flow {
@@ -222,24 +224,10 @@ impl Counted {
         matches!(self.relation, Relation::Le | Relation::Ge)
     }
 
-    /// The counter's range in the loop's body, if it cannot wrap. `whole` is that of its type.
-    pub(super) fn range(&self, start: Range, bound: Range, whole: Range) -> Option<Range> {
-        let ordered = if self.sign == Sign::Signed { whole } else { Range::new(0, whole.high) };
-        let (first, limit, can_pass) = if self.step > 0 {
-            (start.low, bound.high, start.high > bound.low)
-        } else {
-            (start.high, bound.low, start.low < bound.high)
-        };
-        let misses = self.relation == Relation::Ne && can_pass;
-        if misses || !start.union(bound).is_within(ordered) {
-            return None;
-        }
-        let mut last =
-            limit.checked_sub(if self.is_inclusive() { 0 } else { self.step.signum() })?;
-        if start.single().is_some() {
-            last -= last.checked_sub(first)?.checked_rem(self.step)?;
-        }
-        let range = if self.step > 0 { Range::new(first, last) } else { Range::new(last, first) };
-        (range.low <= range.high && ordered.contains(last.checked_add(self.step)?)).then_some(range)
+    /// The counter's range in the loop's body, if it cannot wrap as a `ty`.
+    pub(super) fn range(&self, start: Range, bound: Range, ty: Type) -> Option<Range> {
+        let (step, relation, sign) = (Range::exactly(self.step), self.relation, self.sign);
+        let inside = Counter { start, bound, step, relation, sign }.inside(ty)?;
+        inside.plain.then_some(inside.range)
     }
 }

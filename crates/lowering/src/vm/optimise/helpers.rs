@@ -52,6 +52,7 @@ impl<'a> Helpers<'a> {
         let specifiers = ctx.array_attr(["static", "PC_KERNEL"].map(|it| ctx.string_attr(it)));
         let item = Item::new(emitc::FUNC, plan.nest.loc)
             .with_attr(key::SPECIFIERS, specifiers)
+            .with_attr(key::PLAINC_SUPPORT, ctx.unit_attr())
             .with_attr(key::PLAINC_COMMENT, comment);
         let name = self.add(item, purpose, body, result.into_iter().collect());
         self.kernels.insert(tokens, name);

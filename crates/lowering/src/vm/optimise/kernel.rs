@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use plainc_ir::ops::emitc;
 use plainc_ir::types::c::Qualifiers;
-use plainc_ir::{Body, Context, Cursor, Relation, Scalar, Sign, Type, Value, key};
+use plainc_ir::{Body, Context, Cursor, Relation, Scalar, Sign, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::choices::branchless;
@@ -11,6 +11,7 @@ use super::layout::{Layout, Window};
 use super::nest::{Access, Array, Id, Nest, Place, Step};
 use super::schedule::{Piece, Split, is_scalar_only, moving, short_innermost};
 use crate::scalar;
+use crate::support::Calls;
 use plainc_ir::range::is_test;
 use plainc_loops::Poly;
 
@@ -57,7 +58,7 @@ fn convert(at: &mut Cursor, value: Value, ty: Type) -> Value {
     if at.ty(value) == ty {
         return value;
     }
-    at.op(emitc::CAST).operands(&[value]).flag(key::PLAINC_NO_WRAP).value(ty)
+    at.implicit_cast(value, ty)
 }
 
 /// Writes `nest`, with one of its loops cut up as `split` says.
@@ -474,8 +475,7 @@ fn sum(at: &mut Cursor, parts: impl IntoIterator<Item = Value>, constant: i64) -
 
 /// Asks for the next loop to be unrolled.
 fn unroll(at: &mut Cursor, times: i64) {
-    let text = at.ctx.string_attr(format!("PC_UNROLL({times})"));
-    at.op(emitc::VERBATIM).attr(key::VALUE, text).build();
+    at.own_text(&format!("PC_UNROLL({times})"));
 }
 
 /// Chooses between two values that have both been worked out.
@@ -487,7 +487,7 @@ fn select(at: &mut Cursor, condition: Value, yes: Value, no: Value) -> Value {
         Type::I64 => "pc_select_i64",
         _ => "pc_select_i32",
     };
-    at.call_opaque(helper, &[condition, yes, no]).flag(key::PLAINC_PURE).value(ty)
+    scalar::pure_call(at, helper, &[condition, yes, no], ty)
 }
 
 /// An `emitc.for` with this start, end and step, whose body `fill` writes.

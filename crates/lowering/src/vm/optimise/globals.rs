@@ -2,37 +2,25 @@
 //! that are set once, when an instance is created.
 
 use plainc_ir::graph::Node;
-use plainc_ir::ops::vm::{self, VmFamily};
+use plainc_ir::ops::vm::{self, Slot, VmFamily};
 use plainc_ir::{AttrKind, Body, Context, Item, Name, Op, SymbolTable, key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::buffers::Buffer;
 use super::facts::Facts;
 use super::flow::{Flow, family, symbol};
+use crate::vm::hal::Hal;
+use crate::vm::prepare::{self, DEINIT, INIT};
 use plainc_ir::range::Range;
 
 /// Facts about the symbols of one `vm.module`.
-#[derive(Default)]
-pub(super) struct Globals {
+pub(super) struct Globals<'c> {
     rodata_lengths: FxHashMap<Name, i64>,
-    hal_calls: HalCalls,
+    pub(super) hal: Hal<'c>,
     settled: FxHashMap<Name, Settled>,
     /// The functions that may run before the globals have settled.
     early: FxHashSet<Name>,
 }
-
-/// What an import of `hal_inline` gives.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum HalCall {
-    /// New storage, as its second result. Its length is the last operand.
-    Allocates,
-    /// A ref to the memory of its first operand.
-    Aliases,
-    /// The same, as a VM buffer.
-    Storage,
-}
-
-pub(super) type HalCalls = FxHashMap<Name, HalCall>;
 
 /// What a global holds from start-up on.
 #[derive(Clone, Copy)]
@@ -41,12 +29,13 @@ pub(super) struct Settled {
     pub(super) buffer: Buffer,
 }
 
-impl Globals {
-    pub(super) fn new(ctx: &Context, items: &[Item], hal_calls: HalCalls) -> Self {
+impl<'c> Globals<'c> {
+    pub(super) fn new(ctx: &Context, items: &[Item], hal: Hal<'c>) -> Self {
         let rodata = items.iter().filter(|item| item.kind == vm::RODATA);
         let rodata_lengths = rodata.filter_map(|it| it.name.zip(length(ctx, it))).collect();
-        let mut globals = Self { rodata_lengths, hal_calls, ..Self::default() };
-        if let Some(init) = exported_as(ctx, items, "__init") {
+        let (settled, early) = Default::default();
+        let mut globals = Self { rodata_lengths, hal, settled, early };
+        if let Some(init) = exported_as(ctx, items, INIT) {
             globals.settle(ctx, items, init);
         }
         globals
@@ -54,10 +43,6 @@ impl Globals {
 
     pub(super) fn rodata_length(&self, name: Name) -> i64 {
         self.rodata_lengths.get(&name).copied().unwrap_or(0)
-    }
-
-    pub(super) fn hal_call(&self, callee: Name) -> Option<HalCall> {
-        self.hal_calls.get(&callee).copied()
     }
 
     /// What `function` finds in `global`, if start-up decides that for good.
@@ -69,9 +54,9 @@ impl Globals {
     fn settle(&mut self, ctx: &Context, items: &[Item], init: Name) {
         let symbols = SymbolTable::new(items);
         // A host may run `__deinit` after an `__init` that failed half-way.
-        let roots = [init].into_iter().chain(exported_as(ctx, items, "__deinit"));
+        let roots = [init].into_iter().chain(exported_as(ctx, items, DEINIT));
         self.early = reachable(ctx, &symbols, roots.collect());
-        let writers = writer_counts(ctx, items);
+        let writers = Writers::new(ctx, items);
         let mut seen = FxHashSet::from_iter([init]);
         let mut pending = vec![init];
         while let Some(function) = pending.pop() {
@@ -82,9 +67,9 @@ impl Globals {
             let facts = Facts::prove(ctx, &mut body, &flow, self, function);
             for (node, op) in certain_ops(&body, &flow, &facts) {
                 pending.extend(symbol(ctx, &body, op, key::CALLEE).filter(|&it| seen.insert(it)));
-                if let Some(VmFamily::GlobalStore(_)) = family(&body, op)
+                if let Some(VmFamily::GlobalStore(slot)) = family(&body, op)
                     && let Some(global) = symbol(ctx, &body, op, key::GLOBAL)
-                    && writers.get(&global) == Some(&1)
+                    && writers.has_only_one(global, slot)
                 {
                     let value = body.operands(op)[0];
                     let (range, buffer) = (facts.range(value, node), facts.buffers.get(value));
@@ -100,26 +85,9 @@ fn length(ctx: &Context, rodata: &Item) -> Option<i64> {
     dense.byte_length(ctx).try_into().ok()
 }
 
-/// The imports that are the HAL's. One with such a name and another signature may do anything.
-pub(super) fn hal_calls(ctx: &Context, items: &[Item]) -> HalCalls {
-    let meaning = |import: &Item| match crate::vm::hal_function(ctx, import)? {
-        "buffer.allocate" | "buffer.allocate.initialized" => Some(HalCall::Allocates),
-        "buffer.subspan" | "buffer_view.buffer" => Some(HalCall::Aliases),
-        "buffer.storage" => Some(HalCall::Storage),
-        _ => None,
-    };
-    let imports = items.iter().filter(|item| item.kind == vm::IMPORT);
-    imports.filter_map(|it| it.name.zip(meaning(it))).collect()
-}
-
 /// The function that is exported as `wanted`.
 fn exported_as(ctx: &Context, items: &[Item], wanted: &str) -> Option<Name> {
-    items.iter().filter(|item| item.kind == vm::EXPORT).find_map(|export| {
-        let function = ctx.as_symbol(export.attr(key::FUNCTION_REF)?)?;
-        let name =
-            export.attr(key::EXPORT_NAME).map_or(Some(ctx.text(function)), |it| ctx.as_str(it));
-        (name == Some(wanted)).then_some(function)
-    })
+    prepare::exported(ctx, &items[prepare::find_export(ctx, items, wanted)?])
 }
 
 /// The functions in `pending`, and all that they may call.
@@ -134,19 +102,36 @@ fn reachable(ctx: &Context, symbols: &SymbolTable, mut pending: Vec<Name>) -> Fx
     found
 }
 
-/// How many ops store to each global or take its address.
-fn writer_counts(ctx: &Context, items: &[Item]) -> FxHashMap<Name, usize> {
-    let mut counts = FxHashMap::default();
-    for body in items.iter().filter_map(Item::body) {
-        body.walk(Body::ROOT, &mut |op| {
-            if let Some(VmFamily::GlobalStore(_) | VmFamily::GlobalAddress) = family(body, op)
-                && let Some(global) = symbol(ctx, body, op, key::GLOBAL)
-            {
-                *counts.entry(global).or_default() += 1;
-            }
-        });
+/// The ops of a module that may change globals.
+#[derive(Default)]
+struct Writers {
+    /// How many store to each global by name.
+    counts: FxHashMap<Name, usize>,
+    /// What is stored through addresses. An address is a number, so it may be that of any global.
+    indirect: Vec<Slot>,
+}
+
+impl Writers {
+    fn new(ctx: &Context, items: &[Item]) -> Self {
+        let mut writers = Self::default();
+        for body in items.iter().filter_map(Item::body) {
+            body.walk(Body::ROOT, &mut |op| match family(body, op) {
+                Some(VmFamily::GlobalStore(_)) => {
+                    let global = symbol(ctx, body, op, key::GLOBAL);
+                    global.into_iter().for_each(|it| *writers.counts.entry(it).or_default() += 1);
+                }
+                Some(VmFamily::GlobalStoreIndirect(slot)) if !writers.indirect.contains(&slot) => {
+                    writers.indirect.push(slot);
+                }
+                _ => {}
+            });
+        }
+        writers
     }
-    counts
+
+    fn has_only_one(&self, global: Name, slot: Slot) -> bool {
+        self.counts.get(&global) == Some(&1) && !self.indirect.contains(&slot)
+    }
 }
 
 /// The ops that have run whenever the function succeeds.

@@ -2,21 +2,18 @@
 //! an object each time, and lets fusion do without the buffer.
 
 use plainc_ir::ops::vm;
-use plainc_ir::{Body, Context, Op, OpSpec, Value, key};
+use plainc_ir::{Body, Context, Op, OpSpec, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::buffers::is_modest;
-use super::flow::symbol;
-use super::globals::{HalCall, HalCalls};
+use crate::vm::hal::{Builtin, Hal};
 
-pub(super) fn unwrap(ctx: &Context, body: &mut Body, hal_calls: &HalCalls) {
+pub(super) fn unwrap(ctx: &Context, body: &mut Body, hal: &Hal) {
     let blocks = body.blocks(Body::ROOT).to_vec();
     let ops = || blocks.iter().flat_map(|&block| body.ops(block)).copied();
     // The two kinds of allocation word their other errors differently under IREE's runtime.
     let allocates = |&op: &Op| {
-        body.kind(op) == vm::CALL
-            && symbol(ctx, body, op, key::CALLEE).and_then(|it| hal_calls.get(&it))
-                == Some(&HalCall::Allocates)
+        hal.called_by(body, op) == Some(Builtin::Allocate)
             && matches!(*body.operands(op), [alignment, length] if is_modest(ctx, body, length, alignment))
     };
     let mut unused: FxHashSet<Value> =

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::buffers::Buffers;
 use super::flow::family;
 use super::guard::{data, reachable_bytes};
-use crate::vm::is_bare;
+use crate::vm::hints::is_bare;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Local {
@@ -34,7 +34,7 @@ pub(super) fn keep_in_locals(ctx: &Context, body: &mut Body, blocks: &[Block], b
             _ => continue,
         };
         let mut operands = SmallVec::<[Value; 6]>::from_slice(at.body.operands(op));
-        let (buffer, is_checked) = (operands[0], at.body.attr(op, key::PLAINC_NO_WRAP).is_none());
+        let (buffer, is_checked) = (operands[0], at.body.attr(op, key::PLAINC_PROVED).is_none());
         let is_written = is_written && !buffers.get(buffer).is_writable;
         at.loc = at.body.loc(at.body.defining_op(buffer).unwrap_or(op));
         for local in

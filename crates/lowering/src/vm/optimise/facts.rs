@@ -1,12 +1,12 @@
 //! One pass over a function that finds the range and the formula of each integer and the length
-//! of each buffer, and marks the ops that need no check with `plainc.no_wrap`.
+//! of each buffer, and marks the ops that need no check with `plainc.proved`.
 
 use std::borrow::Cow;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use plainc_ir::graph::{Loop, Node};
-use plainc_ir::ops::vm::{Element, Slot, VmFamily};
+use plainc_ir::ops::vm::{Element, Gives, Slot, VmFamily};
 use plainc_ir::{Attr, Body, Context, Effect, Name, Op, Relation, Scalar, Sign, Type, Value, key};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -14,7 +14,8 @@ use smallvec::SmallVec;
 use super::assuming::Assuming;
 use super::buffers::{Buffer, Buffers};
 use super::flow::{Counted, Flow, family, operation, symbol};
-use super::globals::{Globals, HalCall};
+use super::globals::Globals;
+use crate::vm::hal::Builtin;
 use plainc_ir::range::{self, Range, is_integer};
 use plainc_loops::Poly;
 
@@ -124,7 +125,7 @@ impl<'f> Facts<'f> {
 /// Whether `op` keeps a check, or may have any effect at all, once its function has been marked.
 pub(super) fn may_fail(body: &Body, op: Op) -> bool {
     matches!(body.kind(op).effect(), Effect::Check | Effect::Write)
-        && body.attr(op, key::PLAINC_NO_WRAP).is_none()
+        && body.attr(op, key::PLAINC_PROVED).is_none()
 }
 
 /// The `i64` whose two halves these operands of `|` are. IREE passes sizes in that way.
@@ -155,7 +156,7 @@ fn whole(integer: &Integer) -> Range {
 struct Prover<'a, 'f> {
     ctx: &'a Context,
     body: &'a mut Body,
-    globals: &'a Globals,
+    globals: &'a Globals<'a>,
     function: Name,
     facts: Facts<'f>,
     mark: Attr,
@@ -180,7 +181,7 @@ impl Prover<'_, '_> {
             let op = self.body.ops(block)[index];
             self.body.results(op).for_each(|result| self.declare(result));
             if self.op(op, node) {
-                self.body.set_attr(op, key::PLAINC_NO_WRAP, self.mark);
+                self.body.set_attr(op, key::PLAINC_PROVED, self.mark);
             }
         }
         if let Some((_, counted)) = counting {
@@ -194,7 +195,8 @@ impl Prover<'_, '_> {
         let [start, bound] =
             [counted.start, counted.bound].map(|it| facts.range(it, counted.header));
         let counter = &mut facts.integers[counted.counter];
-        counter.range = counted.range(start, bound, whole(counter)).unwrap_or(whole(counter));
+        counter.range =
+            counted.range(start, bound, self.body.ty(counted.counter)).unwrap_or(whole(counter));
         if (counted.relation, counted.sign) == (Relation::Lt, Sign::Signed)
             && facts.flow.is_defined_before(counted.bound, counted.header)
             && let Some(ceilings) = facts.ceilings.get(&counted.bound)
@@ -394,22 +396,18 @@ impl Prover<'_, '_> {
     fn buffer(&mut self, op: Op, family: VmFamily, at: Node) -> Option<(Value, Buffer)> {
         let (ctx, body) = (self.ctx, &*self.body);
         let operands = body.operands(op);
-        let (result, length) = match family {
-            VmFamily::RodataRef => {
-                let length = self.globals.rodata_length(symbol(ctx, body, op, key::RODATA)?);
-                return Some((body.result(op), Buffer::rodata(length)));
+        if family == VmFamily::RodataRef {
+            let length = self.globals.rodata_length(symbol(ctx, body, op, key::RODATA)?);
+            return Some((body.result(op), Buffer::rodata(length)));
+        }
+        let (hal, result) = (&self.globals.hal, body.results(op).last()?);
+        let length = match hal.memory(body, op).gives {
+            Gives::Buffer { length, .. } => operands[length],
+            Gives::Share | Gives::Part => {
+                let source = self.facts.buffers.get(operands[0]);
+                let is_storage = hal.called_by(body, op) == Some(Builtin::Storage);
+                return Some((result, if is_storage { source.storage() } else { source.alias() }));
             }
-            VmFamily::BufferAlloc => (body.result(op), operands[0]),
-            VmFamily::BufferClone => (body.result(op), operands[2]),
-            VmFamily::Call => match self.globals.hal_call(symbol(ctx, body, op, key::CALLEE)?)? {
-                HalCall::Allocates => (body.results(op).nth(1)?, *operands.last()?),
-                call @ (HalCall::Aliases | HalCall::Storage) => {
-                    let source = self.facts.buffers.get(*operands.first()?);
-                    let same =
-                        if call == HalCall::Storage { source.storage() } else { source.alias() };
-                    return Some((body.results(op).next()?, same));
-                }
-            },
             _ => return None,
         };
         let buffer = self.facts.buffers.allocate(self.facts.range(length, at));
