@@ -385,11 +385,16 @@ impl Context {
             Some(rest) => rest.strip_suffix('>')?.trim().parse::<i64>().ok()? as u8,
             None => (name == "uninitialized").then_some(0)?,
         };
-        let mut parts = ty.split_once('<')?.1.strip_suffix('>')?.split('x');
-        let bits =
-            parts.next_back()?.trim_start_matches(char::is_alphabetic).parse::<u64>().ok()?;
-        let bits = parts.try_fold(bits, |bits, size| bits.checked_mul(size.parse().ok()?))?;
-        Some((byte, bits.div_ceil(8)))
+        let inside = ty.split_once('<')?.1.strip_suffix('>')?;
+        let (sizes, element) =
+            inside.split_at(inside.find(|it: char| it != 'x' && !it.is_numeric())?);
+        // The first number in a type's name is its width: `f8E4M3FN`, `complex<f32>`.
+        let bits = element.split(|it: char| !it.is_ascii_digit()).find(|it| !it.is_empty())?;
+        let parts = if element.starts_with("complex") { 2_u64 } else { 1 };
+        let count = sizes
+            .split_terminator('x')
+            .try_fold(parts, |count, size| count.checked_mul(size.parse().ok()?))?;
+        Some((byte, crate::ops::vm::Packing::of(bits.parse().ok()?).bytes(count)?))
     }
 
     /// The type of a number or of dense elements.

@@ -21,6 +21,10 @@ const FIXED_FILES: [(&str, &str); 4] = [
     ("vm_host.h", include_str!("c/vm_host.h")),
 ];
 
+/// Lets a VM module recurse as deep as the program's own stack allows, which the driver finds out.
+const STACK_LIMIT: &str = "#ifndef PC_STACK_LIMIT\nextern unsigned long plainc_run_stack_limit;\n\
+    #define PC_STACK_LIMIT plainc_run_stack_limit\n#endif\n#line 1\n";
+
 /// What every program for one module is built from.
 pub struct Program<'a> {
     pub ctx: &'a plainc::Context,
@@ -68,6 +72,8 @@ impl Program<'_> {
                 .with_context(|| format!("cannot write {}", path(name).display()))
         };
         let (source, header) = (self.translation.source(), self.translation.header());
+        let has_vm_module = !self.translation.lowered().vm_modules.is_empty();
+        let source = if has_vm_module { [STACK_LIMIT, &source].concat().into() } else { source };
         let generated = [("out.c", &*source), ("out.h", &header), ("calls.c", &calls.text)];
         for (name, text) in generated.into_iter().chain(FIXED_FILES) {
             write(name, text.as_bytes())?;

@@ -9,7 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
+
+/* What recursive calls of a VM module may take: half of the stack, which is usually 8 MiB. */
+unsigned long plainc_run_stack_limit = 4UL << 20;
 
 static FILE *arguments, *results;
 static uint64_t repeat, calls_left, started, elapsed;
@@ -88,6 +92,11 @@ int main(int argc, char **argv) {
   results = fopen(argv[2], "wb");
   require(arguments && results, "opening files");
   repeat = strtoull(argv[3], NULL, 10);
+
+  struct rlimit stack;
+  if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur != RLIM_INFINITY) {
+    plainc_run_stack_limit = (unsigned long)(stack.rlim_cur / 2);
+  }
 
   plainc_run_calls();
 
