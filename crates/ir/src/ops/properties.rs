@@ -44,7 +44,7 @@ const LAYOUTS: &[(&str, &[Row])] = &[
         ("to_buffer", "read_only?", 0),
     ]),
     ("builtin", &[
-        ("module", "+dlti? sym_name? sym_visibility?", 0),
+        ("module", "sym_name? sym_visibility? +dlti?", 0),
     ]),
     ("cf", &[
         ("assert", "msg", 0),
@@ -84,7 +84,7 @@ const LAYOUTS: &[(&str, &[Row])] = &[
         ("call_indirect", "arg_attrs? res_attrs?", 0),
         ("constant", "value", 0),
         ("func",
-         "arg_attrs? +dlti? function_type no_inline? res_attrs? sym_name sym_visibility?", 0),
+         "arg_attrs? function_type no_inline? res_attrs? sym_name sym_visibility? +dlti?", 0),
     ]),
     ("index", &[
         ("bool.constant constant", "value", 0),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use plainc_ir::types::builtin::Float;
-use plainc_ir::{AffineExpr, AffineMap, AffineOp, limits};
+use plainc_ir::{AffineExpr, AffineMap, AffineOp, IntegerSet, limits};
 
 use super::bytes::{Bytes, Decode};
 use super::terms::Terms;
@@ -74,7 +74,7 @@ impl<'b> Terms<'_, 'b> {
             // The parser would find nothing to tell two of them apart by.
             DISTINCT => format!("distinct[{}]<{}>", whole.range().start, self.attr(data)?),
             AFFINE_MAP => format!("affine_map<{}>", self.affine_map(data)?),
-            INTEGER_SET => self.integer_set(data)?,
+            INTEGER_SET => format!("affine_set<{}>", self.integer_set(data)?),
             STRIDED => {
                 let (offset, strides) =
                     (data.signed()?, data.list(|it| it.signed().map(size_text))?);
@@ -208,19 +208,13 @@ impl<'b> Terms<'_, 'b> {
         Ok(AffineMap { dims, symbols, results })
     }
 
-    fn integer_set(&mut self, data: &mut Bytes) -> Decode<String> {
+    fn integer_set(&mut self, data: &mut Bytes) -> Decode<IntegerSet> {
         let (dims, symbols) =
             (self.input_count(data.number()?)?, self.input_count(data.number()?)?);
-        let constraints = data.list(|data| {
-            let expr = self.affine_expr(data)?;
-            Ok(format!("{expr} {} 0", if data.number()? == 0 { ">=" } else { "==" }))
-        })?;
-        let inputs = AffineMap { dims, symbols, results: Vec::new() }.to_string();
-        Ok(format!(
-            "affine_set<{} : ({})>",
-            inputs.trim_end_matches(" -> ()"),
-            constraints.join(", ")
-        ))
+        let results = data.list(|data| self.affine_expr(data))?;
+        let flags = data.take(results.len() as u64)?.rest();
+        let equalities = flags.iter().map(|&flag| flag != 0).collect();
+        Ok(IntegerSet { map: AffineMap { dims, symbols, results }, equalities })
     }
 
     /// Each input of a map is written out, though the bytecode only counts them.

@@ -7,6 +7,7 @@ use plainc_ir::{limits, write_key, write_string};
 
 use super::bytes::{Bytes, Decode};
 use super::tables::{Tables, Term};
+use super::types::UNIFORM_QUANTISED;
 
 /// The longest text that is repeated at each use.
 const INLINE_BYTES: usize = 100;
@@ -139,6 +140,9 @@ impl<'t, 'b> Terms<'t, 'b> {
                 return Ok("unknown".into());
             }
             _ if !term.is_binary => data.text()?.to_owned(),
+            Sort::Type if term.dialect == b"quant" && data.number()? == UNIFORM_QUANTISED => {
+                self.quantised_type(&mut data)?
+            }
             _ if term.dialect != b"builtin" => return self.undecoded(sort, term),
             Sort::Attr => self.builtin_attr(&mut data)?,
             Sort::Type => self.builtin_type(&mut data)?,
