@@ -1,5 +1,6 @@
 //! `cargo xtask conformance`: checks plainc against a corpus and against peer tools.
 
+mod bytecode;
 pub mod check_lines;
 mod emitc;
 mod examples;
@@ -39,6 +40,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("faults", |corpus| check_lines::run(&corpus.join("faults"))),
     ("printed", |corpus| check_lines::run(&corpus.join("printed"))),
     ("everyday", |corpus| check_lines::run(&corpus.join("everyday"))),
+    ("bytecode", bytecode::run),
     ("spir", spir::run),
     ("pin", pin::run),
     ("opencl", opencl::run),
