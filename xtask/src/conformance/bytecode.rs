@@ -99,7 +99,7 @@ fn compare(original: Vec<u8>, text: Vec<u8>, code: Vec<u8>) -> Result<()> {
         (Err(_), Err(_)) if print("original", original).is_err() => return Ok(()),
         (Err(error), _) | (_, Err(error)) => bail!("{}", excerpt(&error.to_string())),
     };
-    // LLVM 22 forgets this flag of `emitc.expression` when it writes text.
+    // The peers forget this flag of `emitc.expression` when they write text.
     let from_code = match from_text.contains(" noinline :") {
         true => from_code,
         false => from_code.replace(" noinline :", " :"),

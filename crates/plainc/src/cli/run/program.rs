@@ -14,16 +14,20 @@ use super::wire::{self, Outcome};
 use crate::cli::report::Usage;
 use crate::cli::signals::{self, Deferred};
 
-const FIXED_FILES: [(&str, &str); 4] = [
+const FIXED_FILES: [(&str, &str); 5] = [
     ("driver.h", include_str!("c/driver.h")),
     ("driver.c", include_str!("c/driver.c")),
     ("function_host.h", include_str!("c/function_host.h")),
+    ("runner.c", include_str!("c/runner.c")),
     ("vm_host.h", include_str!("c/vm_host.h")),
 ];
 
 /// Lets a VM module recurse as deep as the program's own stack allows, which the driver finds out.
 const STACK_LIMIT: &str = "#ifndef PC_STACK_LIMIT\nextern unsigned long plainc_run_stack_limit;\n\
     #define PC_STACK_LIMIT plainc_run_stack_limit\n#endif\n#line 1\n";
+
+/// Every function in `runner.c` has one of these in its name.
+const RUNNER_WORDS: [&str; 4] = ["print", "verifyMemRef", "nanoTime", "rtclock"];
 
 /// What every program for one module is built from.
 pub struct Program<'a> {
@@ -92,6 +96,16 @@ impl Program<'_> {
         Ok(Finished { outcomes: wire::decode(&fs::read(path("results"))?)?, status })
     }
 
+    fn may_call_runner(&self) -> bool {
+        let mut found = false;
+        self.translation.lowered().module.root.walk(&mut |item| {
+            let is_external = item.body().is_none() && item.signature(self.ctx).is_some();
+            found |=
+                is_external && RUNNER_WORDS.iter().any(|word| item.symbol(self.ctx).contains(word));
+        });
+        found
+    }
+
     fn build(&self, calls: &Calls, dir: &Path, program: &Path) -> Result<()> {
         let is_cpp = self.language == Language::Cpp;
         let (variable, default, flags) =
@@ -102,6 +116,7 @@ impl Program<'_> {
         command.args(compiler.iter().skip(1)).arg("-I").arg(dir).arg("-o").arg(program);
         let mut files = vec![dir.join("calls.c"), dir.join("driver.c")];
         files.extend((!calls.includes_source).then(|| dir.join("out.c")));
+        files.extend(self.may_call_runner().then(|| dir.join("runner.c")));
         for file in self.linked {
             ensure!(file.is_file(), "cannot link {}: there is no such file", file.display());
             // No compiler takes an absolute path for an option.
