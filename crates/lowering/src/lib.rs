@@ -91,6 +91,7 @@ pub fn lower(ctx: &Context, module: Verified, options: &Options) -> Result<Lower
         needs_static_shapes: options.no_malloc,
         optimise: options.optimise,
     };
+    expand::indices(ctx, &mut module.root, &mut found);
     plainc_tensor::lower(ctx, &mut module.root, tensor_options, &mut found);
     module = verified(ctx, module, &found)?.into_module();
     expand::run(ctx, &mut module.root, options, &mut found);
