@@ -3,7 +3,6 @@
 
 mod expand;
 mod nests;
-mod optimise;
 mod packing;
 mod scalar;
 pub mod string_casts;
@@ -83,6 +82,7 @@ pub struct Lowered {
 pub fn lower(ctx: &Context, module: Verified, options: &Options) -> Result<Lowered, Diagnostics> {
     let mut module = module.into_module();
     let mut found: Vec<Diagnostic> = Vec::new();
+    let clashes = support::Clashes::of_input(ctx, &module.root);
     if options.type_string_casts {
         string_casts::run(ctx, &mut module);
     }
@@ -100,6 +100,7 @@ pub fn lower(ctx: &Context, module: Verified, options: &Options) -> Result<Lower
     module = verified(ctx, module, &found)?.into_module();
     let functions = upstream::lower(ctx, &mut module.root, options, &mut found);
     let vm_modules = vm::lower(ctx, &mut module.root, options, &mut found);
+    clashes.resolve(ctx, &mut module.root);
     let module = verified(ctx, module, &found)?;
     let warnings = Diagnostics::new(ctx, module.source.as_ref(), found);
     Ok(Lowered { module, vm_modules, functions, warnings })
