@@ -278,7 +278,6 @@ impl Lowering<'_> {
             Family::Upstream(UpstreamFamily::Arith(family)) => self.arith(op, family),
             Family::Upstream(UpstreamFamily::Control(family)) => self.control(op, family),
             Family::Upstream(UpstreamFamily::Memory(family)) => self.memory(op, family),
-            Family::Upstream(UpstreamFamily::Affine(combine)) => self.affine(op, combine),
             _ if kind == builtin::UNREALIZED_CONVERSION_CAST => self.unrealized_cast(op),
             _ if kind == cf::ASSERT => self.assert(op),
             _ if self.flattened.contains(&op) => self.flatten(op),

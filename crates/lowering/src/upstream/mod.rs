@@ -4,7 +4,6 @@
 //! graph, whose loops the emitter recovers. A memref becomes a pointer and separate numbers, with
 //! all that is static folded away, and is put together again only at a function's boundary.
 
-mod affine;
 mod arith;
 mod casts;
 mod control;

@@ -6,7 +6,7 @@ pub use layout::{Layout, kept_dimensions, reassociation};
 
 use crate::{Relation, Scalar, Sign};
 
-/// The families of `arith`, `math`, `scf`, `memref`, `affine` and `ub`. Attributes are named as
+/// The families of `arith`, `math`, `scf`, `memref` and `ub`. Attributes are named as
 /// LLVM names them, and operands are in its order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UpstreamFamily {
@@ -16,9 +16,6 @@ pub enum UpstreamFamily {
     Control(ControlFamily),
     /// `memref`.
     Memory(MemoryFamily),
-    /// The results of the affine `map` on the operands, combined by this operation if there can be
-    /// several.
-    Affine(Option<Scalar>),
 }
 
 /// The families of ops on numbers.

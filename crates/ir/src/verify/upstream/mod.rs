@@ -1,4 +1,4 @@
-//! The rules of `arith`, `math`, `scf`, `memref`, `affine` and `ub`.
+//! The rules of `arith`, `math`, `scf`, `memref` and `ub`.
 
 mod arith;
 pub(super) mod control;
@@ -7,7 +7,7 @@ mod memory;
 use super::check::{Attributes, ItemCheck, OpCheck, Rule, ensure};
 use crate::ops::UpstreamFamily;
 use crate::types::DYNAMIC;
-use crate::{AffineExpr, AffineMap, AttrKind, Context, Name, Type, key};
+use crate::{AffineMap, AttrKind, Context, Name, Type, key};
 
 /// `memref.global` is the only item.
 pub(super) fn item(check: &ItemCheck, _: UpstreamFamily) -> Rule {
@@ -19,29 +19,8 @@ pub(super) fn op(check: &OpCheck, family: UpstreamFamily) -> Rule {
         UpstreamFamily::Arith(family) => arith::op(check, family),
         UpstreamFamily::Control(family) => control::op(check, family),
         UpstreamFamily::Memory(family) => memory::op(check, family),
-        UpstreamFamily::Affine(combine) => affine(check, combine.is_some()),
     }
 }
-
-pub(super) fn affine(check: &OpCheck, allows_several: bool) -> Rule {
-    let map = affine_map(check, key::MAP)?;
-    check.counts(map.dims as usize + map.symbols as usize, 1)?;
-    let count = map.results.len();
-    ensure!(count == 1 || (allows_several && count > 1), "cannot take a map of {count} results");
-    let mut pending: Vec<&AffineExpr> = map.results.iter().collect();
-    while let Some(expr) = pending.pop() {
-        match expr {
-            AffineExpr::Dim(number) if *number >= map.dims => return Err(STRAY_INPUT.into()),
-            AffineExpr::Symbol(number) if *number >= map.symbols => return Err(STRAY_INPUT.into()),
-            AffineExpr::Binary(_, sides) => pending.extend(&**sides),
-            _ => {}
-        }
-    }
-    indices_from(check, 0)?;
-    gives_indices(check)
-}
-
-pub(super) const STRAY_INPUT: &str = "has a map that uses an input which it does not take";
 
 pub(super) fn affine_map<'a>(check: &OpCheck<'a>, key: Name) -> Rule<&'a AffineMap> {
     check.required(key, "an affine map", |ctx, attr| match ctx.attr_kind(attr) {

@@ -1,4 +1,4 @@
-//! The forms of `arith`, `math`, `scf`, `memref`, `affine` and `ub`.
+//! The forms of `arith`, `math`, `scf`, `memref` and `ub`.
 
 /// The next operand, whose type the op implies.
 macro_rules! typed_operand {
@@ -15,7 +15,7 @@ mod memory;
 
 use plainc_ir::ops::UpstreamFamily;
 use plainc_ir::types::DYNAMIC;
-use plainc_ir::{AttrKind, Name, OpKind, Type, Value, key};
+use plainc_ir::{Name, OpKind, Type, Value, key};
 
 use super::Form;
 use super::Piece::{self, *};
@@ -30,12 +30,6 @@ pub(super) fn form(kind: OpKind, family: UpstreamFamily) -> Form {
         UpstreamFamily::Arith(family) => arith::form(kind, family),
         UpstreamFamily::Control(family) => control::form(kind, family),
         UpstreamFamily::Memory(family) => memory::form(family),
-        UpstreamFamily::Affine(_) => &[
-            Attr(key::MAP),
-            custom!(|parser, op| read_inputs(parser, op).map(drop), write_map_inputs),
-            Attributes,
-            Gives(Type::INDEX),
-        ],
     }
 }
 
@@ -82,11 +76,6 @@ pub(super) fn write_inputs(writer: &mut Writer, op: &OpView, dimensions: usize) 
         write_indices(writer, symbols, SQUARE);
     }
     Some(())
-}
-
-pub(super) fn write_map_inputs(writer: &mut Writer, op: &OpView) -> Written {
-    let AttrKind::AffineMap(map) = writer.ctx.attr_kind(op.attr(key::MAP)?) else { return None };
-    write_inputs(writer, op, map.dims as usize)
 }
 
 /// Reads a list of integers and operands into the attribute `key`, where an operand is dynamic.
