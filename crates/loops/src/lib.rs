@@ -1,7 +1,24 @@
-//! The loop optimiser. It works on trees of loops over arrays, and knows no dialect.
+//! The loop optimiser. It works on [`Tree`]s of loops over arrays, and knows no dialect.
+//!
+//! A caller lifts its loops into a tree, calls [`normalise`] and then [`schedule`], and writes the
+//! tree as a function. Both keep every result's bits, unless an operation's [`Freedom`] says more.
 
+mod choose;
+mod cost;
+mod dependence;
+mod jam;
 mod poly;
+mod promote;
+mod reorder;
+mod schedule;
+mod solver;
+mod sums;
 mod target;
+mod tree;
+pub mod visit;
 
+pub use cost::wants_no_branch;
 pub use poly::{Poly, Term};
+pub use schedule::{normalise, schedule};
 pub use target::Target;
+pub use tree::*;

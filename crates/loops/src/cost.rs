@@ -1,0 +1,144 @@
+//! What statements cost when the turns of one loop are the lanes of vectors.
+
+use plainc_ir::{MathFn, Scalar, Type, Value};
+
+use crate::tree::{Access, ArrayId, Expr, Stmt, Tree, slope};
+use crate::visit;
+
+/// Roughly the instructions that it takes to fill a vector: from consecutive elements, from
+/// elements that a shuffle brings together, and one by one.
+const CONSECUTIVE: i64 = 1;
+const SHUFFLED: i64 = 4;
+const SCATTERED: i64 = 6;
+
+/// The bytes in a number of type `ty`.
+pub(crate) fn bytes(ty: Type) -> i64 {
+    match ty {
+        Type::I1 | Type::I8 | Type::U8 | Type::SI8 => 1,
+        Type::I16 | Type::U16 | Type::SI16 | Type::F16 | Type::BF16 => 2,
+        Type::I32 | Type::U32 | Type::SI32 | Type::F32 => 4,
+        _ => 8,
+    }
+}
+
+pub(crate) fn is_float(ty: Type) -> bool {
+    matches!(ty, Type::F16 | Type::BF16 | Type::F32 | Type::F64)
+}
+
+/// The view of some statements from one loop around them.
+pub(crate) struct Along<'t> {
+    tree: &'t Tree,
+    block: &'t [Stmt],
+    counter: Value,
+    /// The locals that may differ between turns.
+    varying: Vec<ArrayId>,
+}
+
+impl<'t> Along<'t> {
+    pub(crate) fn new(tree: &'t Tree, block: &'t [Stmt], counter: Value) -> Self {
+        let assigned = visit::stores(block).into_iter().map(|access| access.array);
+        let varying = assigned.filter(|&array| tree.is_local(array)).collect();
+        let mut along = Self { tree, block, counter, varying };
+        visit::walk(block, &mut |stmt| match stmt {
+            Stmt::Let(local, value) if along.varies(value) => along.varying.push(*local),
+            _ => {}
+        });
+        along
+    }
+
+    pub(crate) fn varies(&self, expr: &Expr) -> bool {
+        expr.mentions(self.counter) || expr.reads(|array| self.varying.contains(&array))
+    }
+
+    /// The cost of `access` for each vector, which is 0 if it is the same in all lanes.
+    pub(crate) fn cost(&self, access: &Access) -> i64 {
+        if access.gathers.iter().any(|gather| self.varies(&gather.value)) {
+            return SCATTERED;
+        }
+        if !access.mentions(self.counter) {
+            return 0;
+        }
+        match slope(&self.tree.offset(access), self.counter).as_constant() {
+            Some(0) => 0,
+            Some(1) => CONSECUTIVE,
+            Some(-1 | 2) => SHUFFLED,
+            _ => SCATTERED,
+        }
+    }
+
+    /// The accesses to the caller's memory that differ between lanes.
+    pub(crate) fn moving(&self) -> impl Iterator<Item = &'t Access> {
+        let accesses = visit::accesses(self.block).into_iter();
+        accesses.filter(|access| !self.tree.is_local(access.array) && self.cost(access) > 0)
+    }
+
+    pub(crate) fn total(&self) -> i64 {
+        self.moving().map(|access| self.cost(access)).sum()
+    }
+
+    pub(crate) fn is_consecutive(&self) -> bool {
+        self.moving().all(|access| self.cost(access) == CONSECUTIVE)
+    }
+
+    /// The bytes in the narrowest element that moves.
+    pub(crate) fn narrowest(&self) -> Option<i64> {
+        self.moving().map(|access| bytes(self.tree.arrays[access.array].element)).min()
+    }
+
+    fn any_varying(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        let mut found = false;
+        visit::walk_exprs(self.block, &mut |expr| found |= test(expr) && self.varies(expr));
+        found
+    }
+
+    /// Whether each lane calls the C library, which takes longer than all around it.
+    pub(crate) fn calls(&self) -> bool {
+        self.any_varying(is_call)
+    }
+
+    /// Whether compilers have vector instructions for every operation.
+    pub(crate) fn has_vector_operations(&self) -> bool {
+        let mut branches = false;
+        visit::walk(self.block, &mut |stmt| {
+            branches |= matches!(stmt, Stmt::If(test, ..) if self.varies(test));
+        });
+        !branches && !self.any_varying(is_scalar_only)
+    }
+}
+
+fn is_call(expr: &Expr) -> bool {
+    let Expr::Apply(apply) = expr else { return false };
+    match apply.operation {
+        Scalar::Math(MathFn("exp" | "tanh" | "erf", _)) if apply.ty == Type::F32 => {
+            !apply.freedom.may_approximate
+        }
+        Scalar::Math(MathFn(name, _)) => name != "fabs",
+        operation => matches!(operation, Scalar::Rsqrt | Scalar::RoundEven | Scalar::PowInt),
+    }
+}
+
+fn is_scalar_only(expr: &Expr) -> bool {
+    match expr {
+        Expr::Apply(apply) if !is_call(expr) => match apply.operation {
+            Scalar::Mul | Scalar::MulAdd => matches!(apply.ty, Type::I64 | Type::INDEX),
+            _ => matches!(apply.ty, Type::F16 | Type::BF16),
+        },
+        Expr::Apply(_) | Expr::Guarded(_) => true,
+        _ => expr.access().is_some_and(|access| !access.gathers.is_empty()),
+    }
+}
+
+/// Whether a choice between `yes` and `no` is better made without `?:`.
+///
+/// C works out only the chosen operand. A compiler may not do a load or a floating-point operation
+/// that the program would skip, so it keeps the branch, and does not vectorise the loop. A call is
+/// worth skipping.
+pub fn wants_no_branch(tree: &Tree, yes: &Expr, no: &Expr) -> bool {
+    let may_trap = |expr: &Expr| match expr {
+        Expr::Apply(apply) => {
+            is_float(apply.ty) && !matches!(apply.operation, Scalar::Neg | Scalar::Bitcast)
+        }
+        _ => expr.access().is_some_and(|access| !tree.is_local(access.array)),
+    };
+    (yes.any(&may_trap) || no.any(&may_trap)) && !yes.any(&is_call) && !no.any(&is_call)
+}

@@ -1,0 +1,83 @@
+//! Loops that only combine terms, in an order that is free to change.
+
+use plainc_ir::{Context, Scalar};
+
+use crate::cost::is_float;
+use crate::jam::runs;
+use crate::tree::{Access, Apply, ArrayId, Expr, Loop, Role, Stmt, Tree};
+use crate::{Poly, visit};
+
+/// The totals of `inner`, each with the operation that adds a term to it, if it does nothing else.
+pub(crate) fn totals<'l>(tree: &Tree, inner: &'l Loop) -> Option<Vec<(ArrayId, &'l Apply)>> {
+    let loads = visit::loads(&inner.body);
+    let total = |stmt: &'l Stmt| {
+        let Stmt::Assign(place, Expr::Apply(apply)) = stmt else { return None };
+        let is_total = tree.is_local(place.array)
+            && place.subscripts.is_empty()
+            && apply.operands.iter().any(|operand| operand.access() == Some(place))
+            && loads.iter().filter(|load| load.array == place.array).count() == 1;
+        (is_total && may_reorder(apply)).then_some((place.array, apply))
+    };
+    let updates = inner.body.iter().filter(|stmt| !matches!(stmt, Stmt::Let(..)));
+    updates.map(total).collect::<Option<Vec<_>>>().filter(|totals| !totals.is_empty())
+}
+
+fn may_reorder(apply: &Apply) -> bool {
+    use Scalar::*;
+    match is_float(apply.ty) {
+        true => apply.freedom.may_reorder && matches!(apply.operation, Add | Mul),
+        false => matches!(apply.operation, Add | Mul | MulAdd | Min(_) | Max(_) | And | Or | Xor),
+    }
+}
+
+/// Sets apart the terms that fill no vector. Compilers vectorise a sum of integers by themselves,
+/// but gcc at `-O2` does so only if it sees that there are none.
+pub(crate) fn set_odd_end_apart(inner: &Loop, per_vector: i64) -> Vec<Stmt> {
+    runs(inner, &[per_vector]).into_iter().map(|(run, _)| Stmt::Loop(run)).collect()
+}
+
+/// Statements that do the work of `inner` with a partial total for each of `width` lanes.
+pub(crate) fn in_lanes(
+    ctx: &Context,
+    tree: &mut Tree,
+    inner: &Loop,
+    width: i64,
+    vectors: i64,
+) -> Vec<Stmt> {
+    let lane = tree.new_counter();
+    let over_lanes = |role, body| {
+        Stmt::Loop(Loop {
+            role,
+            is_independent: role != Role::Plain,
+            ..Loop::new(lane, 0.into(), width.into(), body)
+        })
+    };
+    let (mut stmts, mut starts, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+    let mut body = inner.body.clone();
+    visit::substitute(&mut body, inner.counter, &(&Poly::from(inner.counter) + &lane.into()));
+    for (total, apply) in totals(tree, inner).unwrap_or_default() {
+        let partial =
+            Access::new(tree.local(apply.ty, vec![width], Some("partial".into())), [lane.into()]);
+        // Adding -0 changes nothing, not even the sign of a zero.
+        let neutral = if apply.operation == Scalar::Add { -0.0 } else { 1.0 };
+        stmts.push(Stmt::Declare(partial.array));
+        starts.push(Stmt::Assign(
+            partial.clone(),
+            Expr::Constant(ctx.float_attr(neutral, apply.ty), apply.ty),
+        ));
+        let operands = vec![Access::variable(total).load(), partial.clone().load()];
+        ends.push(Stmt::Assign(Access::variable(total), Expr::Apply(Apply { operands, ..*apply })));
+        visit::walk_accesses_mut(&mut body, &mut |access| {
+            if access.array == total {
+                access.clone_from(&partial);
+            }
+        });
+    }
+    stmts.push(over_lanes(Role::Lanes(vectors), starts));
+    for (run, step) in runs(inner, &[width]) {
+        let tile = || vec![over_lanes(Role::Lanes(vectors), body.clone())];
+        stmts.push(Stmt::Loop(if step > 1 { Loop { step, ..run.with(tile()) } } else { run }));
+    }
+    stmts.push(over_lanes(Role::Plain, ends));
+    stmts
+}
