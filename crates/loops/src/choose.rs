@@ -44,6 +44,8 @@ pub(crate) enum Choice {
         vectors: i64,
     },
     Unroll,
+    /// Nothing: compilers vectorise it by themselves.
+    AsItIs,
     /// Only say that its turns are independent.
     Independent,
 }
@@ -55,19 +57,22 @@ struct Placed<'t> {
     scope: Scope,
 }
 
-pub(crate) struct Chooser<'t> {
-    tree: &'t Tree,
-    target: &'t Target,
-    choices: FxHashMap<Value, Choice>,
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// The choice for each loop that has one, by its counter.
+    pub(crate) choices: FxHashMap<Value, Choice>,
+    /// The counters of the rows and the lanes of each tile whose rows share what they load.
+    pub(crate) products: Vec<[Value; 2]>,
 }
 
-/// The choices for the loops of `block`, by their counters.
-pub(crate) fn choose(
-    tree: &Tree,
-    block: &[Stmt],
-    scope: &Scope,
-    target: &Target,
-) -> FxHashMap<Value, Choice> {
+struct Chooser<'t> {
+    tree: &'t Tree,
+    target: &'t Target,
+    plan: Plan,
+}
+
+/// The choices for the loops of `block`.
+pub(crate) fn choose(tree: &Tree, block: &[Stmt], scope: &Scope, target: &Target) -> Plan {
     let mut paths = Vec::new();
     find_paths(block, scope, &mut Vec::new(), &mut paths);
     // The deepest loops run most often, and a serial one has the fewest ways to go.
@@ -76,7 +81,7 @@ pub(crate) fn choose(
         Some((inner.scope.is_carried_by(inner.of), inner, outer))
     }));
     paths.sort_by_key(|(is_serial, _, outer)| std::cmp::Reverse((*is_serial, outer.len())));
-    let mut chooser = Chooser { tree, target, choices: FxHashMap::default() };
+    let mut chooser = Chooser { tree, target, plan: Plan::default() };
     for (is_serial, inner, outer) in &paths {
         if outer.iter().any(|it| chooser.has_lanes(it.of)) {
             chooser.unroll_if_short(inner.of);
@@ -86,7 +91,7 @@ pub(crate) fn choose(
             chooser.parallel(inner.of, outer);
         }
     }
-    chooser.choices
+    chooser.plan
 }
 
 /// Finds each innermost loop, with the loops around it.
@@ -113,13 +118,13 @@ fn find_paths<'t>(
 impl Chooser<'_> {
     fn has_lanes(&self, of: &Loop) -> bool {
         matches!(
-            self.choices.get(&of.counter),
+            self.plan.choices.get(&of.counter),
             Some(Choice::Jam(Tiling { per_vector: Some(_), .. }))
         )
     }
 
     fn is_jammed(&self, of: &Loop) -> bool {
-        matches!(self.choices.get(&of.counter), Some(Choice::Jam(_)))
+        matches!(self.plan.choices.get(&of.counter), Some(Choice::Jam(_)))
     }
 
     /// The elements in a vector of the narrowest kind that moves, if the lanes can be vectors.
@@ -133,15 +138,18 @@ impl Chooser<'_> {
         let is_short = inner.count().is_some_and(|count| count <= MAX_SHORT_COUNT);
         let along = Along::new(self.tree, &inner.body, inner.counter);
         if is_short && visit::size(&inner.body) <= MAX_SHORT_SIZE && along.has_vector_operations() {
-            self.choices.insert(inner.counter, Choice::Unroll);
+            self.plan.choices.insert(inner.counter, Choice::Unroll);
         }
     }
 
     /// For an innermost loop whose turns are independent.
     fn parallel(&mut self, inner: &Loop, outer: &[Placed]) {
         let along = Along::new(self.tree, &inner.body, inner.counter);
+        let is_single = inner.upper.iter().any(|upper| inner.lower.contains(&(upper + -1)));
         let is_fit = inner.is_dense() && visit::size(&inner.body) <= MAX_SIZE;
-        let Some(per_vector) = self.per_vector(&along).filter(|_| is_fit) else { return };
+        let Some(per_vector) = self.per_vector(&along).filter(|_| is_fit && !is_single) else {
+            return;
+        };
         let widths = match inner.count() {
             Some(count) if count < per_vector => return,
             Some(count) if count % per_vector == 0 => Vec::new(),
@@ -152,7 +160,7 @@ impl Chooser<'_> {
             true => Choice::Independent,
             false => Choice::Jam(Tiling { widths, per_vector: Some(per_vector), may_cut: None }),
         };
-        self.choices.insert(inner.counter, choice);
+        self.plan.choices.insert(inner.counter, choice);
         // Rows that add to the same elements load and store them once.
         if let Some(parent) = outer.last()
             && !visit::stores(&inner.body).iter().any(|store| store.mentions(parent.of.counter))
@@ -185,7 +193,7 @@ impl Chooser<'_> {
         if lanes.is_none()
             && let Some(choice) = self.sum(inner)
         {
-            self.choices.insert(inner.counter, choice);
+            self.plan.choices.insert(inner.counter, choice);
             return;
         }
         let Some(&(at, best)) = best else { return };
@@ -205,11 +213,12 @@ impl Chooser<'_> {
             let wanted = (most / self.target.tile_rows).max(per_vector);
             let width = best.of.count().map_or(wanted, |count| count.min(wanted));
             self.add_rows(rows.of, (most / width).min(ROWS), None);
+            self.plan.products.push([rows.of.counter, best.of.counter]);
             most = wanted;
         }
         let widths = widths(best.of.count(), per_vector, most);
         let per_vector = Some(self.target.vector_bytes / widest);
-        self.choices.insert(
+        self.plan.choices.insert(
             best.of.counter,
             Choice::Jam(Tiling { widths, per_vector, may_cut: may_cut(at) }),
         );
@@ -240,7 +249,9 @@ impl Chooser<'_> {
     fn add_rows(&mut self, of: &Loop, rows: i64, may_cut: Option<Value>) {
         let widths = widths(of.count(), 1, rows);
         let widths = if of.count().is_some() { widths } else { vec![rows] };
-        self.choices.insert(of.counter, Choice::Jam(Tiling { widths, per_vector: None, may_cut }));
+        self.plan
+            .choices
+            .insert(of.counter, Choice::Jam(Tiling { widths, per_vector: None, may_cut }));
     }
 
     /// How to vectorise `inner` along itself, if it is a sum whose order is free.
@@ -252,7 +263,13 @@ impl Chooser<'_> {
             let is_long = inner
                 .count()
                 .is_none_or(|count| count % (per_vector / 2) == 0 || count > per_vector);
-            return is_long.then_some(Choice::OddEnd(per_vector));
+            let has_end =
+                inner.count().is_none_or(|count| count > per_vector && count % per_vector != 0);
+            return is_long.then_some(if has_end {
+                Choice::OddEnd(per_vector)
+            } else {
+                Choice::AsItIs
+            });
         }
         // Each lane takes at least two terms, or adding up the lanes is all the work again.
         let vectors =
@@ -291,7 +308,7 @@ fn widths(count: Option<i64>, unit: i64, most: i64) -> Vec<i64> {
     const NARROWER: i64 = 4;
     let Some(count) = count else {
         let narrow =
-            Some(most / NARROWER).filter(|narrow| most % NARROWER == 0 && narrow % unit == 0);
+            Some(most / NARROWER).filter(|&narrow| most % (NARROWER * unit) == 0 && narrow > unit);
         return [most].into_iter().chain(narrow).collect();
     };
     let whole = count - count % unit;

@@ -6,7 +6,7 @@ use plainc_ir::Value;
 use smallvec::SmallVec;
 
 use crate::solver::{MAX_UNKNOWNS, Row, System};
-use crate::tree::{Access, ArrayId, Expr, Loop, Stmt, mentions, slope};
+use crate::tree::{Access, ArrayId, Bounds, Expr, Loop, Stmt, mentions, slope};
 use crate::{Poly, visit};
 
 /// What is known at one point: polynomials that are at least zero there.
@@ -53,6 +53,16 @@ impl Scope {
         let mut problem = Problem::default();
         self.0.iter().chain([&(&-poly + -1)]).for_each(|fact| problem.at_least_zero(fact, &[]));
         !problem.system.may_hold()
+    }
+
+    /// Adds `bound` to the lower `bounds`, or with a negative `sign` to the upper ones, and keeps
+    /// only those that may be the tightest.
+    pub(crate) fn narrow(&self, bounds: &mut Bounds, bound: &Poly, sign: i64) {
+        let is_as_tight = |a: &Poly, b: &Poly| self.proves(&(a - b).scaled(sign));
+        if !bounds.iter().any(|known| is_as_tight(known, bound)) {
+            bounds.retain(|known| !is_as_tight(bound, known));
+            bounds.push(bound.clone());
+        }
     }
 
     /// Whether a turn of `outer` may touch an element that another turn writes.

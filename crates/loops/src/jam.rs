@@ -16,7 +16,6 @@
 use std::cmp::Ordering;
 
 use plainc_ir::Value;
-use smallvec::smallvec;
 
 use crate::dependence::Scope;
 use crate::tree::{
@@ -248,9 +247,14 @@ impl Sinker<'_> {
             return vec![inner];
         };
         let scope = scope.inside(&self.turns);
+        let tightest = |candidates: &[&Poly], sign| {
+            let mut bounds = Bounds::new();
+            candidates.iter().for_each(|bound| scope.narrow(&mut bounds, bound, sign));
+            bounds
+        };
         let between = |lower: &[&Poly], upper: &[&Poly]| Loop {
-            lower: tightest(lower, 1, &scope),
-            upper: tightest(upper, -1, &scope),
+            lower: tightest(lower, 1),
+            upper: tightest(upper, -1),
             ..skewed.clone()
         };
         let before = mentions(lower, turn).then(|| between(&[lower], &[&first, upper]));
@@ -326,14 +330,5 @@ impl Sinker<'_> {
             });
             *expr = Access::variable(local).load();
         }
-    }
-}
-
-/// Those of `bounds` that may be the greatest, or with a negative `sign` the least.
-fn tightest(bounds: &[&Poly], sign: i64, scope: &Scope) -> Bounds {
-    match *bounds {
-        [a, b] if scope.proves(&(a - b).scaled(sign)) => smallvec![a.clone()],
-        [a, b] if scope.proves(&(b - a).scaled(sign)) => smallvec![b.clone()],
-        _ => bounds.iter().map(|&bound| bound.clone()).collect(),
     }
 }

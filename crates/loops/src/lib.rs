@@ -3,6 +3,7 @@
 //! A caller lifts its loops into a tree, calls [`normalise`] and then [`schedule`], and writes the
 //! tree as a function. Both keep every result's bits, unless an operation's [`Freedom`] says more.
 
+mod blocks;
 mod choose;
 mod cost;
 mod dependence;
@@ -11,9 +12,11 @@ mod poly;
 mod promote;
 mod reorder;
 mod schedule;
+mod siblings;
 mod solver;
 mod sums;
 mod target;
+mod tidy;
 mod tree;
 pub mod visit;
 

@@ -59,12 +59,14 @@ fn promote_one(tree: &mut Tree, block: &mut Vec<Stmt>, index: usize, scope: &Sco
     false
 }
 
+/// Whether each turn reads what the turn before stored. An element that a turn sets first is better
+/// promoted further in, where each turn has a variable of its own.
 fn is_updated_in_place(tree: &Tree, store: &Site, all: &[Site]) -> bool {
     store.is_store
-        && !tree.is_local(store.access.array)
+        && !(tree.is_local(store.access.array) && store.access.subscripts.is_empty())
         && store.access.gathers.is_empty()
         && !store.loops.iter().any(|inner| store.access.mentions(inner.counter))
-        && all.iter().any(|load| !load.is_store && load.access == store.access)
+        && all.iter().find(|site| site.access == store.access).is_some_and(|first| !first.is_store)
 }
 
 /// The statements around `index` that use `cell`, as far as nothing else may reach that element.

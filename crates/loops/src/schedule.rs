@@ -7,16 +7,19 @@ use crate::choose::{Choice, choose};
 use crate::dependence::Scope;
 use crate::jam::{Tiling, jam};
 use crate::tree::{Role, Stmt, Tree};
-use crate::{Target, promote, reorder, sums, visit};
+use crate::{Target, blocks, promote, reorder, siblings, sums, tidy, visit};
 
 /// Brings `tree` into the form in which nests are best compared: no loop turns only once, the loops
 /// of a sum are innermost, and what they add to is a variable. Says whether that gained anything.
-pub fn normalise(tree: &mut Tree) -> bool {
+pub fn normalise(ctx: &Context, tree: &mut Tree) -> bool {
     let mut body = std::mem::take(&mut tree.body);
     let scope = Scope::default().with(tree.conditions.clone());
     reorder::open_single_turns(&mut body);
-    let changed = reorder::interchange(tree, &mut body, &scope, false)
-        | promote::promote(tree, &mut body, &scope);
+    tidy::fold_lets(tree, &mut body);
+    tidy::prove_plain(ctx, tree, &mut body);
+    let mut changed = reorder::interchange(tree, &mut body, &scope, false);
+    siblings::fuse(&mut body, &scope);
+    changed |= promote::promote(tree, &mut body, &scope);
     tree.body = body;
     changed
 }
@@ -27,14 +30,19 @@ pub fn schedule(ctx: &Context, tree: &mut Tree, target: &Target) -> bool {
     let mut body = std::mem::take(&mut tree.body);
     let scope = Scope::default().with(tree.conditions.clone());
     reorder::merge(tree, &mut body, &scope, true);
-    let choices = choose(tree, &body, &scope, target);
+    siblings::split_at_crossings(tree, &mut body, &scope);
+    let mut plan = choose(tree, &body, &scope, target);
+    if blocks::arrange(tree, &mut body, &scope, &plan.products, target) {
+        plan = choose(tree, &body, &scope, target);
+    }
+    let choices = plan.choices;
     // Rows go first, so that the lanes sink inside them.
     for takes_rows in [true, false] {
         Pass { ctx, tree, choices: &choices, takes_rows }.block(&mut body, &scope);
     }
     keep_needed_promises(&mut body);
     tree.body = body;
-    !choices.is_empty()
+    choices.values().any(|choice| !matches!(choice, Choice::Unroll | Choice::AsItIs))
 }
 
 /// Carries out either the choices of rows or all the others.

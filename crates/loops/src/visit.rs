@@ -3,7 +3,7 @@
 use plainc_ir::Value;
 
 use crate::Poly;
-use crate::tree::{Access, ArrayId, Expr, Loop, Stmt, mentions, substituted};
+use crate::tree::{Access, ArrayId, Expr, Loop, Stmt, Tree, mentions, substituted};
 
 impl Expr {
     /// The expressions directly inside this one.
@@ -226,4 +226,22 @@ pub fn substitute(block: &mut [Stmt], counter: Value, replacement: &Poly) {
             inner.lower.iter_mut().chain(&mut inner.upper).for_each(replace);
         }
     });
+}
+
+/// The caller's values in the bounds, subscripts and other polynomials of `tree`'s statements.
+pub fn amounts(tree: &Tree) -> Vec<Value> {
+    let mut polys = Vec::from_iter(accesses(&tree.body).into_iter().flat_map(|it| &it.subscripts));
+    walk(&tree.body, &mut |stmt| {
+        polys.extend(stmt.as_loop().into_iter().flat_map(|it| it.lower.iter().chain(&it.upper)));
+    });
+    walk_exprs(&tree.body, &mut |expr| {
+        if let Expr::Index(poly, _) | Expr::Natural(poly) = expr {
+            polys.push(poly);
+        }
+    });
+    let values = polys.into_iter().flat_map(Poly::values).filter(|&value| !tree.is_counter(value));
+    let mut values = Vec::from_iter(values);
+    values.sort();
+    values.dedup();
+    values
 }

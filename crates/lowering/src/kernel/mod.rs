@@ -1,0 +1,195 @@
+//! Writes a tree of loops as an EmitC function over `restrict` pointers, whatever dialect it was
+//! lifted from.
+
+mod expressions;
+mod polynomial;
+mod statements;
+
+use cranelift_entity::SecondaryMap;
+use plainc_ir::ops::emitc;
+use plainc_ir::types::c::Qualifiers;
+use plainc_ir::{
+    Attr, Body, Context, Cursor, Item, Loc, Name, OpKind, Type, Value, Visibility, key,
+};
+use plainc_loops::{Access, ArrayId, Home, Tree, visit};
+pub(crate) use polynomial::{polynomial, sides};
+use rustc_hash::FxHashMap;
+
+use crate::support::helpers;
+
+/// The C that kernels and their guards use. It comes after [`crate::scalar::SUPPORT`].
+pub(crate) const SUPPORT: &str = include_str!("support.c");
+
+helpers! { in [crate::scalar::SUPPORT, SUPPORT]:
+    KERNEL "PC_KERNEL" Write;
+    UNROLL "PC_UNROLL" Write;
+    INDEPENDENT "PC_INDEPENDENT" Write;
+    IS_SMALL "pc_is_small" Pure;
+    DISJOINT "pc_disjoint" Pure;
+    SELECT "pc_select_" Pure;
+}
+
+/// The code of a kernel, and what its caller must pass.
+pub(crate) struct Kernel {
+    pub(crate) body: Body,
+    /// One for each parameter.
+    pub(crate) arguments: Vec<Argument>,
+    /// The type of the tree's first result, which it returns.
+    pub(crate) result: Option<Type>,
+}
+
+/// What the caller passes for one parameter.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Argument {
+    /// A pointer to the first element of the memory that has this number in the caller's list.
+    Memory(usize),
+    /// A value that stands in polynomials, as the type of counters.
+    Amount(Value),
+    /// A value as it is.
+    Input(Value),
+    /// Where to put one of the tree's further results.
+    Result(usize),
+}
+
+/// What a dialect decides about its kernels.
+#[derive(Clone, Copy)]
+pub(crate) struct Style<'a> {
+    /// The signed type of counters and subscripts.
+    pub(crate) index: Type,
+    /// The C type that the caller's memory holds numbers of this type as.
+    pub(crate) stored: fn(&Context, Type) -> Type,
+    /// What to call a parameter that is this value of the caller's.
+    pub(crate) name_of: &'a dyn Fn(Value) -> Option<String>,
+}
+
+/// Writes the parts of one tree into one function.
+pub(crate) struct Writer<'a> {
+    pub(crate) tree: &'a Tree,
+    pub(crate) style: Style<'a>,
+    /// One for each parameter so far.
+    pub(crate) arguments: Vec<Argument>,
+    /// The pointer to, or place or value of, each array.
+    pub(crate) arrays: SecondaryMap<ArrayId, Option<Value>>,
+    /// What each counter is in the function.
+    pub(crate) counters: FxHashMap<Value, Value>,
+    /// How many plain loops are around the cursor, which decides the name of the next counter.
+    depth: usize,
+    is_in_vector_loop: bool,
+}
+
+/// Writes all of `tree`.
+pub(crate) fn write(ctx: &Context, tree: &Tree, style: Style, loc: Loc) -> Kernel {
+    let mut body = Body::with_params(&[]);
+    let entry = body.entry();
+    let at = &mut Cursor { ctx, body: &mut body, block: entry, loc };
+    let mut writer = Writer::new(tree, style);
+    writer.declare_memory(at);
+    writer.block(at, &tree.body);
+    let read = |&result| writer.expr(at, &Access::variable(result).load());
+    let results = Vec::from_iter(tree.results.iter().map(read));
+    for (number, &result) in results.iter().enumerate().skip(1) {
+        let ty = ctx.pointer(at.ty(result));
+        let pointer = writer.parameter(at, Argument::Result(number), ty, "result");
+        let place = at.dereference(pointer);
+        at.assign(place, result);
+    }
+    let returned = results.first().copied();
+    at.op(emitc::RETURN).operands(returned.as_slice()).build();
+    Kernel { result: returned.map(|value| body.ty(value)), body, arguments: writer.arguments }
+}
+
+impl<'a> Writer<'a> {
+    pub(crate) fn new(tree: &'a Tree, style: Style<'a>) -> Self {
+        let (arguments, arrays, counters) = Default::default();
+        Self { tree, style, arguments, arrays, counters, depth: 0, is_in_vector_loop: false }
+    }
+
+    /// Adds a parameter for each memory that is used: first those that are written.
+    fn declare_memory(&mut self, at: &mut Cursor) {
+        let mut names = ["a", "b", "c", "d", "e", "f", "g", "h"].into_iter().cycle();
+        let (stores, loads) = (visit::stores(&self.tree.body), visit::loads(&self.tree.body));
+        for (number, access) in stores.iter().chain(&loads).enumerate() {
+            let array = &self.tree.arrays[access.array];
+            let (Home::Outside(memory), None) = (&array.home, self.arrays[access.array]) else {
+                continue;
+            };
+            let stored = (self.style.stored)(at.ctx, array.element);
+            let (element, name) = match number < stores.len() {
+                true => (stored, "out"),
+                false => (at.ctx.const_of(stored), names.next().unwrap_or_default()),
+            };
+            let ty = at.ctx.qualified(at.ctx.pointer(element), Qualifiers::RESTRICT);
+            let name = array.name.as_deref().unwrap_or(name);
+            self.arrays[access.array] =
+                Some(self.parameter(at, Argument::Memory(*memory), ty, name));
+        }
+    }
+
+    /// The parameter for `argument`, which is added with this type and name if it is new.
+    pub(crate) fn parameter(
+        &mut self,
+        at: &mut Cursor,
+        argument: Argument,
+        ty: Type,
+        name: &str,
+    ) -> Value {
+        let entry = at.body.entry();
+        if let Some(index) = self.arguments.iter().position(|known| *known == argument) {
+            return at.body.args(entry)[index];
+        }
+        let given = match argument {
+            Argument::Amount(value) | Argument::Input(value) => (self.style.name_of)(value),
+            _ => None,
+        };
+        self.arguments.push(argument);
+        let parameter = at.body.add_arg(entry, ty);
+        at.named(parameter, given.as_deref().unwrap_or(name))
+    }
+}
+
+/// A part of the description of a kernel's code.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum Token {
+    Op(OpKind),
+    Operand(Value),
+    Attr(Name, Attr),
+    Type(Type),
+}
+
+impl Kernel {
+    /// The types of its parameters.
+    pub(crate) fn parameters(&self) -> Vec<Type> {
+        let body = &self.body;
+        body.args(body.entry()).iter().map(|&parameter| body.ty(parameter)).collect()
+    }
+
+    /// Kernels that were written by the same calls have the same tokens, and no others do.
+    pub(crate) fn tokens(&self) -> Vec<Token> {
+        let body = &self.body;
+        let parameters = body.args(body.entry()).iter();
+        let mut tokens = Vec::from_iter(
+            parameters.flat_map(|&it| [Token::Operand(it), Token::Type(body.ty(it))]),
+        );
+        body.walk(Body::ROOT, &mut |op| {
+            tokens.push(Token::Op(body.kind(op)));
+            tokens.extend(body.operands(op).iter().map(|&operand| Token::Operand(operand)));
+            tokens.extend(body.attrs(op).iter().map(|&(key, value)| Token::Attr(key, value)));
+            tokens.extend(body.results(op).map(|result| Token::Type(body.ty(result))));
+        });
+        tokens
+    }
+
+    /// The private function `name`, with `comment` above it.
+    pub(crate) fn into_item(self, ctx: &Context, name: Name, comment: Attr, loc: Loc) -> Item {
+        let ty = ctx.function(self.parameters(), Vec::from_iter(self.result));
+        let specifiers =
+            ctx.array_attr(["static", KERNEL.name()].map(|word| ctx.string_attr(word)));
+        Item::new(emitc::FUNC, loc)
+            .named(name, Visibility::Private)
+            .with_attr(key::FUNCTION_TYPE, ctx.type_attr(ty))
+            .with_attr(key::SPECIFIERS, specifiers)
+            .with_attr(key::PLAINC_COMMENT, comment)
+            .with_attr(key::PLAINC_SUPPORT, ctx.unit_attr())
+            .with(self.body)
+    }
+}
