@@ -2,6 +2,7 @@
 //! runs. How the C is laid out is left to `plainc-emit`.
 
 mod expand;
+mod kernel;
 mod nests;
 mod packing;
 mod scalar;
