@@ -1,7 +1,7 @@
 //! Builds `linalg.generic` and `tensor` ops, for the ops that stand for several of them.
 
 pub(crate) use plainc_ir::ops::Iteration;
-use plainc_ir::ops::{Structure, arith, linalg, tensor};
+use plainc_ir::ops::{INT_PREDICATES, Structure, arith, linalg, memref, tensor};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::{
     AffineExpr, AffineOp, Attr, Cursor, Name, OpKind, OpSpec, Type, Value, Values, key,
@@ -24,7 +24,11 @@ impl From<i64> for Size {
 impl Size {
     /// What a type has for this size.
     pub(crate) fn in_type(self) -> i64 {
-        if let Self::Fixed(size) = self { size } else { DYNAMIC }
+        self.fixed().unwrap_or(DYNAMIC)
+    }
+
+    pub(crate) fn fixed(self) -> Option<i64> {
+        if let Self::Fixed(size) = self { Some(size) } else { None }
     }
 
     pub(crate) fn value(self) -> Option<Value> {
@@ -81,6 +85,13 @@ pub(crate) fn window(outer: usize, stride: i64, inner: usize, dilation: i64) -> 
     AffineExpr::Binary(AffineOp::Add, Box::new([(outer, stride), (inner, dilation)].map(term)))
 }
 
+/// The permutation that undoes `order`.
+pub(crate) fn inverse(order: &[usize]) -> Vec<usize> {
+    let mut positions: Vec<usize> = (0..order.len()).collect();
+    positions.sort_by_key(|&position| order[position]);
+    positions
+}
+
 /// `left kind right`, for the ops of `arith` that sizes are worked out with, unless it overflows.
 pub(crate) fn fold_binary(kind: OpKind, left: i64, right: i64) -> Option<i64> {
     let is_natural = left >= 0 && right > 0;
@@ -130,12 +141,19 @@ pub(crate) trait Build<'a> {
         Structure::shape(at.ctx, at.ty(tensor))
     }
 
+    /// The op for `value`, which is a tensor or a memref.
+    fn by_type(&mut self, value: Value, for_tensor: OpKind, for_memref: OpKind) -> OpKind {
+        let at = self.cursor();
+        if crate::is_tensor(at.ctx, at.ty(value)) { for_tensor } else { for_memref }
+    }
+
     fn size(&mut self, tensor: Value, dimension: usize) -> Size {
         match self.shape(tensor).0.get(dimension) {
             Some(&size) if size != DYNAMIC => Size::Fixed(size),
             _ => {
                 let operands = [tensor, self.index(dimension as i64)];
-                Size::Value(self.cursor().op(tensor::DIM).operands(&operands).value(Type::INDEX))
+                let kind = self.by_type(tensor, tensor::DIM, memref::DIM);
+                Size::Value(self.cursor().op(kind).operands(&operands).value(Type::INDEX))
             }
         }
     }
@@ -267,12 +285,17 @@ pub(crate) trait Build<'a> {
         self.with_lists(op, &[])
     }
 
+    fn padded_sizes(&mut self, sizes: &[Size], low: &[Size], high: &[Size]) -> Vec<Size> {
+        let padded = |dimension: usize| {
+            let added = self.size_op(arith::ADDI, low[dimension], high[dimension]);
+            self.size_op(arith::ADDI, sizes[dimension], added)
+        };
+        (0..sizes.len()).map(padded).collect()
+    }
+
     fn pad(&mut self, source: Value, low: &[Size], high: &[Size], value: Value) -> Value {
-        let mut sizes = self.sizes(source);
-        for (size, (&low, &high)) in sizes.iter_mut().zip(low.iter().zip(high)) {
-            let added = self.size_op(arith::ADDI, low, high);
-            *size = self.size_op(arith::ADDI, *size, added);
-        }
+        let sizes = self.sizes(source);
+        let sizes = self.padded_sizes(&sizes, low, high);
         let element = self.shape(source).1;
         let mut op = self.spec(tensor::PAD, &[source], &sizes, element);
         op.regions.push(self.cursor().region(&vec![Type::INDEX; sizes.len()], |at| {
@@ -294,10 +317,8 @@ pub(crate) trait Build<'a> {
     /// Dimension `i` of the result is dimension `order[i]` of `source`.
     fn transpose(&mut self, source: Value, order: &[usize]) -> Value {
         let sizes: Vec<Size> = order.iter().map(|&from| self.size(source, from)).collect();
-        let mut inverse: Vec<usize> = (0..order.len()).collect();
-        inverse.sort_by_key(|&position| order[position]);
         let element = self.shape(source).1;
-        self.compute(&[(source, dims(inverse))], &sizes, element, |_, args| args[0])
+        self.compute(&[(source, dims(inverse(order)))], &sizes, element, |_, args| args[0])
     }
 
     /// One or more tensors, joined along `axis`.
@@ -326,6 +347,20 @@ pub(crate) trait Build<'a> {
         if at.ty(source) == ty { source } else { at.op(tensor::CAST).operands(&[source]).value(ty) }
     }
 
+    /// `source` as a memref of type `ty`.
+    fn memref_cast(&mut self, source: Value, ty: Type) -> Value {
+        let at = self.cursor();
+        if at.ty(source) == ty { source } else { at.op(memref::CAST).operands(&[source]).value(ty) }
+    }
+
+    /// `arith.cmpi` with one of [`INT_PREDICATES`].
+    fn compare_integers(&mut self, predicate: &str, left: Value, right: Value) -> Value {
+        let at = self.cursor();
+        let number = INT_PREDICATES.iter().take_while(|&&known| known != predicate).count();
+        let number = at.ctx.int_attr(number as i64, Type::I64);
+        at.op(arith::CMPI).attr(key::PREDICATE, number).operands(&[left, right]).value(Type::I1)
+    }
+
     fn extract_slice(&mut self, whole: Value, slice: &Slice) -> Value {
         let element = self.shape(whole).1;
         let op = self.spec(tensor::EXTRACT_SLICE, &[whole], &slice.sizes, element);
@@ -341,7 +376,8 @@ pub(crate) trait Build<'a> {
 
     fn extract(&mut self, source: Value, indices: &[Value]) -> Value {
         let element = self.shape(source).1;
-        self.cursor().op(tensor::EXTRACT).operands(&[source]).operands(indices).value(element)
+        let kind = self.by_type(source, tensor::EXTRACT, memref::LOAD);
+        self.cursor().op(kind).operands(&[source]).operands(indices).value(element)
     }
 
     fn insert(&mut self, value: Value, whole: Value, indices: &[Value]) -> Value {

@@ -1,11 +1,29 @@
 //! Turns TOSA, `linalg` and tensors into loops over buffers.
+//!
+//! Each function goes through four walks, all linear: `survey` expands ops, works out sizes and
+//! folds constants; `fusion` chooses the tensors that get a buffer; `liveness` finds where each is
+//! read for the last time; and `buffers` writes the loops, allocations and copies.
 
-#[allow(dead_code)]
+mod buffers;
 mod build;
+mod constants;
+mod expand;
+mod fusion;
+mod graph;
+mod liveness;
+mod loops;
+mod renames;
+mod signatures;
+mod survey;
 mod tosa;
 
-use plainc_ir::types::builtin::Tensor;
-use plainc_ir::{Context, Diagnostic, Item, Type};
+use plainc_ir::ops::{Dialect, arith, builtin, func};
+use plainc_ir::{Body, Context, Diagnostic, Family, Item, Loc, Op};
+use rayon::prelude::*;
+
+use buffers::Signatures;
+use constants::{Constants, Globals};
+use signatures::{buffer_type, has_tensor, is_output, is_tensor, memref_type};
 
 /// The choices that concern tensors.
 #[derive(Clone, Copy, Debug)]
@@ -18,11 +36,133 @@ pub struct Options<'a> {
     pub optimise: bool,
 }
 
+type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
+
 /// Rewrites every function in `root` that has tensors or structured ops.
 pub fn lower(ctx: &Context, root: &mut Item, options: Options, found: &mut Vec<Diagnostic>) {
-    tosa::legalise(ctx, root, options, found);
+    let known = found.len();
+    if !options.input_shapes.is_empty() {
+        found.extend(
+            signatures::fix_input_shapes(ctx, root, options.input_shapes).err().map(|it| *it),
+        );
+    }
+    if found.len() == known {
+        tosa::legalise(ctx, root, options, found);
+    }
+    if found[known..].is_empty() {
+        lower_module(ctx, root, options, found);
+    }
 }
 
-fn is_tensor(ctx: &Context, ty: Type) -> bool {
-    !ty.is_common() && ctx.is::<Tensor>(ty)
+/// What a function does with tensors.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Usage {
+    None,
+    /// It only passes them on.
+    Passes,
+    /// It leaves them to EmitC, where a tensor is a C++ template.
+    Templates,
+    Computes,
+}
+
+fn usage(ctx: &Context, function: &Item) -> Usage {
+    let ty = function.attr(plainc_ir::key::FUNCTION_TYPE).and_then(|ty| ctx.as_type(ty));
+    let mut usage =
+        if ty.is_some_and(|ty| has_tensor(ctx, ty)) { Usage::Passes } else { Usage::None };
+    let Some(body) = function.body().filter(|_| function.kind == func::FUNC) else {
+        return if function.kind == func::FUNC || usage == Usage::None {
+            usage
+        } else {
+            Usage::Templates
+        };
+    };
+    body.walk(Body::ROOT, &mut |op| {
+        let kind = body.kind(op);
+        usage = usage.max(match kind.family() {
+            Family::Structured(_) => Usage::Computes,
+            _ if !body
+                .inputs(op)
+                .chain(body.results(op))
+                .any(|it| has_tensor(ctx, body.ty(it))) =>
+            {
+                Usage::None
+            }
+            _ if kind.dialect() == Dialect::EmitC => Usage::Templates,
+            _ if kind == arith::CONSTANT => Usage::Passes,
+            Family::Core(_) => Usage::Passes,
+            _ => Usage::Computes,
+        });
+    });
+    usage
+}
+
+fn lower_module(ctx: &Context, module: &mut Item, options: Options, found: &mut Vec<Diagnostic>) {
+    let Some(items) = module.items_mut() else { return };
+    for inner in items.iter_mut().filter(|item| item.kind == builtin::MODULE) {
+        lower_module(ctx, inner, options, found);
+    }
+    let usages: Vec<Usage> = items.par_iter().map(|item| usage(ctx, item)).collect();
+    if matches!(usages.iter().max(), None | Some(Usage::None | Usage::Templates)) {
+        return;
+    }
+    let is_chosen = |item: &Item, usage: Usage| item.kind == func::FUNC && usage != Usage::None;
+    let chosen = items.iter().zip(&usages).filter(|&(item, &usage)| is_chosen(item, usage));
+    let signatures: Signatures = chosen
+        .filter_map(|(item, _)| Some((item.name?, ctx.intern(item.signature(ctx)?.clone()))))
+        .collect();
+    let is_static = options.needs_static_shapes || !options.input_shapes.is_empty();
+    let refined = if is_static { signatures::entry_points(ctx, items) } else { Default::default() };
+    let lower = |(item, &usage): (&mut Item, &Usage)| match is_chosen(item, usage) {
+        true => {
+            let refines = item.name.is_some_and(|name| refined.contains(&name));
+            lower_function(ctx, item, refines, &signatures, options).map(Some)
+        }
+        false => Ok(None),
+    };
+    let outcomes: Vec<Outcome<Option<Constants>>> =
+        items.par_iter_mut().zip(&usages).map(lower).collect();
+    let mut globals = Globals::beside(items);
+    for (item, outcome) in items.iter_mut().zip(outcomes) {
+        match (outcome, item.body_mut()) {
+            (Ok(Some(constants)), Some(body)) => globals.define(ctx, body, &constants),
+            (Err(error), _) => found.push(*error),
+            _ => {}
+        }
+    }
+    items.splice(..0, globals.items);
+}
+
+/// If `refines`, the function's results become as static as they are found to be.
+fn lower_function(
+    ctx: &Context,
+    function: &mut Item,
+    refines: bool,
+    signatures: &Signatures,
+    options: Options,
+) -> Outcome<Constants> {
+    let mut constants = Constants::default();
+    let (Some(mut signature), loc) = (function.signature(ctx).cloned(), function.loc) else {
+        return Ok(constants);
+    };
+    if let Some(body) = function.body_mut() {
+        let placed = |mut error: Box<Diagnostic>| {
+            error.loc = if error.loc == Loc::UNKNOWN { loc } else { error.loc };
+            error
+        };
+        let graph = survey::run(ctx, body, options).map_err(placed)?;
+        if refines {
+            signatures::refine_results(ctx, body, &mut signature.results);
+        }
+        constants = buffers::lower(ctx, body, &graph, &signature.results, signatures, options)?;
+    }
+    signatures::convert(ctx, function, signature);
+    Ok(constants)
+}
+
+/// An error about `op`, or about the function's arguments if there is none.
+fn refusal(body: &Body, op: Option<Op>, message: impl std::fmt::Display) -> Box<Diagnostic> {
+    Box::new(match op {
+        Some(op) => Diagnostic::error(body.loc(op), format!("'{}' op {message}", body.kind(op))),
+        None => Diagnostic::error(Loc::UNKNOWN, format!("the function {message}")),
+    })
 }

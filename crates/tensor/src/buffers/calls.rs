@@ -1,0 +1,105 @@
+//! Tensors that pass to other functions, and into memrefs.
+
+use plainc_ir::ops::{func, memref};
+use plainc_ir::types::builtin::{Function, MemRef};
+use plainc_ir::{Body, Context, Op, Value, key};
+use rustc_hash::FxHashSet;
+
+use super::Lowering;
+use super::control::Target;
+use super::memory::Stored;
+use crate::build::Build;
+use crate::{Outcome, buffer_type, is_output};
+
+impl Lowering<'_> {
+    pub(super) fn call(&mut self, op: Op) -> Outcome {
+        let (ctx, mut spec) = (self.at.ctx, self.at.body.spec(op));
+        let first = usize::from(spec.kind == func::CALL_INDIRECT);
+        let callee =
+            spec.attrs.get(key::CALLEE).and_then(|it| self.signatures.get(&ctx.as_symbol(it)?));
+        let stated = spec.operands.first().and_then(|it| self.function_types.get(it));
+        let signature = if first == 0 { callee } else { stated };
+        let Some(Function { inputs, results: types }) = signature.and_then(|&ty| ctx.get(ty))
+        else {
+            let has_tensor = spec
+                .operands
+                .iter()
+                .copied()
+                .chain(self.at.body.results(op))
+                .any(|it| self.graph.has(it));
+            self.at.keep(op);
+            return if has_tensor {
+                self.refuse("cannot pass a tensor to this function")
+            } else {
+                Ok(())
+            };
+        };
+        for (operand, &ty) in spec.operands[first..].iter_mut().zip(inputs) {
+            if self.graph.has(*operand) {
+                let memref = self.stored(*operand).memref;
+                *operand = self.at.memref_cast(memref, buffer_type(ctx, ty));
+            }
+        }
+        let (results, mut targets): (Vec<Value>, _) =
+            (self.at.body.results(op).collect(), Vec::new());
+        spec.results.clear();
+        for (&result, &ty) in results.iter().zip(types) {
+            if is_output(ctx, ty) {
+                let stored = self.allocate(result)?;
+                spec.operands.push(stored.memref);
+                targets.push(Target::Buffer(stored));
+            } else {
+                spec.results.push(buffer_type(ctx, ty));
+                targets.push(Target::Operand(ty));
+            }
+        }
+        for key in [key::ARG_ATTRS, key::RES_ATTRS] {
+            spec.attrs.remove(key);
+        }
+        let call = self.at.append(&spec);
+        self.take_results(&results, &targets, call);
+        Ok(())
+    }
+
+    /// `bufferization.to_buffer`. The buffer lasts until its block ends, unless the program takes
+    /// charge of it.
+    pub(super) fn to_buffer(&mut self, op: Op, tensor: Value) -> Outcome {
+        let result = self.at.body.result(op);
+        let (ty, escapes) = (self.at.ty(result), self.escaping.contains(&result));
+        let is_unranked = self.at.ctx.shape(self.at.ty(tensor)).is_none();
+        let is_read_only = self.at.body.attr(op, key::READ_ONLY).is_some() && !escapes;
+        let memref = if (is_read_only || is_unranked) && self.buffer_of(tensor).is_none() {
+            self.stored(tensor).memref
+        } else {
+            let memref = self.give_away(tensor, self.at.ty(tensor), &FxHashSet::default())?;
+            self.holdings.exposed.extend((!escapes).then_some(memref));
+            memref
+        };
+        let memref = self.at.memref_cast(memref, ty);
+        self.renames.insert(result, memref);
+        Ok(())
+    }
+
+    /// `bufferization.to_tensor` of a memref of unknown rank, which cannot be copied.
+    pub(super) fn borrow(&mut self, memref: Value, tensor: Value) {
+        let memref = self.at.memref_cast(memref, buffer_type(self.at.ctx, self.at.ty(tensor)));
+        self.bind(tensor, Stored { memref, buffer: None });
+    }
+}
+
+/// The memrefs that the program may free, or pass out of the block that defines them.
+pub(super) fn escaping(ctx: &Context, body: &Body) -> FxHashSet<Value> {
+    let is_memref = |value: &Value| ctx.is::<MemRef>(body.ty(*value));
+    let (mut ops, mut escaping) = (Vec::new(), FxHashSet::default());
+    body.walk(Body::ROOT, &mut |op| ops.push(op));
+    for op in ops.into_iter().rev() {
+        let kind = body.kind(op);
+        let leaves = kind.is_terminator()
+            || matches!(kind, memref::DEALLOC | memref::EXTRACT_ALIGNED_POINTER_AS_INDEX)
+            || body.results(op).any(|result| escaping.contains(&result));
+        let stored = body.operands(op).first().filter(|_| kind == memref::STORE);
+        escaping
+            .extend(body.inputs(op).filter(|it| leaves || stored == Some(it)).filter(is_memref));
+    }
+    escaping
+}
