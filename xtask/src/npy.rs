@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 #[allow(dead_code)]
 mod header;
 
-/// How far a float may be from the expected one, relative to that or to 1 if that is larger.
+/// How far a float may be from the expected one, relative to 1 more than the size of that.
 const TOLERANCE: f64 = 1e-4;
+const HALF_TOLERANCE: f64 = 1e-2;
 
 /// The contents of a `.npy` file.
 pub struct Array {
@@ -40,8 +41,12 @@ impl Array {
             ensure!(actual == self.data, "the {} elements differ", self.element);
             return Ok(());
         };
+        let tolerance = if self.element == "f2" { HALF_TOLERANCE } else { TOLERANCE };
         for (index, (actual, expected)) in actual.into_iter().zip(expected).enumerate() {
-            let close = (actual - expected).abs() <= TOLERANCE * expected.abs().max(1.0);
+            let close = match expected.is_finite() {
+                true => (actual - expected).abs() <= tolerance * (1.0 + expected.abs()),
+                false => actual == expected || (actual.is_nan() && expected.is_nan()),
+            };
             if !close {
                 bail!("element {index} is {actual}, expected {expected}");
             }
@@ -51,6 +56,10 @@ impl Array {
 
     fn floats(&self, bytes: &[u8]) -> Option<Vec<f64>> {
         match self.element.as_str() {
+            "f2" => {
+                let bits = bytes.as_chunks().0.iter().map(|&b| u16::from_le_bytes(b));
+                bits.map(|bits| plainc::ir::Type::F16.float_value(bits.into())).collect()
+            }
             "f4" => {
                 Some(bytes.as_chunks().0.iter().map(|&b| f32::from_le_bytes(b).into()).collect())
             }
