@@ -128,17 +128,55 @@ impl<'a> List<'a> {
     }
 }
 
-/// `bytes` as string literals on lines of their own, which compilers read many times as fast as a
-/// list of numbers.
+/// A way to give a large array its elements as strings, which compilers read many times as fast
+/// as a list of numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Packing {
+    /// An array of bytes is one longer than its type says, for the string's terminator.
+    Padded,
+    /// Each row of an array of bytes is a string, with no room for a terminator. C++ forbids this.
+    Rows,
+    /// The array is the field [`VALUES`] of a union, whose other field has its bytes.
+    Union,
+    /// The array is only declared, and such a union is defined under its name in the object file.
+    Labelled,
+}
+
+/// The field that is the array of a [`Packing::Union`].
+pub(crate) const VALUES: &str = "values";
+/// How many bytes go on one line of a string.
+const LINE: usize = 32;
+
+fn write_lines(out: &mut String, bytes: &[u8]) {
+    for line in bytes.chunks(LINE) {
+        out.push_str("\n  ");
+        write_string_literal(out, line);
+    }
+}
+
+/// `bytes` as one string, on lines of its own.
 pub(crate) fn string(bytes: &[u8]) -> Vec<String> {
     let chunk = |chunk: &[u8]| {
         let mut out = String::with_capacity(4 * chunk.len());
-        for line in chunk.chunks(32) {
-            out.push_str("\n  ");
-            write_string_literal(&mut out, line);
-        }
+        write_lines(&mut out, chunk);
         out.shrink_to_fit();
         out
     };
     bytes.par_chunks(CHUNK).map(chunk).collect()
+}
+
+/// The initialiser of an array of `bytes` that has several dimensions, with a string for each row.
+pub(crate) fn rows(bytes: &[u8], shape: &[i64]) -> Vec<String> {
+    let Some((&length, outer)) = shape.split_last() else { return Vec::new() };
+    let rows_within = |axis: usize| outer[axis..].iter().product::<i64>() as usize;
+    let groups: Vec<usize> = (0..outer.len()).map(rows_within).collect();
+    let bounds = |row: usize| groups.iter().filter(|&&group| row.is_multiple_of(group)).count();
+    let count = bytes.len() / length as usize;
+    let row = |mut out: String, (index, row): (usize, &[u8])| {
+        out.push_str(&"{".repeat(bounds(index)));
+        write_lines(&mut out, row);
+        out.push_str(&"}".repeat(bounds(index + 1)));
+        out + if index + 1 < count { "," } else { "" }
+    };
+    bytes.par_chunks(length as usize).enumerate().fold(String::new, row).collect()
 }

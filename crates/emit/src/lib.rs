@@ -21,75 +21,30 @@
 //! # Ok::<(), plainc_ir::Diagnostics>(())
 //! ```
 
+mod attrs;
 mod data;
 mod function;
 mod lines;
 mod literal;
 mod names;
 mod needs;
+mod options;
+mod output;
+mod piece;
+mod shared;
+mod symbol_id;
 mod text;
 mod types;
 mod unit;
 mod wrap;
 
-use std::io;
-
-use plainc_ir::{Context, Diagnostics, Language, Name, Type, Verified};
-use rustc_hash::FxHashMap;
+use plainc_ir::{Context, Diagnostics, Language, Type, Verified};
 
 use needs::Needs;
+pub use options::Options;
+pub use output::{File, Output};
 use types::Speller;
 use types::definitions::{Definitions, Manner};
-
-/// The choices that printing offers.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The language to print.
-    pub language: Language,
-    /// Print `#line` directives, so that debuggers and compilers name the original source.
-    pub line_directives: bool,
-    /// Declare every local at the top of its function, but for the counters of `for` loops.
-    pub declare_variables_at_top: bool,
-    /// Print the `emitc.file` ops that have this id. Without it, none is printed.
-    pub file_id: Option<String>,
-}
-
-/// A printed module.
-#[derive(Debug)]
-pub struct Output {
-    chunks: Vec<String>,
-    header: String,
-    names: FxHashMap<Name, String>,
-    warnings: Diagnostics,
-}
-
-impl Output {
-    /// Writes the source file, which is complete without the header.
-    pub fn write_source(&self, out: &mut impl io::Write) -> io::Result<()> {
-        self.chunks.iter().try_for_each(|chunk| out.write_all(chunk.as_bytes()))
-    }
-
-    /// The source file, which is complete without the header.
-    pub fn source(&self) -> String {
-        self.chunks.concat()
-    }
-
-    /// The public header. That of a C file can be included from C++ too.
-    pub fn header(&self) -> String {
-        self.header.clone()
-    }
-
-    /// What was printed but will probably surprise a caller.
-    pub fn warnings(&self) -> &Diagnostics {
-        &self.warnings
-    }
-
-    /// The identifier that the function or global `symbol` was given. Of several symbols that
-    /// have this name in nested modules, it is that of the first.
-    pub fn c_name(&self, symbol: Name) -> Option<&str> {
-        self.names.get(&symbol).map(String::as_str)
-    }
-}
 
 /// Prints `module`, which holds only EmitC-level ops. Whatever cannot be printed in the language
 /// is an error at its location.
@@ -126,11 +81,4 @@ pub fn declaration(
         Manner { guards: &|_| false, trusts_text: true, reveals: &|_, _| true },
     )?;
     Ok(out + &spelling.declare(name) + ";")
-}
-
-const NOT_UTF8: &str = "this text is not valid UTF-8; write other bytes as C escapes";
-
-/// The error for a `construct` that only C++ has.
-fn needs_cpp(construct: &str) -> String {
-    format!("{construct} is C++ and has no spelling in C; pass --lang c++")
 }

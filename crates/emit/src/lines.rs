@@ -5,7 +5,7 @@ use std::fmt::Write;
 use plainc_ir::Loc;
 use plainc_ir::types::c::string_literal;
 
-use crate::unit::Shared;
+use crate::shared::Shared;
 
 /// Keeps the line that a compiler takes text to be on in step with where the text came from.
 pub(crate) struct Lines<'a> {
@@ -26,6 +26,12 @@ impl<'a> Lines<'a> {
             presumed: 0,
             counted: 0,
         })
+    }
+
+    /// The tracker for text that follows one line from `loc`.
+    pub(crate) fn after(self, loc: Loc) -> Self {
+        let source = line_of(self.shared, loc);
+        Self { source, presumed: source.map_or(0, |place| place.1 + 1), ..self }
     }
 
     /// Makes the next line of `out` count as that of `loc`, or else as that of the last mark.

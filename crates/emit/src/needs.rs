@@ -7,7 +7,7 @@ use plainc_ir::Type;
 use plainc_ir::types::c::LONGEST_STRING;
 use rustc_hash::FxBuildHasher;
 
-use crate::names::symbols::SymbolId;
+use crate::symbol_id::SymbolId;
 use crate::text;
 
 /// The headers, definitions and names that some text refers to, in the order it met them.
@@ -50,10 +50,28 @@ pub(crate) enum Mention {
 pub(crate) enum Feature {
     /// `-pedantic` would warn, were the declaration not marked as using an extension.
     Extension,
-    /// Floats are multiplied.
+    /// Floats are multiplied, or computed in a way that a compiler may turn into a product.
     FloatProduct,
     /// Floats are added, which a compiler may do to a product without rounding it.
     FloatSum,
+    /// The macro that keeps a product out of a vector of fused sums and differences.
+    Rounded,
+    /// The macro that keeps a loop from being assumed to end.
+    Endless,
+    /// The macro that lets a pointer reach an object of any type.
+    MayAlias,
+    /// Text in a function has an `#if`, which may take away the only use of a name.
+    Conditional,
+    /// A string fills an array, and leaves no room for its terminator.
+    Unterminated,
+    /// Numbers are given as their bytes.
+    LittleEndian,
+    /// The macro that gives a definition another name in the object file.
+    LinkName,
+    /// A local whose address can be seen is aligned more strictly than the stack is.
+    AlignedLocal,
+    /// The file is a header with static definitions, of which each includer uses only some.
+    PrivateHeader,
     /// A loop steps through memory at several rates.
     MixedStrides,
     /// A function may call itself on every path.
@@ -104,6 +122,11 @@ impl Needs {
             Some(known) => *known = mention.max(*known),
             None => _ = self.words.insert(word.into(), mention),
         }
+    }
+
+    /// What goes before a declaration that has these needs, so that `-pedantic` accepts it.
+    pub(crate) fn extension_mark(&self) -> &'static str {
+        if self.features.contains(&Feature::Extension) { "__extension__ " } else { "" }
     }
 
     pub(crate) fn extend(&mut self, other: &Self) {

@@ -5,6 +5,9 @@ use std::fmt::Write;
 pub(crate) use plainc_ir::types::c::is_identifier;
 use plainc_ir::types::c::is_word_byte;
 
+/// How far each level of statements is indented.
+pub(crate) const INDENT: usize = 2;
+
 /// An identifier in C text.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Word<'t> {
@@ -19,6 +22,8 @@ pub(crate) struct Word<'t> {
     pub(crate) is_tag: bool,
     /// Whether it follows a word, `*`, `}` or `,`, as the name in a declaration does.
     follows_type: bool,
+    /// Whether it is an enumerator, or the name in `(*name)(`, which brackets do not hide.
+    is_declared_within: bool,
     /// How many brackets are open around it.
     pub(crate) depth: u32,
     pub(crate) line: Line,
@@ -41,6 +46,7 @@ impl Word<'_> {
     /// Whether the word stands where text at file scope puts a name that it declares.
     pub(crate) fn is_declared(&self) -> bool {
         match self.line {
+            Line::Code if self.is_declared_within => self.depth == 1,
             Line::Code => {
                 self.depth == 0
                     && self.follows_type
@@ -52,16 +58,11 @@ impl Word<'_> {
     }
 }
 
-/// Whether `name` is spelled as macros usually are.
-pub(crate) fn is_upper_case(name: &str) -> bool {
-    !name.bytes().any(|byte| byte.is_ascii_lowercase())
-}
-
 /// The identifiers in `text`, outside comments, strings and `#include` lines.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
     let bytes = text.as_bytes();
     let (mut at, mut depth, mut line) = (0, 0u32, Line::Code);
-    let mut last: &[u8] = b";";
+    let (mut last, mut in_enum): (&[u8], _) = (b";", false);
     std::iter::from_fn(move || {
         while at < bytes.len() {
             let (start, rest) = (at, &bytes[at..]);
@@ -82,7 +83,11 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
                     let follows_type = matches!(previous, b"*" | b"}" | b",")
                         || (is_word_byte(previous[0]) && previous != b"return");
                     let is_tag = matches!(previous, b"struct" | b"union" | b"enum");
+                    in_enum |= text == "enum";
+                    let is_declared_within = (in_enum && matches!(previous, b"{" | b","))
+                        || (previous == b"*" && rest.starts_with(")("));
                     return Some(Word {
+                        is_declared_within,
                         text,
                         rest,
                         params,
@@ -104,6 +109,9 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
                     at = text.len() - name.len() + length;
                 }
                 b"\n" => line = Line::Code,
+                b";" | b"(" if in_enum && depth == 0 => {
+                    (in_enum, depth) = (false, u32::from(token == b"("))
+                }
                 b"(" | b"[" | b"{" if line == Line::Code => depth += 1,
                 b")" | b"]" | b"}" if line == Line::Code => depth = depth.saturating_sub(1),
                 _ => {}
@@ -155,9 +163,37 @@ fn outer_tokens(text: &str) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// How many more braces `text` opens than it closes.
-pub(crate) fn open_braces(text: &str) -> isize {
-    tokens(text).map(|token| isize::from(token == b"{") - isize::from(token == b"}")).sum()
+/// How many more brackets `text` opens than it closes.
+pub(crate) fn open_brackets(text: &str) -> isize {
+    let change = |token: &[u8]| match token {
+        b"{" | b"(" | b"[" => 1,
+        b"}" | b")" | b"]" => -1,
+        _ => 0,
+    };
+    tokens(text).map(change).sum()
+}
+
+/// The directives in `text`, each from its name on.
+pub(crate) fn directives(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter_map(|line| Some(line.trim_start().strip_prefix('#')?.trim_start()))
+}
+
+/// How many more `#if`s `text` opens than it closes.
+pub(crate) fn open_conditions(text: &str) -> isize {
+    let change =
+        |name: &str| isize::from(name.starts_with("if")) - isize::from(name.starts_with("endif"));
+    directives(text).map(change).sum()
+}
+
+/// The headers that `text` includes.
+pub(crate) fn included(text: &str) -> impl Iterator<Item = &str> {
+    let paths = directives(text).filter_map(|directive| directive.strip_prefix("include"));
+    paths.map(|path| path.split(['<', '>', '"']).nth(1).unwrap_or(path))
+}
+
+/// Whether `text` has a brace outside its strings, as a compound literal does.
+pub(crate) fn has_brace(text: &str) -> bool {
+    tokens(text).any(|token| token == b"{")
 }
 
 /// Whether `text` binds as tightly as a name does, so that it needs no parentheses as an operand.
@@ -176,6 +212,18 @@ fn is_postfix(token: &[u8]) -> bool {
 /// Whether a name in `text` is qualified with `::`.
 pub(crate) fn has_scope_operator(text: &str) -> bool {
     text.starts_with("::") || words(text).any(|word| word.rest.starts_with("::"))
+}
+
+/// The directive that includes `path`, without its line feed.
+pub(crate) fn include_line(path: &str, is_standard: bool) -> String {
+    // A header's name has no escapes, but a spliced line is read after trigraphs are.
+    let path = path.replace("??", "?\\\n?").replace("??", "?\\\n?");
+    if is_standard { format!("#include <{path}>") } else { format!("#include \"{path}\"") }
+}
+
+/// The error for a `construct` that only C++ has.
+pub(crate) fn needs_cpp(construct: &str) -> String {
+    format!("{construct} is C++ and has no spelling in C; pass --lang c++")
 }
 
 /// Appends `text` as a comment on lines of its own, each after `indent` spaces.

@@ -2,6 +2,7 @@
 //!
 //! Before LLVM 20 a variable, element or member was a plain value, read wherever it was used.
 //! Before LLVM 22 an expression used the values around it without naming them as operands.
+//! plainc 0.1 marked an implicit cast `plainc.no_wrap`.
 
 use indexmap::IndexMap;
 use plainc_ir::ops::{builtin, emitc, vm};
@@ -26,7 +27,7 @@ pub(crate) fn may_be_old(ctx: &Context, body: &Body, op: Op) -> bool {
         | emitc::MEMBER_OF_PTR => body.results(op).any(|it| !is_place(ctx, body.ty(it))),
         emitc::APPLY => body.operands(op).iter().any(|&it| !is_place(ctx, body.ty(it))),
         emitc::EXPRESSION => body.operands(op).is_empty(),
-        _ => is_empty_constant(ctx, body, op),
+        _ => is_empty_constant(ctx, body, op) || is_old_implicit_cast(body, op),
     }
 }
 
@@ -40,6 +41,8 @@ pub(crate) fn run(ctx: &Context, body: &mut Body) {
     for &op in &ops {
         if is_empty_constant(ctx, body, op) && body.results(op).all(|result| uses[result] == 0) {
             body.set_kind(op, emitc::VARIABLE);
+        } else if is_old_implicit_cast(body, op) {
+            body.set_attrs(op, &[(key::PLAINC_IMPLICIT, ctx.unit_attr())]);
         }
     }
     let mut upgrade = Places::find(ctx, body, &ops);
@@ -52,6 +55,10 @@ pub(crate) fn run(ctx: &Context, body: &mut Body) {
             name_captures(body, op);
         }
     }
+}
+
+fn is_old_implicit_cast(body: &Body, op: Op) -> bool {
+    body.kind(op) == emitc::CAST && body.attr(op, key::PLAINC_NO_WRAP).is_some()
 }
 
 fn is_empty_constant(ctx: &Context, body: &Body, op: Op) -> bool {

@@ -70,13 +70,16 @@ struct Survey<'s, 'a> {
     jumps: FxHashMap<Label, Result<u32, Position>>,
     fences: u32,
     labels: u32,
+    is_cpp: bool,
+    /// Whether an initial value that is never read may be left out.
+    may_merge: bool,
 }
 
 /// Turns `stmts` into a body that declares all its variables.
 pub(super) fn declare(builder: &mut Builder, stmts: &mut Vec<Stmt>, is_at_top: bool, is_cpp: bool) {
     let encloses = is_cpp && !is_at_top && builder.plan.graph.is_some();
     if encloses {
-        enclose::enclose(&builder.tree, stmts);
+        enclose::enclose(stmts);
     }
     let count = builder.tree.vars.len();
     let mut survey = Survey {
@@ -88,9 +91,11 @@ pub(super) fn declare(builder: &mut Builder, stmts: &mut Vec<Stmt>, is_at_top: b
         jumps: FxHashMap::default(),
         fences: 0,
         labels: 0,
+        is_cpp,
+        may_merge: !builder.plan.keeps_names,
     };
     survey.list(stmts, (0, 0));
-    survey.settle(is_at_top, is_cpp);
+    survey.settle(is_at_top);
     let Survey { homes, is_read, .. } = survey;
     builder.tree.vars.values_mut().zip(is_read).for_each(|(var, is_read)| var.is_read = is_read);
     let apart = |(var, home): (Var, &Option<Home>)| {
@@ -121,7 +126,9 @@ impl Survey<'_, '_> {
         match &stmt.kind {
             &StmtKind::Set(var, value) => self.assignment(var, value, at),
             &StmtKind::Declare(var, _) => {
-                let awaits = Some(self.fences);
+                // An object of C++ is made by its declaration, which an assignment cannot replace.
+                let is_object = self.is_cpp && tree.vars[var].is_volatile;
+                let awaits = (!is_object).then_some(self.fences);
                 self.homes[var.index()] =
                     Some(Home { awaits, may_be_unset: true, ..Home::new(at, true, self.labels) });
             }
@@ -129,7 +136,9 @@ impl Survey<'_, '_> {
                 self.expr(value, at, None);
                 self.expr(place, at, self.stored_in(place));
             }
-            &StmtKind::Verbatim(pieces) => self.verbatim(tree.items(pieces), at),
+            &(StmtKind::Verbatim(pieces) | StmtKind::LoopPragma(pieces)) => {
+                self.verbatim(tree.items(pieces), at)
+            }
             StmtKind::Loop(it) => {
                 let head = self.open(at);
                 self.lists[head as usize].is_head = true;
@@ -179,17 +188,15 @@ impl Survey<'_, '_> {
         let home = match self.homes[var.index()] {
             None => {
                 let is_constant =
-                    tree.is_number(value) || tree.text_of(value).is_some_and(text::is_upper_case);
+                    tree.is_number(value) || tree.text_of(value).is_some_and(text::is_identifier);
                 let is_plain = is_constant
                     && !tree[value].has_effects
-                    && tree.vars[var].role != Role::Parameter;
+                    && tree.vars[var].role != Role::Parameter
+                    && !tree.vars[var].is_volatile
+                    && self.may_merge;
                 Home { awaits: is_plain.then_some(self.fences), ..Home::new(at, true, self.labels) }
             }
-            Some(home)
-                if home.awaits == Some(self.fences)
-                    && home.position.0 == at.0
-                    && !self.types[tree.vars[var].ty].qualifiers.is_volatile =>
-            {
+            Some(home) if home.awaits == Some(self.fences) && home.position.0 == at.0 => {
                 Home { superseded: Some(home.position), ..Home::new(at, true, self.labels) }
             }
             Some(_) => return self.mention(var, at),
@@ -240,7 +247,7 @@ impl Survey<'_, '_> {
     }
 
     /// Moves declarations out of the places where they cannot be.
-    fn settle(&mut self, is_at_top: bool, is_cpp: bool) {
+    fn settle(&mut self, is_at_top: bool) {
         for list in &mut self.lists {
             list.skipped.sort_unstable();
             list.skipped.dedup_by(|next, last| {
@@ -259,7 +266,7 @@ impl Survey<'_, '_> {
             let outlasts_label = stretch.is_none() || var.role == Role::Escaping;
             if is_at_top && !list(at).is_head {
                 at = (0, 0);
-            } else if is_cpp || (list(at).is_jumped_back_into && outlasts_label) {
+            } else if self.is_cpp || (list(at).is_jumped_back_into && outlasts_label) {
                 let earlier =
                     &list(at).skipped[..list(at).skipped.partition_point(|range| range.0 < at.1)];
                 at.1 = earlier.last().filter(|range| at.1 < range.1).map_or(at.1, |range| range.0);
@@ -305,7 +312,9 @@ impl Rewriter<'_, '_, '_> {
             while let Some(&(_, var)) =
                 self.apart.get(next).filter(|entry| entry.0 == (list, index))
             {
-                let at = stmts.len() - usize::from(self.is_pragma_for(stmts.last(), &stmt));
+                let pragmas =
+                    stmts.iter().rev().take_while(|it| self.is_pragma_for(it, &stmt)).count();
+                let at = stmts.len() - pragmas;
                 self.builder.make_assignable(var);
                 stmts.insert(at, self.bare(var).at(stmt.op));
                 next += 1;
@@ -335,15 +344,17 @@ impl Rewriter<'_, '_, '_> {
     }
 
     /// Whether `text` may be a pragma that must stay directly before `stmt`.
-    fn is_pragma_for(&self, text: Option<&Stmt>, stmt: &Stmt) -> bool {
-        let (Some(StmtKind::Verbatim(pieces)), StmtKind::Loop(_)) =
-            (text.map(|it| &it.kind), &stmt.kind)
-        else {
-            return false;
-        };
+    fn is_pragma_for(&self, text: &Stmt, stmt: &Stmt) -> bool {
         let tree = &self.builder.tree;
-        let text = tree.items(*pieces).first().and_then(|&first| tree.text_of(first)).unwrap_or("");
-        text.contains("pragma") || text.starts_with("_Pragma") || text::is_identifier(text)
+        match (&text.kind, &stmt.kind) {
+            (StmtKind::LoopPragma(_), StmtKind::Loop(_)) => true,
+            // A lone macro may be one.
+            (&StmtKind::Verbatim(pieces), StmtKind::Loop(_)) => {
+                let first = tree.items(pieces).first().and_then(|&first| tree.text_of(first));
+                first.is_some_and(|it| it.contains("pragma") || text::is_primary(it))
+            }
+            _ => false,
+        }
     }
 
     /// The declaration of `var` with no value of its own. One that may be unset starts as zero.

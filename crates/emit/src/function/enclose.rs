@@ -1,18 +1,18 @@
 //! C++ lets no jump pass an initialisation in its own block, but it may pass a whole inner block.
 //! So the statements that a `goto` skips get one, in which they can go on declaring variables.
 
-use super::tree::{Stmt, StmtKind, Tree};
+use super::tree::{Stmt, StmtKind};
 
 /// Puts in a block each run of statements that comes after a `goto` and before a label.
-pub(super) fn enclose(tree: &Tree, stmts: &mut Vec<Stmt>) {
-    stmts.iter_mut().for_each(|stmt| stmt.for_lists_mut(|inner| enclose(tree, inner)));
+pub(super) fn enclose(stmts: &mut Vec<Stmt>) {
+    stmts.iter_mut().for_each(|stmt| stmt.for_lists_mut(enclose));
     if !stmts.iter().any(|stmt| matches!(stmt.kind, StmtKind::Label(_))) {
         return;
     }
     let (mut skipped, mut has_jumped) = (Vec::new(), false);
     for stmt in std::mem::take(stmts) {
         if matches!(stmt.kind, StmtKind::Label(_)) {
-            match skipped.is_empty() || skipped.iter().any(|it| may_span_statements(tree, it)) {
+            match skipped.is_empty() || skipped.iter().any(may_span_statements) {
                 true => stmts.append(&mut skipped),
                 false => stmts.push(StmtKind::Block(std::mem::take(&mut skipped)).at(stmt.op)),
             }
@@ -40,8 +40,6 @@ pub(super) fn release(stmts: &mut Vec<Stmt>) {
 }
 
 /// Whether `stmt` is text that may open, close or declare something for other statements.
-fn may_span_statements(tree: &Tree, stmt: &Stmt) -> bool {
-    let StmtKind::Verbatim(pieces) = stmt.kind else { return false };
-    let mut texts = tree.items(pieces).iter().filter_map(|&piece| tree.text_of(piece));
-    texts.any(|text| text.contains(['#', '{', '}', ';']))
+fn may_span_statements(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::Verbatim(_))
 }

@@ -13,14 +13,15 @@
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
 use plainc_ir::ops::{cf, func};
-use plainc_ir::{Family, Language, Op, Value, key};
+use plainc_ir::{Family, Op, Value};
 
+use super::effect::Effect;
 use super::opaque::Callee;
-use super::plan::{Effect, Plan, is_place_op, short_circuits};
+use super::plan::{Plan, is_place_op, short_circuits};
 use crate::lines::line_of;
 use crate::names::locals;
+use crate::shared::Shared;
 use crate::types::{Class, Types};
-use crate::unit::Shared;
 
 /// Where a folded value would be evaluated. Positions are indices into the plan's steps.
 #[derive(Clone, Copy)]
@@ -243,7 +244,10 @@ impl Folder<'_, '_> {
                 body.kind(op).family(),
                 Family::EmitC(F::Unary(_) | F::Binary(_) | F::Compare)
             );
-        is_foreign || is_overloaded || (class != Class::Bool && is_named())
+        let may_be_bit_field = body.kind(op) == emitc::LOAD
+            && class.is_number()
+            && self.plan.value(body.operands(op)[0]).is_volatile;
+        is_foreign || is_overloaded || may_be_bit_field || (class != Class::Bool && is_named())
     }
 
     /// Tells the inputs of `op` where they would be evaluated.
@@ -307,17 +311,10 @@ impl Folder<'_, '_> {
             {
                 Effect::Nothing
             }
+            F::CompoundLiteral => Effect::Read,
             F::For if index > 0 => Effect::Nothing,
             F::CallOpaque | F::MemberCallOpaque => match plan.callee {
-                _ if body.attr(op, key::PLAINC_PURE).is_some() => Effect::Read,
-                Callee::Macro => Effect::Nothing,
-                // A C++ function may take a reference, and keep it or write through it.
-                Callee::Foreign if self.shared.options.language == Language::Cpp => {
-                    match info.class.is_scalar() {
-                        true => Effect::Pure,
-                        false => Effect::Nothing,
-                    }
-                }
+                Callee::Unknown => Effect::Nothing,
                 _ => Effect::Read,
             },
             F::Logical(_) | F::Conditional if index > 0 => Effect::Read,

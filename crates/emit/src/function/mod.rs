@@ -4,12 +4,15 @@
 //! 2. [`fold`] decides which values are printed where they are used.
 //! 3. [`build`] makes the expressions and statements of the [`tree`].
 //! 4. [`flow`] nests the blocks of a function that has several.
-//! 5. [`declare`] places the declarations.
-//! 6. [`mod@print`] names the variables and writes the text.
+//! 5. [`endless`] marks the loops that may not end.
+//! 6. [`declare`] places the declarations.
+//! 7. [`mod@print`] names the variables and writes the text.
 
 mod build;
 mod declare;
+mod effect;
 mod enclose;
+mod endless;
 mod flow;
 mod fold;
 mod opaque;
@@ -21,17 +24,20 @@ mod recursion;
 mod signature;
 mod strides;
 mod tree;
+mod writer;
 
 use plainc_ir::{Body, Diagnostic, Language, key};
 
-use crate::names::symbols::{Entry, SymbolId};
+use crate::attrs::Form;
+use crate::names::symbols::Entry;
 use crate::needs::Feature;
+use crate::piece::Piece;
+use crate::shared::Shared;
+use crate::symbol_id::SymbolId;
 use crate::types::{Ty, Types};
-use crate::unit::{Piece, Shared};
 use build::Builder;
 use plan::Plan;
-pub(crate) use print::INDENT;
-use signature::{Form, Signature};
+use signature::Signature;
 use tree::{Role, Stmt, StmtKind, Var};
 
 /// Prints the function `id`, which `entry` defines or declares, at column `indent`.
@@ -48,7 +54,7 @@ pub(crate) fn print<'a>(
     let mut names = Vec::new();
     let mut rest = String::new();
     if let Some(body) = entry.item.body() {
-        let mut plan = Plan::new(shared, types, body).map_err(|error| vec![*error])?;
+        let mut plan = Plan::new(shared, types, entry.item, body).map_err(|error| vec![*error])?;
         fold::fold(&mut plan, types, shared);
         let mut builder = Builder::new(shared, entry, &plan, types, signature.result);
         builder.needs.extend(&signature.needs);
@@ -56,14 +62,17 @@ pub(crate) fn print<'a>(
         if !builder.errors.is_empty() {
             return Err(builder.errors);
         }
-        let mut printer = print::Printer::new(shared, &builder, &stmts, indent);
+        let mut printer = print::Printer::new(shared, &builder, &stmts, entry.item.loc, indent);
         names.extend(
             params.iter().enumerate().map(|(index, &param)| printer.parameter(param, index)),
         );
         (rest, piece.needs) = printer.finish(&params, &stmts);
     }
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
-    signature.write(&mut piece.declaration, types, &names, Form::Prototype, indent);
+    // A qualified name of C++ can be declared only where its qualifier is defined.
+    if !shared.symbols.list[id].name.contains("::") {
+        signature.write(&mut piece.declaration, types, &names, Form::Declaration, indent);
+    }
     if !rest.is_empty() {
         let mut head = String::new();
         signature.write(&mut head, types, &names, Form::Definition, indent);
@@ -82,9 +91,9 @@ fn statements(
     id: SymbolId,
 ) -> (Vec<Var>, Vec<Stmt>) {
     let (plan, options) = (builder.plan, shared.options);
-    let params =
-        body.args(body.entry()).iter().map(|&arg| builder.argument(arg, Role::Parameter)).collect();
-    let mut stmts = match &plan.graph {
+    let (params, mut stmts) = builder.parameters();
+    let mut code = match &plan.graph {
+        Some((cfg, _)) if plan.is_flat => flow::flatten(builder, cfg),
         Some((cfg, forest)) => flow::structure(builder, cfg, forest),
         None => {
             let (mut stmts, last) = builder.run(body.entry(), |builder, op| {
@@ -96,6 +105,11 @@ fn statements(
             stmts
         }
     };
+    if stmts.is_empty() {
+        stmts = code
+    } else {
+        stmts.append(&mut code)
+    }
     if builder.is_recursive && recursion::may_never_end(&builder.tree, &stmts, id) {
         builder.needs.features.insert(Feature::Recursion);
     }
@@ -106,12 +120,15 @@ fn statements(
         return_somewhere(builder, &mut stmts);
     }
     if builder.has_verbatim {
-        pragmas::sink(&builder.tree, &mut stmts);
+        pragmas::sink(&mut stmts);
+    }
+    if !matches!(options.language, Language::OpenCl(_)) {
+        endless::mark(builder, &mut stmts);
     }
     declare::declare(
         builder,
         &mut stmts,
-        options.declare_variables_at_top,
+        options.declare_variables_at_top || plan.is_flat,
         options.language == Language::Cpp || shared.symbols.list[id].item.has(key::PLAINC_ALSO_CPP),
     );
     (params, stmts)

@@ -2,7 +2,7 @@
 
 use super::operator::Operator;
 use super::tree::{Expr, Kind, Stmt, StmtKind, Tree};
-use crate::names::symbols::SymbolId;
+use crate::symbol_id::SymbolId;
 
 /// The best that is sure to be possible on some path through a list of statements.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,10 +5,12 @@ use plainc_ir::types::builtin::Tuple;
 use plainc_ir::types::emitc::Array;
 use plainc_ir::{Item, Language, Type, key};
 
-use crate::names::symbols::{Linkage, SymbolId, specifiers};
+use crate::attrs::{Form, attributes};
+use crate::names::symbols::{Linkage, specifiers};
 use crate::needs::Needs;
+use crate::shared::Shared;
+use crate::symbol_id::SymbolId;
 use crate::types::{Ty, Types};
-use crate::unit::Shared;
 use crate::wrap::Breaks;
 
 pub(super) struct Signature<'a> {
@@ -17,13 +19,8 @@ pub(super) struct Signature<'a> {
     pub(super) params: Vec<Ty>,
     pub(super) result: Ty,
     pub(super) needs: Needs,
-}
-
-/// Which of its two forms a signature is printed in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
-    Definition,
-    Prototype,
+    /// What states the attributes of the definition, and of the prototype.
+    attributes: [String; 2],
 }
 
 impl<'a> Signature<'a> {
@@ -36,6 +33,7 @@ impl<'a> Signature<'a> {
         let (ctx, item) = (shared.ctx, shared.symbols.list[id].item);
         let function = item.signature(ctx).ok_or("this function has no type")?;
         let result = types.plain(match function.results[..] {
+            [] if shared.symbols.list[id].is_main() => Type::I32,
             [] => Type::VOID,
             [result] => result,
             _ => ctx.intern(Tuple(function.results.clone())),
@@ -57,7 +55,10 @@ impl<'a> Signature<'a> {
             types[ty].spelling.as_ref().map_err(Clone::clone)?;
             needs.extend(&types[ty].needs);
         }
-        let signature = Self { shared, id, params, result, needs };
+        let declared = if item.body().is_some() { Form::Declaration } else { Form::Import };
+        let stated = |form| attributes(ctx, item, form, shared.options.language);
+        let attributes = [stated(Form::Definition)?, stated(declared)?];
+        let signature = Self { shared, id, params, result, needs, attributes };
         signature.check_language(item).map_err(String::from).map(|()| signature)
     }
 
@@ -97,9 +98,9 @@ impl<'a> Signature<'a> {
         breaks.start(out);
         crate::text::spaces(out, indent);
         self.specifiers(form).for_each(|specifier| out.extend([specifier, " "]));
+        out.push_str(&self.attributes[usize::from(form != Form::Definition)]);
         // `int32_t` is `long` on some targets, which `main` may not use.
-        let is_main = symbol.name == "main" && symbol.linkage == Linkage::Exported;
-        let int = is_main.then(|| types.get(self.shared.ctx.opaque("int")));
+        let int = symbol.is_main().then(|| types.get(self.shared.ctx.opaque("int")));
         let spelled =
             |ty: Ty| &types[int.filter(|_| types[ty].plain == Ty::I32).unwrap_or(ty)].spelling;
         let result = spelled(self.result).clone().unwrap_or_default();
@@ -111,7 +112,7 @@ impl<'a> Signature<'a> {
                 breaks.space(out, 0);
             }
             // Qualifiers of the parameter itself are the definition's own business.
-            let ty = if form == Form::Prototype { types[param].plain } else { param };
+            let ty = if form == Form::Declaration { types[param].plain } else { param };
             if let Ok(spelling) = spelled(ty) {
                 spelling.write(out, names.get(index).unwrap_or(&""));
             }
@@ -122,15 +123,19 @@ impl<'a> Signature<'a> {
             (true, false) if self.shared.options.language != Language::Cpp => "void",
             _ => "",
         });
-        out.extend([")", &result.after, if form == Form::Prototype { ";" } else { " {" }]);
+        out.extend([")", &result.after, if form == Form::Declaration { ";" } else { " {" }]);
+        if self.shared.options.line_directives {
+            breaks.forget();
+        }
         breaks.finish(out, indent);
     }
 
     fn specifiers(&self, form: Form) -> impl Iterator<Item = &'a str> {
         let (ctx, symbol) = (self.shared.ctx, &self.shared.symbols.list[self.id]);
-        let is_internal = symbol.linkage == Linkage::Internal;
+        let (is_internal, is_shared) =
+            (symbol.linkage == Linkage::Internal, symbol.unsplit_name.is_some());
         // In C it is a prototype without `inline` that makes an inline function external.
-        let drops_inline = form == Form::Prototype
+        let drops_inline = form == Form::Declaration
             && !is_internal
             && self.shared.options.language != Language::Cpp;
         let is_overload = symbol.item.has(key::PLAINC_OVERLOADABLE);
@@ -140,10 +145,11 @@ impl<'a> Signature<'a> {
                 is_overload && self.shared.options.language != Language::Cpp,
                 "__attribute__((overloadable))",
             ),
-            (is_internal, "static"),
+            (symbol.is_static(), "static"),
         ];
-        let is_kept =
-            move |it: &&str| !(*it == "static" && is_internal || *it == "inline" && drops_inline);
+        let is_kept = move |it: &&str| {
+            !(*it == "static" && is_internal || *it == "inline" && (drops_inline || is_shared))
+        };
         added
             .into_iter()
             .filter(|it| it.0)

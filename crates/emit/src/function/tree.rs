@@ -11,7 +11,7 @@ use plainc_ir::Op;
 use smallvec::SmallVec;
 
 use super::operator::{Operator, Precedence};
-use crate::names::symbols::SymbolId;
+use crate::symbol_id::SymbolId;
 use crate::types::Ty;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +53,8 @@ pub(super) enum Kind {
     Call(Expr, List),
     /// A compound literal of the type of the node.
     Compound(List),
+    /// An item of a compound literal, after the text that says which part it is.
+    Designated(Text, Expr),
 }
 
 /// How the type that C gives an expression compares with the type of its node.
@@ -87,7 +89,8 @@ pub(super) enum Role {
     Value,
     /// An `emitc.variable`.
     Storage,
-    /// An `emitc.variable` that a pointer may outlive its block with.
+    /// An `emitc.variable` or an object that must last as long as the function does, as a
+    /// pointer to it may outlive its block.
     Escaping,
 }
 
@@ -101,6 +104,10 @@ pub(super) struct Variable<'c> {
     /// Its alignment in bytes, or zero for that of its type.
     pub(super) align: u32,
     pub(super) is_counter: bool,
+    /// Whether only the assignments in the tree can change it.
+    pub(super) is_private: bool,
+    /// Whether it is or may be volatile, or an object of C++.
+    pub(super) is_volatile: bool,
     /// Whether the tree reads it in a way that compilers count as a use.
     pub(super) is_read: bool,
 }
@@ -125,6 +132,8 @@ pub(super) enum StmtKind {
     Eval(Expr),
     /// Text and operands in turn.
     Verbatim(List),
+    /// Verbatim text that must stay directly before the loop that follows it.
+    LoopPragma(List),
     Comment(Text),
     Block(Vec<Stmt>),
     If(Box<If>),
@@ -154,6 +163,8 @@ pub(super) struct Loop {
     pub(super) body: Vec<Stmt>,
     /// Whether the condition comes after the body. There is then no `init` or `step`.
     pub(super) tests_last: bool,
+    /// Whether the IR says that it ends.
+    pub(super) is_finite: bool,
 }
 
 #[derive(Debug)]
@@ -246,9 +257,11 @@ impl<'c> Tree<'c> {
     pub(super) fn for_operands(&self, kind: Kind, mut visit: impl FnMut(Expr)) {
         match kind {
             Kind::Int(_) | Kind::Float(_) | Kind::Var(_) | Kind::Symbol(_) | Kind::Text(..) => {}
-            Kind::Prefix(_, a) | Kind::Postfix(_, a) | Kind::Cast(a) | Kind::Member(_, a, _) => {
-                visit(a)
-            }
+            Kind::Prefix(_, a)
+            | Kind::Postfix(_, a)
+            | Kind::Cast(a)
+            | Kind::Member(_, a, _)
+            | Kind::Designated(_, a) => visit(a),
             Kind::Binary(_, a, b) | Kind::Index(a, b) => [a, b].into_iter().for_each(visit),
             Kind::Conditional(a, b, c) => [a, b, c].into_iter().for_each(visit),
             Kind::Call(callee, args) => {
@@ -294,7 +307,8 @@ impl<'c> Tree<'c> {
         let (first, second) = (self[a].kind, self[b].kind);
         let is_alike = match (first, second) {
             _ if a == b => return true,
-            (Kind::Text(x, _), Kind::Text(y, _)) => self.texts[x] == self.texts[y],
+            (Kind::Text(x, _), Kind::Text(y, _))
+            | (Kind::Designated(x, _), Kind::Designated(y, _)) => self.texts[x] == self.texts[y],
             (Kind::Member(p, _, x), Kind::Member(q, _, y)) => {
                 p == q && self.texts[x] == self.texts[y]
             }
@@ -340,7 +354,9 @@ impl Stmt {
                 expr.iter().copied().for_each(visit)
             }
             StmtKind::Store(place, _, value) => [*place, *value].into_iter().for_each(visit),
-            StmtKind::Verbatim(pieces) => tree.items(*pieces).iter().copied().for_each(visit),
+            StmtKind::Verbatim(pieces) | StmtKind::LoopPragma(pieces) => {
+                tree.items(*pieces).iter().copied().for_each(visit)
+            }
             StmtKind::If(it) => visit(it.condition),
             StmtKind::Loop(it) => {
                 it.condition.into_iter().chain(it.step.map(|step| step.1)).for_each(visit)

@@ -1,20 +1,22 @@
 //! The names that the C library has taken.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use plainc_ir::types::builtin::Function;
+use plainc_ir::types::emitc::Opaque;
+use plainc_ir::{Context, Item, Type};
 use rustc_hash::FxHashMap;
-
-use super::prototype::Prototype;
 
 /// A name of the C standard library, or of POSIX or GNU where their headers or builtins show it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LibraryName {
-    /// The header that declares it.
+    /// The header that declares it, if it is standard.
     pub(crate) header: &'static str,
     pub(crate) kind: Kind,
     /// Whether a mention is reason enough to include the header.
     pub(crate) is_standard: bool,
-    /// The type of a standard function.
+    /// The type of a function that is standard, or that compilers know as a builtin.
     pub(crate) prototype: Option<Prototype>,
 }
 
@@ -26,9 +28,40 @@ pub(crate) enum Kind {
     Macro,
 }
 
+/// A result and its parameters, as in `r(ri)`: `v` is void, `i` int, `l` long or a size, `q` long
+/// long, `f` float, `d` double, `r` the float that the name's suffix says, `p` a pointer, `s` a
+/// struct, `x` anything, and `.` any more arguments.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Prototype {
+    pub(crate) letters: &'static str,
+    /// What `r` stands for.
+    pub(crate) real: char,
+}
+
 /// What the library means by `name`.
 pub(crate) fn find(name: &str) -> Option<LibraryName> {
     LIBRARY.get(name).copied()
+}
+
+/// Whether `name` is a variable of the library, although it may be a macro.
+pub(crate) fn is_object(name: &str) -> bool {
+    matches!(name, "errno" | "stderr" | "stdin" | "stdout")
+}
+
+/// Whether the function `item` takes or gives a pointer that is not to `void` or to a type in
+/// text, so that it may differ from the library's function of its name.
+pub(crate) fn has_own_pointers(ctx: &Context, item: &Item) -> bool {
+    let is_own = |&ty: &Type| {
+        let pointee = ctx.pointee(ty).map(|pointee| ctx.unqualified(pointee));
+        pointee.is_some_and(|it| it != Type::VOID && !ctx.is::<Opaque>(it))
+            || ctx.is::<Function>(ty)
+    };
+    item.signature(ctx).is_some_and(|it| it.inputs.iter().chain(&it.results).any(is_own))
+}
+
+/// `path`, if it is a standard header.
+pub(crate) fn header(path: &str) -> Option<&'static str> {
+    STANDARD.iter().map(|row| row.0).find(|&header| header == path)
 }
 
 /// The names that no variable can have.
@@ -41,6 +74,7 @@ pub(crate) fn is_vital(name: &str) -> bool {
     matches!(name, "memcpy" | "memmove" | "memset" | "memcmp" | "strlen")
         || matches!(name, "malloc" | "calloc" | "realloc" | "aligned_alloc" | "free")
         || matches!(name, "abort" | "exit" | "_Exit" | "setjmp" | "longjmp")
+        || matches!(name, "alloca" | "_exit" | "vfork")
         || name.starts_with("va_")
 }
 
@@ -55,11 +89,11 @@ pub(crate) fn cpp_header(name: &str) -> Option<&'static str> {
     }
 }
 
-static LIBRARY: LazyLock<FxHashMap<String, LibraryName>> = LazyLock::new(|| {
-    let mut table = FxHashMap::with_capacity_and_hasher(1024, Default::default());
-    let standard = STANDARD.iter().map(|row| (row, true));
+static LIBRARY: LazyLock<FxHashMap<Cow<str>, LibraryName>> = LazyLock::new(|| {
+    let mut table = FxHashMap::with_capacity_and_hasher(3072, Default::default());
+    let extra = EXTRA.iter().map(|row| (row, false));
     for (&(header, kind, patterns), is_standard) in
-        standard.chain(EXTRA.iter().map(|row| (row, false)))
+        extra.chain(STANDARD.iter().map(|row| (row, true)))
     {
         let mut letters = None;
         for pattern in patterns.split_ascii_whitespace() {
@@ -71,14 +105,14 @@ static LIBRARY: LazyLock<FxHashMap<String, LibraryName>> = LazyLock::new(|| {
                 letters = Some(pattern);
             } else if let Some((start, end)) = pattern.split_once('#') {
                 for bits in ["8", "16", "32", "64"] {
-                    add([start, bits, end].concat(), 'x');
+                    add([start, bits, end].concat().into(), 'x');
                 }
             } else if let Some(stem) = pattern.strip_suffix('*') {
                 for (suffix, real) in [("", 'd'), ("f", 'f'), ("l", 'x')] {
-                    add([stem, suffix].concat(), real);
+                    add([stem, suffix].concat().into(), real);
                 }
             } else {
-                add(pattern.to_owned(), 'x');
+                add(pattern.into(), 'x');
             }
         }
     }
@@ -126,6 +160,17 @@ const STANDARD: &[Row] = &[
     ("signal.h", Kind::Macro, "SIGABRT SIGFPE SIGILL SIGINT SIGSEGV SIGTERM SIG_DFL SIG_IGN"),
     ("stdarg.h", Kind::Function, "x(xx) va_arg va_copy va_start v(x) va_end"),
     ("stdarg.h", Kind::Type, "va_list"),
+    ("stdatomic.h", Kind::Function, "atomic_compare_exchange_strong atomic_compare_exchange_weak
+        atomic_compare_exchange_strong_explicit atomic_compare_exchange_weak_explicit
+        atomic_exchange atomic_exchange_explicit atomic_fetch_add atomic_fetch_add_explicit
+        atomic_fetch_and atomic_fetch_and_explicit atomic_fetch_or atomic_fetch_or_explicit
+        atomic_fetch_sub atomic_fetch_sub_explicit atomic_fetch_xor atomic_fetch_xor_explicit
+        atomic_flag_clear atomic_flag_clear_explicit atomic_flag_test_and_set
+        atomic_flag_test_and_set_explicit atomic_init atomic_is_lock_free atomic_load
+        atomic_load_explicit atomic_signal_fence atomic_store atomic_store_explicit
+        atomic_thread_fence"),
+    ("stdatomic.h", Kind::Macro, "memory_order_acq_rel memory_order_acquire memory_order_consume
+        memory_order_relaxed memory_order_release memory_order_seq_cst"),
     ("stdbool.h", Kind::Macro, "bool false true"),
     ("stddef.h", Kind::Function, "l(xx) offsetof"),
     ("stddef.h", Kind::Type, "max_align_t ptrdiff_t size_t wchar_t"),
@@ -161,23 +206,27 @@ const STANDARD: &[Row] = &[
         mktime time l(plpp) strftime"),
     ("time.h", Kind::Type, "clock_t time_t"),
     ("time.h", Kind::Macro, "CLOCKS_PER_SEC"),
+    ("wchar.h", Kind::Function, "l(p) wcslen i(pp) wcscmp i(ppl) wcsncmp wmemcmp p(pi) wcschr
+        p(pil) wmemchr wmemset p(pp) wcscat wcscpy p(ppl) wmemcpy wmemmove"),
+    ("wctype.h", Kind::Function, "i(i) iswalnum iswalpha iswblank iswcntrl iswdigit iswgraph
+        iswlower iswprint iswpunct iswspace iswupper iswxdigit towlower towupper"),
 ];
 
-/// Names that compilers know as builtins, or that headers declare outside strict C99.
+/// The names beyond those. The files have what glibc and newlib declare in the standard headers,
+/// in the compilers' default modes and as C23. The last row has the builtins of those modes.
 #[rustfmt::skip]
 const EXTRA: &[Row] = &[
-    ("complex.h", Kind::Function, "cabs* cacos* carg* casin* catan* ccos* ccosh* cexp* cimag* clog*
-        conj* cpow* cproj* creal* csin* csinh* csqrt* ctan* ctanh*"),
-    ("ctype.h", Kind::Function, "isascii toascii"),
-    ("math.h", Kind::Function, "drem* exp10* finite* gamma* j0* j1* jn* pow10* roundeven* scalb*
-        significand* sincos* y0* y1* yn* fadd fdiv fmul fsub dadd ddiv dmul dsub"),
-    ("stdio.h", Kind::Function, "dprintf fdopen fileno getdelim getline getw popen putw"),
-    ("stdlib.h", Kind::Function, "alloca drand48 initstate mkstemp putenv quick_exit random realpath
-        select setenv setstate srandom valloc"),
-    ("stdlib.h", Kind::Type, "id_t key_t mode_t off_t pid_t uint ulong ushort"),
-    ("stdlib.h", Kind::Macro, "BIG_ENDIAN BYTE_ORDER LITTLE_ENDIAN"),
-    ("string.h", Kind::Function, "bcmp bcopy bzero ffs index memccpy mempcpy rindex stpcpy
-        strcasecmp strdup strncasecmp strndup strnlen strsep"),
-    ("unistd.h", Kind::Function, "_exit execl execv fork vfork"),
-    ("wchar.h", Kind::Function, "wcschr wcscmp wcslen wcsncmp wmemchr wmemcmp wmemcpy wmemmove"),
+    ("", Kind::Function, include_str!("extra/functions.txt")),
+    ("", Kind::Type, include_str!("extra/types.txt")),
+    ("", Kind::Macro, include_str!("extra/macros.txt")),
+    ("", Kind::Function, "cabs* cacos* carg* casin* catan* ccos* ccosh* cexp* cimag* clog* conj*
+        cpow* cproj* creal* csin* csinh* csqrt* ctan* ctanh* execl execv fork nullptr_t unreachable
+        i() vfork v(i) _exit p(l) alloca i(i) ffs isascii toascii i(l) ffsl i(q) ffsll
+        r(r) exp10* gamma* j0* j1* pow10* roundeven* significand* y0* y1* r(rr) drem* scalb*
+        r(ir) jn* yn* i(r) finite* v(rpp) sincos* i(ppl) bcmp strncasecmp v(ppl) bcopy v(pl) bzero
+        p(pi) index rindex p(ppil) memccpy p(ppl) mempcpy stpncpy p(pp) stpcpy i(pp) strcasecmp
+        p(p) strdup p(pl) strndup l(pl) strnlen"),
 ];
+
+/// The tags of the structs that those headers define unasked.
+pub(crate) const TAGS: [&str; 4] = ["drand48_data", "random_data", "timespec", "timeval"];

@@ -203,6 +203,12 @@ pub(crate) fn stem(hint: &str) -> Option<Cow<'_, str>> {
     Some(if is_numbered_by_mlir(word) { word.to_owned().into() } else { name })
 }
 
+/// As [`stem`], but any identifier is kept as it is, unless it is like those of temporaries.
+pub(crate) fn exact(hint: &str) -> Option<Cow<'_, str>> {
+    let is_temporary = split_count(hint).is_some_and(|(stem, _)| stem == "v");
+    if is_clean(hint) && !is_temporary { Some(hint.into()) } else { stem(hint) }
+}
+
 /// Whether `hint` is an identifier that is not long, nor reserved for the implementation.
 fn is_clean(hint: &str) -> bool {
     let mut last = b'_';

@@ -11,11 +11,46 @@ use super::library;
 pub(crate) fn is_keyword(name: &str, language: Language) -> bool {
     let [c, cpp, opencl] = &*KEYWORDS;
     c.contains(name)
+        || is_predefined(name)
         || match language {
             Language::C => false,
             Language::Cpp => cpp.contains(name),
             Language::OpenCl(_) => opencl.contains(name) || is_opencl_vector(name),
         }
+}
+
+/// Whether `name` is spelled as the macros and types that compilers and their headers define for
+/// themselves are: `__DATE__`, `__SIZE_TYPE__`, `_POSIX_SOURCE`, `__int32_t`, `_Float128`.
+fn is_predefined(name: &str) -> bool {
+    let Some(rest) = name.strip_prefix('_') else { return false };
+    let is_upper_case = rest.len() > 2 && !rest.bytes().any(|byte| byte.is_ascii_lowercase());
+    let is_reserved = rest.starts_with(|first: char| first == '_' || first.is_ascii_uppercase());
+    // `_Z` starts a mangled name of C++.
+    is_reserved
+        && !rest.starts_with('Z')
+        && (is_upper_case
+            || name.ends_with("__")
+            || name.ends_with("_t")
+            || ["Float", "Decimal", "_has_", "_float"].iter().any(|start| rest.starts_with(start)))
+}
+
+/// Whether `word` is one of those that make up C's own arithmetic types.
+pub(crate) fn is_type_word(word: &str) -> bool {
+    matches!(
+        word,
+        "void"
+            | "bool"
+            | "_Bool"
+            | "char"
+            | "short"
+            | "int"
+            | "long"
+            | "float"
+            | "double"
+            | "signed"
+            | "unsigned"
+            | "const"
+    )
 }
 
 /// What a variable may not be called in C, or in a header that C++ includes.
@@ -47,11 +82,14 @@ static KEYWORDS: LazyLock<[FxHashSet<&str>; 3]> = LazyLock::new(|| {
 const C_KEYWORDS: &str = "auto break case char const continue default do double else enum extern
     float for goto if inline int long register restrict return short signed sizeof static struct
     switch typedef union unsigned void volatile while _Alignas _Alignof _Atomic _BitInt _Bool
-    _Complex _Float16 _Float32 _Float64 _Generic _Imaginary _Noreturn _Pragma _Static_assert
-    _Thread_local alignas alignof asm bool constexpr false nullptr static_assert thread_local true
-    typeof typeof_unqual defined i386 linux unix __asm__ __attribute__ __bf16 __extension__
-    __func__ __inline __inline__ __int128 __restrict __restrict__ __thread __typeof__ __FILE__
-    __LINE__ __GNUC__ __STDC__ __cplusplus PLAINC_ALIGN PLAINC_NAN PLAINC_UNUSED";
+    _Complex _Countof _Generic _Imaginary _Noreturn _Pragma _Static_assert _Thread_local _Accum
+    _Fract _Sat _Nonnull _Nullable _Null_unspecified _ExtInt alignas alignof asm bool constexpr false
+    nullptr static_assert thread_local true typeof typeof_unqual defined i386 linux unix __alignof
+    __amd64 __asm __attribute __auto_type __bf16 __cdecl __complex __const __cplusplus __declspec
+    __fastcall __fp16 __i386 __imag __inline __int128 __k8 __linux __real __restrict __signed
+    __stdcall __thread __typeof __unix __volatile __x86_64 PLAINC_ALIGN PLAINC_ANY PLAINC_ANY_OBJECT
+    PLAINC_LABEL PLAINC_LINK_AS PLAINC_MAY_NOT_END PLAINC_NAN PLAINC_QUOTE PLAINC_ROUNDED
+    PLAINC_UNUSED plainc_any";
 
 const CPP_KEYWORDS: &str = "and and_eq bitand bitor catch char8_t char16_t char32_t class co_await
     co_return co_yield compl concept const_cast consteval constinit decltype delete dynamic_cast

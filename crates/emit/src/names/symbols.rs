@@ -7,15 +7,14 @@ use plainc_ir::ops::{builtin, emitc};
 use plainc_ir::{Content, Context, Item, Language, Name, Type, Visibility, key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::in_text::TextNames;
 use super::library::{self, Kind};
 use super::locals::Forbidden;
 use super::reserved;
-use crate::text::{self, Line};
-use crate::{Options, unit};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct SymbolId(u32);
-entity_impl!(SymbolId, "symbol");
+use crate::attrs::text_of;
+use crate::options::Options;
+use crate::symbol_id::SymbolId;
+use crate::text;
 
 /// A module, file or class, in which symbols are looked up.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,6 +37,24 @@ pub(crate) struct Symbol<'m> {
     pub(crate) item: &'m Item,
     pub(crate) name: String,
     pub(crate) linkage: Linkage,
+    /// If several files of a split module share this private symbol, the name that it would have
+    /// in one file.
+    pub(crate) unsplit_name: Option<String>,
+}
+
+impl Symbol<'_> {
+    pub(crate) fn is_static(&self) -> bool {
+        self.linkage == Linkage::Internal && self.unsplit_name.is_none()
+    }
+
+    pub(crate) fn is_external(&self) -> bool {
+        matches!(self.linkage, Linkage::Exported | Linkage::Imported)
+    }
+
+    /// Whether it is the function that a program starts in.
+    pub(crate) fn is_main(&self) -> bool {
+        self.name == "main" && self.is_external()
+    }
 }
 
 /// An item to print.
@@ -48,21 +65,6 @@ pub(crate) struct Entry<'m> {
     pub(crate) symbol: Option<SymbolId>,
     /// What is in it, if it is a class.
     pub(crate) members: Vec<Entry<'m>>,
-}
-
-/// The names that verbatim text at file scope has taken.
-#[derive(Default)]
-pub(crate) struct TextNames<'m> {
-    /// The functions, types, variables and macros that any text declares.
-    pub(crate) declared: FxHashSet<&'m str>,
-    /// The macros of the input's own.
-    pub(crate) macros: FxHashSet<&'m str>,
-    /// What macros of the input's own mention, which is looked up where they are used.
-    in_macros: FxHashSet<&'m str>,
-    /// The names of support code, each with whether it is a function of fixed parameters.
-    support: FxHashMap<&'m str, bool>,
-    /// Every word of the input's own text.
-    mentioned: FxHashSet<&'m str>,
 }
 
 /// Every symbol that is printed.
@@ -79,24 +81,37 @@ pub(crate) struct Symbols<'m> {
 
 impl<'m> Symbols<'m> {
     /// Names the symbols under `root`, giving none a name in `avoided`, and lists the items to
-    /// print in order.
+    /// print in order. Several files use the private symbols that are `shared`.
     pub(crate) fn new(
         ctx: &'m Context,
         root: &'m Item,
         options: &Options,
         avoided: &FxHashSet<String>,
+        shared: &[SymbolId],
     ) -> (Self, Vec<Entry<'m>>) {
         let (list, text, forbidden, parents, by_name, by_c_name, visible) = Default::default();
         let mut symbols = Self { list, text, forbidden, parents, by_name, by_c_name, visible };
         let mut entries = Vec::new();
         symbols.gather(ctx, root, None, options, &mut entries);
-        let TextNames { declared, in_macros, support, .. } = &symbols.text;
-        symbols.visible.extend(
-            declared.iter().chain(in_macros).chain(support.keys()).map(|&name| name.into()),
-        );
+        symbols.visible.extend(symbols.text.visible().map(Cow::from));
         symbols.assign_names(ctx, options.language, avoided);
+        symbols.share(shared);
         symbols.forbidden = Forbidden::new(symbols.visible.drain(), options.language);
         (symbols, entries)
+    }
+
+    /// Makes the private symbols `ids` external, under names that no other module has.
+    fn share(&mut self, ids: &[SymbolId]) {
+        if ids.is_empty() {
+            return;
+        }
+        let names: Vec<&str> = self.list.values().map(|symbol| &*symbol.name).collect();
+        let digest = text::digest(&names.join(" "));
+        for &id in ids {
+            let name = std::mem::take(&mut self.list[id].name);
+            self.give(id, format!("{name}_{digest:08x}"));
+            self.list[id].unsplit_name = Some(name);
+        }
     }
 
     /// The symbol that `name` refers to in `scope`.
@@ -130,12 +145,20 @@ impl<'m> Symbols<'m> {
                     continue;
                 }
                 emitc::VERBATIM => {
-                    self.text.read(item, unit::text_of(ctx, item, key::VALUE).unwrap_or(""))
+                    self.text.read(item, text_of(ctx, item, key::VALUE).unwrap_or(""))
                 }
-                emitc::INCLUDE | emitc::DECLARE_FUNC => {}
+                emitc::INCLUDE => {
+                    self.text.include(item, text_of(ctx, item, key::INCLUDE).unwrap_or(""))
+                }
+                emitc::DECLARE_FUNC => {}
                 _ => {
                     let linkage = linkage(ctx, item, owner, options.language);
-                    let id = self.list.push(Symbol { item, name: String::new(), linkage });
+                    let id = self.list.push(Symbol {
+                        item,
+                        name: String::new(),
+                        linkage,
+                        unsplit_name: None,
+                    });
                     self.by_name.extend(item.name.map(|name| ((scope, name), id)));
                     entry.symbol = Some(id);
                     if item.kind == emitc::CLASS {
@@ -149,19 +172,21 @@ impl<'m> Symbols<'m> {
 
     /// Names that can be kept are given out before any is invented, and external ones first.
     fn assign_names(&mut self, ctx: &Context, language: Language, avoided: &FxHashSet<String>) {
-        use Linkage::{Class, Exported, Imported, Internal};
-        for linkage in [Exported, Imported, Class, Internal] {
-            for id in self.list.keys() {
-                let symbol = &self.list[id];
-                let name = wanted_name(ctx, symbol.item);
-                if symbol.linkage == linkage
-                    && !avoided.contains(name)
-                    && self.can_keep(ctx, symbol, language)
-                {
-                    self.give(id, name.to_owned());
+        let (external, others): (Vec<_>, Vec<_>) =
+            self.list.keys().partition(|&id| self.list[id].is_external());
+        self.keep_names(ctx, &external, Linkage::Exported, language, avoided);
+        self.keep_names(ctx, &external, Linkage::Imported, language, avoided);
+        for id in external {
+            if self.list[id].name.is_empty() {
+                let name = super::for_linker(wanted_name(ctx, self.list[id].item));
+                let is_free = !self.visible.contains(&*name) && !avoided.contains(&name);
+                if is_free || self.list[id].linkage == Linkage::Imported {
+                    self.give(id, name);
                 }
             }
         }
+        self.keep_names(ctx, &others, Linkage::Class, language, avoided);
+        self.keep_names(ctx, &others, Linkage::Internal, language, avoided);
         let mut suffixes: FxHashMap<String, u32> = FxHashMap::default();
         for id in self.list.keys() {
             if !self.list[id].name.is_empty() {
@@ -183,6 +208,26 @@ impl<'m> Symbols<'m> {
         }
     }
 
+    /// Gives those of `ids` that have this `linkage` their own names, where they can have them.
+    fn keep_names(
+        &mut self,
+        ctx: &Context,
+        ids: &[SymbolId],
+        linkage: Linkage,
+        language: Language,
+        avoided: &FxHashSet<String>,
+    ) {
+        for &id in ids {
+            let (symbol, name) = (&self.list[id], wanted_name(ctx, self.list[id].item));
+            if symbol.linkage == linkage
+                && !avoided.contains(name)
+                && self.can_keep(ctx, symbol, language)
+            {
+                self.give(id, name.to_owned());
+            }
+        }
+    }
+
     fn give(&mut self, id: SymbolId, name: String) {
         self.by_c_name.entry(name.clone()).or_insert(id);
         self.visible.insert(name.clone().into());
@@ -191,73 +236,42 @@ impl<'m> Symbols<'m> {
 
     fn can_keep(&self, ctx: &Context, symbol: &Symbol, language: Language) -> bool {
         let name = wanted_name(ctx, symbol.item);
-        if !text::is_identifier(name) || reserved::is_keyword(name, language) {
+        let is_function = symbol.item.signature(ctx).is_some();
+        if language == Language::Cpp && is_function && super::is_special_in_cpp(name) {
+            return true;
+        } else if !text::is_identifier(name) || reserved::is_keyword(name, language) {
             return false;
         }
-        let holder = self.named(name).map(|id| &self.list[id]);
         let library = library::find(name);
         let is_overload = symbol.item.has(key::PLAINC_OVERLOADABLE);
+        let is_declarable = library.is_none_or(|it| it.kind == Kind::Function);
+        let is_opencl = matches!(language, Language::OpenCl(_));
         match symbol.linkage {
-            Linkage::Imported => true,
-            Linkage::Class => library.is_none_or(|it| it.kind == Kind::Function),
-            _ if self.text.support.contains_key(name) || (holder.is_some() && !is_overload) => {
+            Linkage::Class => is_declarable,
+            _ if name == "main" => {
+                symbol.is_external()
+                    && self.named(name).is_none_or(|_| symbol.linkage == Linkage::Imported)
+                    && is_valid_main(ctx, symbol.item, language)
+            }
+            Linkage::Imported if is_opencl => true,
+            Linkage::Imported if !is_function => {
+                library.is_none_or(|it| it.prototype.is_none() && it.kind == Kind::Function)
+                    || library::is_object(name)
+            }
+            Linkage::Imported => is_declarable,
+            _ if self.text.is_support(name) || (self.named(name).is_some() && !is_overload) => {
                 false
             }
             _ if name.starts_with("__builtin_") => false,
-            Linkage::Internal => name != "main" && !is_reserved(name, language),
-            Linkage::Exported if name == "main" => is_valid_main(ctx, symbol.item, language),
-            Linkage::Exported if matches!(language, Language::OpenCl(_)) => {
+            Linkage::Internal => !is_reserved(name, language),
+            Linkage::Exported if is_opencl => {
                 let is_math = library.is_some_and(|it| it.header == "math.h" || name == "abs");
                 is_overload || !(is_math || reserved::is_opencl_builtin(name))
             }
             Linkage::Exported => {
-                library.is_none_or(|it| it.kind == Kind::Function || !it.is_standard)
+                is_declarable && (is_function || library.is_none_or(|it| it.prototype.is_none()))
             }
         }
-    }
-}
-
-impl<'m> TextNames<'m> {
-    fn read(&mut self, item: &Item, text: &'m str) {
-        let is_support = item.has(key::PLAINC_SUPPORT) || item.has(key::PLAINC_HEADER);
-        // Braces of a linkage block hide no declaration.
-        let outer = u32::from(text.contains("extern \"C\" {"));
-        let mut params = "";
-        for mut word in text::words(text).filter(|word| !word.is_member) {
-            word.depth = word.depth.saturating_sub(outer);
-            let is_declared = word.is_declared();
-            if is_declared {
-                self.declared.insert(word.text);
-            }
-            if !is_support {
-                self.mentioned.insert(word.text);
-                self.macros.extend((word.line == Line::MacroName).then_some(word.text));
-                params = if word.line == Line::Directive { params } else { word.params };
-                let is_param = params.split(',').any(|param| param.trim() == word.text);
-                self.in_macros
-                    .extend((word.line == Line::Directive && !is_param).then_some(word.text));
-            } else if is_declared || word.text.starts_with("PC_") || word.text.starts_with("pc_") {
-                let is_function = is_declared && word.line == Line::Code && word.is_called();
-                let params = || word.rest.split(')').next().unwrap_or_default();
-                let is_fixed = is_function && !params().ends_with("...");
-                *self.support.entry(word.text).or_default() |= is_fixed;
-            }
-        }
-    }
-
-    /// Whether support code declares `name`.
-    pub(crate) fn is_support(&self, name: &str) -> bool {
-        self.support.contains_key(name)
-    }
-
-    /// Whether support code gives `name` a prototype that converts every argument.
-    pub(crate) fn has_prototype(&self, name: &str) -> bool {
-        self.support.get(name) == Some(&true)
-    }
-
-    /// Whether the input's own text at file scope has the word `name`.
-    pub(crate) fn mentions(&self, name: &str) -> bool {
-        self.mentioned.contains(name)
     }
 }
 
@@ -317,6 +331,10 @@ fn is_valid_main(ctx: &Context, item: &Item, language: Language) -> bool {
         [count, list] => is_int(count) && list == ctx.pointer(ctx.pointer(ctx.opaque("char"))),
         _ => false,
     };
-    let returns_int = matches!(signature.results[..], [result] if is_int(result));
+    let returns_int = match signature.results[..] {
+        [] => signature.inputs.is_empty(),
+        [result] => is_int(result),
+        _ => false,
+    };
     takes_arguments && returns_int && !matches!(language, Language::OpenCl(_))
 }

@@ -9,7 +9,7 @@ use plainc_ir::types::c::{Field, Struct, UnsizedArray};
 use plainc_ir::{Context, Language, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Speller;
+use super::spell::{Speller, keyword, tag};
 use crate::needs::{Definition, Feature, Needs};
 use crate::{names, text};
 
@@ -20,6 +20,8 @@ pub(crate) struct Definitions<'c> {
     language: Language,
     states: FxHashMap<Type, State>,
     texts: FxHashSet<String>,
+    /// The keyword of each tag.
+    tags: FxHashMap<String, &'static str>,
     /// What the printed definitions need in turn.
     pub(crate) needs: Needs,
 }
@@ -56,8 +58,8 @@ struct Record {
 
 impl<'c> Definitions<'c> {
     pub(crate) fn new(ctx: &'c Context, language: Language) -> Self {
-        let (states, texts, needs) = Default::default();
-        Self { ctx, language, states, texts, needs }
+        let (states, texts, tags, needs) = Default::default();
+        Self { ctx, language, states, texts, tags, needs }
     }
 
     pub(crate) fn is_defined(&self, ty: Type) -> bool {
@@ -150,7 +152,7 @@ impl<'c> Definitions<'c> {
         let Record { tag, text, needs, .. } = record;
         self.states.insert(record.ty, State::Defined);
         self.needs.extend(needs);
-        let mark = if needs.features.contains(&Feature::Extension) { "__extension__ " } else { "" };
+        let mark = needs.extension_mark();
         if !out.is_empty() && !out.ends_with("\n\n") {
             out.push('\n');
         }
@@ -169,8 +171,17 @@ impl<'c> Definitions<'c> {
             Some(_) => return Ok(()),
         };
         self.states.insert(ty, state);
-        let _ = writeln!(out, "struct {};", tag(self.ctx, ty, self.language)?);
+        let _ = writeln!(out, "{} {};", keyword(self.ctx, ty), self.claim_tag(ty)?);
         Ok(())
+    }
+
+    /// The tag of `ty`, unless a type of the other kind has it.
+    fn claim_tag(&mut self, ty: Type) -> Result<String, String> {
+        let (tag, keyword) = (tag(self.ctx, ty, self.language)?, keyword(self.ctx, ty));
+        match *self.tags.entry(tag.clone()).or_insert(keyword) == keyword {
+            true => Ok(tag),
+            false => Err(format!("a struct and a union cannot both have the tag '{tag}'")),
+        }
     }
 
     fn write_text(&mut self, out: &mut String, text: String) {
@@ -182,11 +193,11 @@ impl<'c> Definitions<'c> {
     }
 
     /// The definition of the struct `ty`, if it has one.
-    fn record(&self, ty: Type) -> Result<Option<Record>, String> {
+    fn record(&mut self, ty: Type) -> Result<Option<Record>, String> {
         let (ctx, language) = (self.ctx, self.language);
         let Some(fields) = fields(ctx, ty, language)? else { return Ok(None) };
-        let (tag, mut needs) = (tag(ctx, ty, language)?, Needs::default());
-        let mut text = format!("struct {tag} {{\n");
+        let (tag, mut needs) = (self.claim_tag(ty)?, Needs::default());
+        let mut text = format!("{} {tag} {{\n", keyword(ctx, ty));
         if let Some(field) =
             fields.iter().rev().skip(1).find(|it| ends_in_unsized_array(ctx, it.ty))
         {
@@ -215,35 +226,13 @@ impl<'c> Definitions<'c> {
 /// Whether `ty` is a struct that standard C does not let be a field, or an array of those.
 fn ends_in_unsized_array(ctx: &Context, ty: Type) -> bool {
     let element = ctx.unqualified(ctx.shape(ty).map_or(ty, |shape| shape.1));
-    let last = ctx.get(element).and_then(Struct::fields).and_then(<[Field]>::last);
+    let last = ctx.record(element).and_then(Struct::fields).and_then(<[Field]>::last);
     last.is_some_and(|field| ctx.is::<UnsizedArray>(field.ty))
 }
 
 /// The name of the field that holds a tuple's element in C.
 pub(crate) fn tuple_field(index: usize) -> String {
     format!("r{index}")
-}
-
-/// The tag of a struct, or of the struct that stands for a tuple in C.
-pub(super) fn tag(ctx: &Context, ty: Type, language: Language) -> Result<String, String> {
-    if let Some(Tuple(elements)) = ctx.get(ty) {
-        let is_short = elements.len() <= 8
-            && elements.iter().all(|&it| it == Type::INDEX || ctx.bit_width(it).is_some());
-        return Ok(match is_short {
-            true => {
-                elements.iter().fold("tuple".into(), |tag, &it| format!("{tag}_{}", ctx.show(it)))
-            }
-            false => format!("tuple_{:08x}", text::digest(&ctx.show(ty))),
-        });
-    }
-    let name = match ctx.get::<Struct>(ty) {
-        Some(record) => record.name.clone(),
-        None => match ctx.c_form(ty, language)? {
-            CForm::Struct(name, _) => name,
-            _ => String::new(),
-        },
-    };
-    Ok(names::member(&name, language).into_owned())
 }
 
 fn fields(ctx: &Context, ty: Type, language: Language) -> Result<Option<Vec<Field>>, String> {

@@ -13,6 +13,7 @@ use plainc_ir::types::{CForm, emitc, opencl};
 use plainc_ir::{Context, Language, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::names::{library, reserved};
 use crate::needs::Needs;
 pub(crate) use spell::{Speller, Spelling};
 
@@ -114,6 +115,9 @@ pub(crate) struct Info {
     pub(crate) is_place: bool,
     /// The qualifiers of the stored type, or of an array's elements. An atomic counts as volatile.
     pub(crate) qualifiers: Qualifiers,
+    /// Whether the stored type, or an array's element, is text that plainc cannot see into. It may
+    /// be volatile, or an object of C++.
+    pub(crate) is_opaque: bool,
     pub(crate) spelling: Result<Spelling, String>,
     pub(crate) needs: Needs,
     has_const_field: OnceCell<bool>,
@@ -133,7 +137,7 @@ impl Info {
         let search = || {
             let (mut pending, mut seen) = (vec![ctx.unqualified(self.ty)], FxHashSet::default());
             while let Some(ty) = pending.pop() {
-                for field in ctx.get(ty).and_then(Struct::fields).unwrap_or_default() {
+                for field in ctx.record(ty).and_then(Struct::fields).unwrap_or_default() {
                     let element =
                         ctx.get::<emitc::Array>(field.ty).map_or(field.ty, |it| it.element);
                     if ctx.qualifiers(element).is_const {
@@ -196,13 +200,27 @@ impl<'c> Types<'c> {
         let spelling = Speller { ctx, language, needs: &mut needs }.spell(held);
         let class = class_of(ctx, value, language);
         let element = ctx.get::<emitc::Array>(held).map_or(held, |array| array.element);
-        let says = |word| ctx.is::<emitc::Opaque>(element) && needs.words.contains_key(word);
+        let bare = ctx.unqualified(element);
+        let (is_text, is_atomic) = (ctx.is::<emitc::Opaque>(bare), ctx.is::<Atomic>(bare));
         let mut qualifiers = ctx.qualifiers(element);
-        qualifiers.is_const |= says("const") || qualifiers.space == AddressSpace::Constant;
-        qualifiers.is_volatile |= says("volatile") || ctx.is::<Atomic>(ctx.unqualified(element));
+        qualifiers.is_const |= (is_text && needs.words.contains_key("const"))
+            || qualifiers.space == AddressSpace::Constant;
+        qualifiers.is_volatile |= is_atomic;
+        let is_opaque = is_text && !needs.words.keys().all(|word| is_plain_type(word));
         let is_place = held != ty || class == Class::Array;
         let has_const_field = OnceCell::new();
-        Info { ty, class, plain, stored, is_place, qualifiers, spelling, needs, has_const_field }
+        Info {
+            ty,
+            class,
+            plain,
+            stored,
+            is_place,
+            qualifiers,
+            is_opaque,
+            spelling,
+            needs,
+            has_const_field,
+        }
     }
 }
 
@@ -212,6 +230,12 @@ impl Index<Ty> for Types<'_> {
     fn index(&self, ty: Ty) -> &Info {
         &self.infos[ty]
     }
+}
+
+/// Whether `word` names a type of C or of its library, or is part of such a name.
+fn is_plain_type(word: &str) -> bool {
+    reserved::is_type_word(word)
+        || library::find(word).is_some_and(|it| it.is_standard && it.kind == library::Kind::Type)
 }
 
 /// One of the types that are the same as `ty` in C.
@@ -236,7 +260,7 @@ fn class_of(ctx: &Context, ty: Type, language: Language) -> Class {
         Type::F32 => Class::Float(32),
         Type::F64 => Class::Float(64),
         _ if ctx.is::<Vector>(ty) => Class::Vector,
-        _ if ctx.is::<Struct>(ty) => Class::Record,
+        _ if ctx.record(ty).is_some() => Class::Record,
         _ if ctx.is::<Tuple>(ty) && language != Language::Cpp => Class::Record,
         _ => match (ctx.get::<Integer>(ty), ctx.c_form(ty, language)) {
             (Some(&Integer { width, signedness }), Ok(_)) => {

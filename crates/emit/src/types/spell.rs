@@ -2,12 +2,11 @@
 
 use plainc_ir::types::CForm;
 use plainc_ir::types::builtin::Tuple;
-use plainc_ir::types::c::{Qualifiers, Struct};
+use plainc_ir::types::c::{Definer, Qualifiers, Struct};
 use plainc_ir::{Context, Language, Type};
 
-use super::definitions;
 use crate::needs::{Definition, Feature, Needs};
-use crate::text;
+use crate::{names, text};
 
 /// A type as the text on either side of a declared name.
 #[derive(Clone, Debug, Default)]
@@ -67,7 +66,7 @@ impl Speller<'_> {
 
     fn layer(&mut self, ty: Type, around: Around) -> Result<Spelling, String> {
         let ctx = self.ctx;
-        if ctx.is::<Struct>(ty) || (ctx.is::<Tuple>(ty) && self.language != Language::Cpp) {
+        if ctx.record(ty).is_some() || (ctx.is::<Tuple>(ty) && self.language != Language::Cpp) {
             return self.record(ty, around);
         }
         match ctx.c_form(ty, self.language)? {
@@ -148,10 +147,19 @@ impl Speller<'_> {
     }
 
     fn record(&mut self, ty: Type, around: Around) -> Result<Spelling, String> {
-        let tag = definitions::tag(self.ctx, ty, self.language)?;
+        if let Some(record) = self.ctx.record(ty).filter(|it| it.definer() != Definer::Module) {
+            self.ctx.c_form(ty, self.language)?;
+            let text = match record.definer() {
+                Definer::Typedef => record.name.clone(),
+                _ => format!("{} {}", record.keyword(), record.name),
+            };
+            self.needs.scan(&text);
+            return Ok(self.qualify(&text, around));
+        }
         let need = if around.is_by_value { Definition::Complete(ty) } else { Definition::Tag(ty) };
         self.needs.definitions.insert(need);
-        Ok(self.qualify(&format!("struct {tag}"), around))
+        let tag = tag(self.ctx, ty, self.language)?;
+        Ok(self.qualify(&format!("{} {tag}", keyword(self.ctx, ty)), around))
     }
 
     /// The text of a form that has no declarator part.
@@ -244,7 +252,7 @@ impl Speller<'_> {
 
     fn check_cpp(&self, is_cpp: bool, ty: &str) -> Result<(), String> {
         match is_cpp && self.language != Language::Cpp {
-            true => Err(crate::needs_cpp(&format!("the type '{ty}'"))),
+            true => Err(text::needs_cpp(&format!("the type '{ty}'"))),
             false => Ok(()),
         }
     }
@@ -252,6 +260,33 @@ impl Speller<'_> {
     fn is_opencl(&self) -> bool {
         matches!(self.language, Language::OpenCl(_))
     }
+}
+
+/// `struct` or `union`, whichever `ty` is.
+pub(super) fn keyword(ctx: &Context, ty: Type) -> &'static str {
+    ctx.record(ty).map_or("struct", Struct::keyword)
+}
+
+/// The tag of a struct, or of the struct that stands for a tuple in C.
+pub(super) fn tag(ctx: &Context, ty: Type, language: Language) -> Result<String, String> {
+    if let Some(Tuple(elements)) = ctx.get(ty) {
+        let is_short = elements.len() <= 8
+            && elements.iter().all(|&it| it == Type::INDEX || ctx.bit_width(it).is_some());
+        return Ok(match is_short {
+            true => {
+                elements.iter().fold("tuple".into(), |tag, &it| format!("{tag}_{}", ctx.show(it)))
+            }
+            false => format!("tuple_{:08x}", text::digest(&ctx.show(ty))),
+        });
+    }
+    let name = match ctx.record(ty) {
+        Some(record) => record.name.clone(),
+        None => match ctx.c_form(ty, language)? {
+            CForm::Struct(name, _) => name,
+            _ => String::new(),
+        },
+    };
+    Ok(names::tag(&name, language).into_owned())
 }
 
 fn feature_of(ty: Type, language: Language) -> Option<Feature> {

@@ -6,10 +6,40 @@ use plainc_ir::{Diagnostic, Language, key};
 use rustc_hash::FxHashMap;
 
 use super::Unit;
-use crate::names::library::{self, Kind, LibraryName};
-use crate::names::reserved;
+use crate::names::library::{self, LibraryName, has_own_pointers};
 use crate::names::symbols::{Linkage, Symbol, wanted_name};
+use crate::names::{self, reserved};
+use crate::needs::Mention;
 use crate::types::Types;
+
+/// How a module stands to the C library.
+#[derive(Default)]
+pub(super) struct Library {
+    /// Every header that is included, by the input or for it.
+    pub(super) included: BTreeSet<String>,
+    /// The external names of the module that those headers must be kept from declaring.
+    pub(super) hidden: BTreeSet<String>,
+}
+
+impl Library {
+    /// Whether an included header declares `name`, in place of the module.
+    pub(super) fn declares(&self, name: &str) -> bool {
+        let known = library::find(name).filter(|it| it.is_standard);
+        known.is_some_and(|it| self.included.contains(it.header)) && !self.hidden.contains(name)
+    }
+
+    /// Whether an included header may declare the name that is `known`.
+    fn may_declare(&self, known: LibraryName) -> bool {
+        let is_hosted = |path: &String| {
+            library::header(path).is_some()
+                && !matches!(&**path, "stdbool.h" | "stddef.h" | "stdint.h")
+        };
+        match known.is_standard {
+            true => self.included.contains(known.header),
+            false => self.included.iter().any(is_hosted),
+        }
+    }
+}
 
 impl Unit<'_> {
     /// The names that symbols were given but cannot have: they would be taken for the library's, or
@@ -18,48 +48,61 @@ impl Unit<'_> {
         let (ctx, symbols) = (self.shared.ctx, &self.shared.symbols);
         let is_invented = |word: &&str| {
             let symbol = symbols.named(word).map(|id| &symbols.list[id]);
-            symbol.is_some_and(|it| it.name != wanted_name(ctx, it.item))
+            symbol.is_some_and(|it| {
+                it.name != wanted_name(ctx, it.item) && it.linkage != Linkage::Imported
+            })
         };
         let words = self.pieces.iter().flat_map(|piece| piece.needs.words.keys());
         let language = self.shared.options.language;
         let mut types = Types::new(ctx, language);
         let mistaken = self.with_library_names(Linkage::Exported).filter(|(symbol, known)| {
+            if language == Language::Cpp {
+                return known.is_standard && included.contains(known.header);
+            }
             // Compilers work out a call of what looks like the library's function by themselves.
-            let looks_alike = library::is_vital(&symbol.name)
-                || known.prototype.is_some_and(|it| it.suits(ctx, &mut types, symbol.item));
-            let is_mistaken =
-                symbol.item.body().is_none() || (looks_alike && language == Language::C);
-            known.is_standard && (is_mistaken || included.contains(known.header))
+            library::is_vital(&symbol.name)
+                || known.prototype.is_some_and(|it| it.suits(ctx, &mut types, symbol.item))
+                || self.needs_from_library(&symbol.name)
         });
         let mistaken = mistaken.map(|(symbol, _)| &*symbol.name);
         words.map(|word| &**word).filter(is_invented).chain(mistaken).map(String::from).collect()
     }
 
-    /// Refuses the external symbols that C would take for something else of the library's.
-    pub(super) fn check_imports(&self, included: &BTreeSet<String>) -> Result<(), Vec<Diagnostic>> {
-        let ctx = self.shared.ctx;
-        let mut types = Types::new(ctx, self.shared.options.language);
-        let mut errors = Vec::new();
-        for (symbol, known) in self.with_library_names(Linkage::Imported) {
-            let is_function = symbol.item.signature(ctx).is_some();
-            let is_declared = included.contains(known.header);
-            let is_same = match known.prototype {
-                _ if !known.is_standard => true,
-                Some(prototype) if is_function => {
-                    let is_overload = self.shared.options.language == Language::Cpp;
-                    !is_declared || is_overload || prototype.suits(ctx, &mut types, symbol.item)
-                }
-                Some(_) => false,
-                None => !is_declared || (!is_function && known.kind == Kind::Macro),
-            };
-            if !is_same {
-                let (name, header) = (&symbol.name, known.header);
-                let message = format!("'{name}' has another type in C's <{header}>");
+    /// Whether plainc's own code uses the library's `name`.
+    fn needs_from_library(&self, name: &str) -> bool {
+        self.pieces.iter().any(|piece| piece.needs.words.get(name) == Some(&Mention::Library))
+    }
+
+    /// Decides which declaration of each external name counts, the module's or that of one of the
+    /// `included` headers. It is an error if both are needed and they differ.
+    pub(super) fn meet_library(
+        &self,
+        included: BTreeSet<String>,
+    ) -> Result<Library, Vec<Diagnostic>> {
+        let (ctx, language) = (self.shared.ctx, self.shared.options.language);
+        let mut library = Library { included, ..Library::default() };
+        if language != Language::C {
+            return Ok(library);
+        }
+        let (mut types, mut errors) = (Types::new(ctx, language), Vec::new());
+        let external = [Linkage::Exported, Linkage::Imported].into_iter();
+        for (symbol, known) in external.flat_map(|linkage| self.with_library_names(linkage)) {
+            let (name, item) = (&symbol.name, symbol.item);
+            let suits = symbol.linkage == Linkage::Imported
+                && known.is_standard
+                && known.prototype.is_none_or(|it| it.suits(ctx, &mut types, item));
+            if !library.may_declare(known) || (suits && !has_own_pointers(ctx, item)) {
+                continue;
+            } else if !self.needs_from_library(name) {
+                library.hidden.insert(name.clone());
+            } else if !(suits && library::is_vital(name)) {
+                // The vital functions take and give `void *`, which any pointer converts to.
+                let message = format!("'{name}' has another type in C's <{}>", known.header);
                 let advice = "give it the library's type, or another name";
-                errors.push(Diagnostic::error(symbol.item.loc, message).note(advice));
+                errors.push(Diagnostic::error(item.loc, message).note(advice));
             }
         }
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
+        if errors.is_empty() { Ok(library) } else { Err(errors) }
     }
 
     /// Refuses overloads that a call could not tell apart.
@@ -84,28 +127,46 @@ impl Unit<'_> {
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    /// Warns of each exported symbol whose own name a caller would find in the library instead.
-    pub(super) fn lost_names(&self) -> Vec<Diagnostic> {
+    /// Reports each external symbol that the linker will know by another name. It is an error if
+    /// another file could not work that name out, or if the symbol must have its own.
+    pub(super) fn lost_names(&self) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+        let (ctx, symbols) = (self.shared.ctx, &self.shared.symbols);
         let is_opencl = matches!(self.shared.options.language, Language::OpenCl(_));
-        let warning = |symbol: &Symbol| {
-            let (wanted, given) = (wanted_name(self.shared.ctx, symbol.item), &symbol.name);
-            let is_lost = symbol.linkage == Linkage::Exported
-                && wanted != given
-                && (library::find(wanted).is_some_and(|it| it.kind == Kind::Function)
-                    || (is_opencl && reserved::is_opencl_builtin(wanted)));
-            let message = || format!("the standard library has '{wanted}', so this is '{given}'");
-            is_lost.then(|| Diagnostic::warning(symbol.item.loc, message()))
-        };
-        self.shared.symbols.list.values().filter_map(warning).collect()
-    }
-
-    /// Whether one of the `included` headers declares an external name of the module's, unless it
-    /// is told to keep to standard C.
-    pub(super) fn needs_strict_headers(&self, included: &BTreeSet<String>) -> bool {
-        let external = [Linkage::Exported, Linkage::Imported].into_iter();
-        self.shared.options.language == Language::C
-            && (external.flat_map(|linkage| self.with_library_names(linkage)))
-                .any(|(_, known)| !known.is_standard && included.contains(known.header))
+        let (mut warnings, mut errors) = (Vec::new(), Vec::new());
+        for symbol in symbols.list.values().filter(|symbol| symbol.is_external()) {
+            let (wanted, given, loc) =
+                (wanted_name(ctx, symbol.item), &symbol.name, symbol.item.loc);
+            if wanted == given {
+                continue;
+            }
+            let is_library = library::find(wanted).is_some()
+                || (is_opencl && reserved::is_opencl_builtin(wanted));
+            let (shown, usual) = (plainc_ir::printable(wanted), names::for_linker(wanted));
+            let holder =
+                |name: &str| symbols.named(name).map(|id| wanted_name(ctx, symbols.list[id].item));
+            let is_repeated = [wanted, &usual]
+                .into_iter()
+                .any(|name| name != given && holder(name) == Some(wanted));
+            let reason = match (is_repeated, is_library) {
+                (true, _) => format!("another module has '{shown}'"),
+                (_, true) => format!("the standard library has '{shown}'"),
+                _ if wanted == "main" => "C fixes the type of 'main'".into(),
+                _ => format!("C cannot have the name '{shown}'"),
+            };
+            if is_library && symbol.item.has(key::PLAINC_EXACT_NAME) {
+                let error = Diagnostic::error(
+                    loc,
+                    format!("{reason}, which a call from another file would reach"),
+                );
+                errors.push(error.note("give it another name, or give the module a prefix"));
+            } else if !is_repeated && holder(&usual) != Some(wanted) {
+                let error = Diagnostic::error(loc, format!("{reason}, and '{usual}' is taken too"));
+                errors.push(error.note("give it another name"));
+            } else {
+                warnings.push(Diagnostic::warning(loc, format!("{reason}, so this is '{given}'")));
+            }
+        }
+        if errors.is_empty() { Ok(warnings) } else { Err(errors) }
     }
 
     /// The symbols of `linkage` whose names the library has too.

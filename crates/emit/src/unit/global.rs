@@ -7,12 +7,16 @@ use plainc_ir::types::c::{AddressSpace, Qualifiers};
 use plainc_ir::types::emitc::Array;
 use plainc_ir::{Attr, AttrKind, Item, Language, OpenClVersion, Type, key};
 
-use super::{Piece, Shared};
+use crate::attrs::{Form, NOT_UTF8, alignment, attributes, text_of};
+use crate::data::Packing;
 use crate::literal::{Literals, Site, value_of};
-use crate::names::symbols::{Linkage, Scope, SymbolId};
-use crate::needs::{Feature, Needs};
+use crate::names::symbols::{Linkage, Scope};
+use crate::needs::{Definition, Feature, Needs};
+use crate::piece::Piece;
+use crate::shared::Shared;
+use crate::symbol_id::SymbolId;
 use crate::types::{Class, Types};
-use crate::{data, text};
+use crate::{data, names, text};
 
 /// Prints the global or field `id` at column `indent`.
 pub(super) fn print(
@@ -23,53 +27,89 @@ pub(super) fn print(
     indent: usize,
 ) -> Result<Piece, String> {
     let (ctx, symbol) = (shared.ctx, &shared.symbols.list[id]);
-    let (item, string) = (symbol.item, shared.string_data(id));
+    let (item, language, packing) = (symbol.item, shared.options.language, shared.packing(id));
     let own = item.ty(ctx).ok_or("this global has no type")?;
-    let padded = string.map_or(own, |bytes| ctx.array([bytes.len() as i64 + 1], Type::U8));
-    let ty = qualify(shared, types, item, padded)?;
+    let ty = match packing {
+        Some((Packing::Padded, bytes)) => ctx.array([bytes.len() as i64 + 1], Type::U8),
+        _ => own,
+    };
+    let ty = qualify(shared, types, item, ty)?;
     let ty = types.get(ty);
-    let declarator = types[ty].spelling.as_ref().map_err(Clone::clone)?.declare(&symbol.name);
-    let (interface, is_const) = (types[ty].needs.clone(), types[ty].qualifiers.is_const);
-    let storage = if symbol.linkage == Linkage::Internal { "static" } else { "extern" };
-    let declaration = format!("{storage} {declarator};\n");
-    let mut piece = Piece { declaration, needs: interface.clone(), interface, ..Piece::default() };
-    if symbol.linkage == Linkage::Imported {
+    let spelling = types[ty].spelling.clone()?;
+    let (mut interface, is_const) = (types[ty].needs.clone(), types[ty].qualifiers.is_const);
+    let mut needs = interface.clone();
+    let mut declarator = spelling.declare(&symbol.name);
+    let mut defined = declarator.clone();
+    if let Some((packing @ (Packing::Union | Packing::Labelled), bytes)) = packing {
+        let (name, constness) = (&symbol.name, if is_const { "const " } else { "" });
+        let (size, values) = (bytes.len() + 1, spelling.declare(data::VALUES));
+        let mark = needs.extension_mark();
+        let ty = format!("union plainc_{name}");
+        let text = format!("{mark}{ty} {{\n  unsigned char bytes[{size}];\n  {values};\n}};");
+        needs.definitions.insert(Definition::Text(text));
+        needs.features.insert(Feature::LittleEndian);
+        if packing == Packing::Union {
+            declarator = format!("{constness}{ty} {name}");
+            (defined, interface) = (declarator.clone(), needs.clone());
+        } else {
+            defined = format!("{constness}{ty} plainc_{name} PLAINC_LINK_AS(\"{name}\")");
+            needs.features.insert(Feature::LinkName);
+        }
+    }
+    let is_imported = symbol.linkage == Linkage::Imported;
+    let storage = if symbol.is_static() { "static" } else { "extern" };
+    let form = if is_imported { Form::Import } else { Form::Declaration };
+    let declaration =
+        format!("{storage} {}{declarator};\n", attributes(ctx, item, form, language)?);
+    let mut piece = Piece { declaration, needs, interface, ..Piece::default() };
+    if is_imported {
         return Ok(piece);
     }
-    ctx.check_role(types[ty].ty, Role::Global, shared.options.language)?;
-    let is_cpp = shared.options.language == Language::Cpp;
+    ctx.check_role(types[ty].ty, Role::Global, language)?;
+    let is_cpp = language == Language::Cpp;
     let mut head = " ".repeat(indent);
-    head.push_str(match symbol.linkage {
-        Linkage::Internal => "static ",
-        Linkage::Exported if is_cpp && is_const => "extern ",
-        _ => "",
-    });
+    if symbol.is_static() {
+        head.push_str("static ");
+    } else if is_cpp && is_const && symbol.linkage != Linkage::Class {
+        head.push_str("extern ");
+    }
+    head.push_str(&attributes(ctx, item, Form::Definition, language)?);
     placement(shared, item, &mut head, &mut piece.needs)?;
-    head.push_str(&declarator);
-    let value = match string {
-        Some(bytes) => {
-            piece.needs.features.insert(Feature::Extension);
-            data::string(bytes)
+    head.push_str(&defined);
+    let value = match (packing, item.attr(key::INITIAL_VALUE), item.attr(key::PLAINC_INITIALISER)) {
+        (Some((packing, bytes)), ..) => {
+            packed(packing, bytes, ctx.shape(own).map_or(&[], |shape| shape.0), &mut piece.needs)
         }
-        None => match (item.attr(key::INITIAL_VALUE), item.attr(key::PLAINC_INITIALISER)) {
-            (Some(value), _) => initialiser(shared, types, value, own, indent, &mut piece.needs)?,
-            (_, Some(pieces)) => joined(shared, types, pieces, scope, &mut piece.needs)?,
-            _ => Vec::new(),
-        },
+        (_, Some(value), _) => initialiser(shared, types, value, own, indent, &mut piece.needs)?,
+        (.., Some(pieces)) => joined(shared, types, pieces, scope, &mut piece.needs)?,
+        _ => Vec::new(),
     };
-    head.push_str(match (value.is_empty(), string) {
-        (true, _) if is_cpp && is_const => "{}",
-        (true, _) if types[ty].needs_initialiser(ctx) && shared.options.language != Language::C => {
-            (types[ty].class != Class::Unknown)
-                .then_some(" = {0}")
-                .ok_or("a global of this type needs an initial value")?
-        }
-        (true, _) => "",
-        (false, Some(_)) => " =",
-        (false, None) => " = ",
+    head.push_str(match value.first() {
+        None if is_cpp && is_const => "{}",
+        None if types[ty].needs_initialiser(ctx) && language != Language::C => (types[ty].class
+            != Class::Unknown)
+            .then_some(" = {0}")
+            .ok_or("a global of this type needs an initial value")?,
+        None => "",
+        Some(first) if first.starts_with('\n') => " =",
+        Some(_) => " = ",
     });
     piece.text = [head].into_iter().chain(value).chain([";\n".to_owned()]).collect();
+    if shared.is_packed(id, Packing::Labelled) {
+        piece.text.extend([piece.interface.extension_mark().into(), piece.declaration.clone()]);
+    }
     Ok(piece)
+}
+
+/// The initial value of an array of this `shape` that has these `bytes`, in chunks.
+fn packed(packing: Packing, bytes: &[u8], shape: &[i64], needs: &mut Needs) -> Vec<String> {
+    needs.features.insert(Feature::Extension);
+    needs.features.extend((packing == Packing::Rows).then_some(Feature::Unterminated));
+    match packing {
+        Packing::Rows if shape.len() > 1 => data::rows(bytes, shape),
+        Packing::Padded | Packing::Rows => data::string(bytes),
+        _ => ["{".into()].into_iter().chain(data::string(bytes)).chain(["}".into()]).collect(),
+    }
 }
 
 /// `ty` with the qualifiers that the global `item` has.
@@ -99,10 +139,10 @@ fn placement(
     out: &mut String,
     needs: &mut Needs,
 ) -> Result<(), String> {
-    if let Some(align) = super::alignment(shared.ctx, item.attr(key::PLAINC_ALIGN), needs)? {
+    if let Some(align) = alignment(shared.ctx, item.attr(key::PLAINC_ALIGN), needs)? {
         let _ = write!(out, "PLAINC_ALIGN({align}) ");
     }
-    if let Ok(section) = super::text_of(shared.ctx, item, key::PLAINC_SECTION) {
+    if let Ok(section) = text_of(shared.ctx, item, key::PLAINC_SECTION) {
         if !text::is_identifier(section) {
             return Err(format!("{section:?} is not the name of a macro"));
         }
@@ -129,14 +169,28 @@ fn joined(
                 let id = shared.symbols.lookup(scope, name);
                 let id = id.ok_or_else(|| format!("there is no symbol '{}'", ctx.text(name)))?;
                 needs.symbols.insert(id);
-                out.push_str(&shared.symbols.list[id].name);
+                let symbol = &shared.symbols.list[id];
+                out.push_str(&symbol.name);
+                if shared.is_packed(id, Packing::Union) {
+                    out.extend([".", data::VALUES]);
+                }
+                continue;
+            }
+            AttrKind::String(_) => {
+                let name = ctx.as_str(piece).ok_or(NOT_UTF8)?;
+                out.push_str(&names::member(name, shared.options.language));
                 continue;
             }
             AttrKind::Opaque(_) => (piece, Type::VOID),
             AttrKind::Type(ty) if let Some(&value) = pieces.next() => (value, ty),
             _ => return Err(format!("'{}' is no piece of an initialiser", ctx.show_attr(piece))),
         };
-        if ctx.is::<Array>(ty)
+        if value == ctx.unit_attr() {
+            let ty = types.get(ty);
+            out.extend(["(", &types[ty].spelling.clone()?.declare(""), ")"]);
+            needs.extend(&types[ty].needs);
+            continue;
+        } else if ctx.is::<Array>(ty)
             && ctx.element_count(ty) != ctx.attr_type(value).and_then(|it| ctx.element_count(it))
         {
             return Err(format!(

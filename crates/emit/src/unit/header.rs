@@ -6,9 +6,9 @@ use plainc_ir::ops::emitc;
 use plainc_ir::{Diagnostic, Language, key};
 use rustc_hash::FxHashSet;
 
-use super::source::{Page, Spacing};
+use super::page::{Page, Spacing};
 use super::{Unit, prelude};
-use crate::names::symbols::Linkage;
+use crate::names::symbols::{Linkage, Symbol};
 use crate::names::{library, reserved};
 use crate::needs::{Feature, Needs};
 use crate::text;
@@ -84,7 +84,9 @@ impl<'u> Unit<'u> {
     fn part(&self, index: usize) -> Part {
         let item = self.entries[index].item;
         match self.linkage(index) {
-            Some(Linkage::Exported) if item.symbol(self.shared.ctx) != "main" => Part::Declaration,
+            Some(Linkage::Exported) if !self.symbol(index).is_some_and(Symbol::is_main) => {
+                Part::Declaration
+            }
             Some(Linkage::Class) => Part::Whole,
             _ if !item.has(key::PLAINC_HEADER) => Part::Nothing,
             Some(Linkage::Imported | Linkage::Exported) => Part::Declaration,
@@ -148,7 +150,7 @@ impl<'u> Unit<'u> {
             else {
                 continue;
             };
-            match depth + text::open_braces(text) {
+            match depth + text::open_brackets(text) {
                 0 => groups.push(start..index + 1),
                 depth => open = Some((start, depth)),
             }
@@ -158,14 +160,13 @@ impl<'u> Unit<'u> {
 
     /// Whether the entry at `index` has the name of a library function, and is not that of C++.
     pub(super) fn has_library_name(&self, index: usize) -> bool {
-        let symbol = self.entries[index].symbol.map(|id| &self.shared.symbols.list[id]);
-        symbol.is_some_and(|it| it.linkage != Linkage::Class && library::find(&it.name).is_some())
+        self.symbol(index)
+            .is_some_and(|it| it.linkage != Linkage::Class && library::find(&it.name).is_some())
     }
 
     fn public_declaration(&self, index: usize) -> String {
         let piece = &self.pieces[index];
-        let declaration =
-            format!("{}{}", super::source::extension_mark(&piece.interface), piece.declaration);
+        let declaration = format!("{}{}", piece.interface.extension_mark(), piece.declaration);
         let name = self.entries[index].symbol.map_or("", |id| &self.shared.symbols.list[id].name);
         match reserved::is_keyword(name, Language::Cpp) {
             true => format!("#ifndef __cplusplus\n{declaration}#endif\n"),

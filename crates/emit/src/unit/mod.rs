@@ -3,52 +3,33 @@
 mod clashes;
 mod global;
 mod header;
+mod page;
 mod prelude;
+mod prototype;
 mod source;
+mod split;
 mod usage;
 
-use std::collections::BTreeSet;
-
 use plainc_ir::ops::emitc;
-use plainc_ir::{
-    Attr, AttrKind, Context, Diagnostic, Diagnostics, Item, Language, Module, Name, Source, key,
-};
+use plainc_ir::{Context, Diagnostic, Diagnostics, Item, Language, Module, key};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::attrs::text_of;
 use crate::lines::{Lines, is_continued};
-use crate::names::library;
-use crate::names::symbols::{Entry, Linkage, SymbolId, Symbols};
-use crate::needs::{Feature, Mention, Needs};
+use crate::names::symbols::{Entry, Linkage, Symbol, Symbols};
+use crate::names::{in_text, library};
+use crate::needs::Mention;
+use crate::options::Options;
+use crate::output::Output;
+use crate::piece::Piece;
+use crate::shared::Shared;
+use crate::symbol_id::SymbolId;
+use crate::text::{INDENT, include_line};
 use crate::types::Types;
-use crate::{Options, Output, function, text};
-
-/// The fewest bytes of constant data that are printed as a string.
-const STRING_DATA: usize = 4096;
-
-/// What every part of the printing can see.
-pub(crate) struct Shared<'m> {
-    pub(crate) ctx: &'m Context,
-    pub(crate) options: &'m Options,
-    pub(crate) source: Option<&'m Source>,
-    pub(crate) symbols: Symbols<'m>,
-}
-
-/// The text of one item. Each part is whole lines.
-#[derive(Default)]
-pub(crate) struct Piece {
-    /// The comment above it.
-    pub(crate) comment: String,
-    /// Its `#line` directive.
-    pub(crate) location: String,
-    /// Its definition, in chunks, unless it only declares.
-    pub(crate) text: Vec<String>,
-    /// What lets it be used before it is defined.
-    pub(crate) declaration: String,
-    pub(crate) needs: Needs,
-    /// What the declaration needs.
-    pub(crate) interface: Needs,
-}
+use crate::{function, text};
+use clashes::Library;
+use split::Split;
 
 /// The items of a module, each with its text.
 struct Unit<'u> {
@@ -64,41 +45,32 @@ pub(crate) fn emit(
     module: &Module,
     options: &Options,
 ) -> Result<Output, Vec<Diagnostic>> {
-    // Only the text of functions can show that a name is taken, and then they are printed again.
-    let mut avoided = FxHashSet::default();
+    // Only the text of functions can show that a name is taken, that a global is named in text, or
+    // which files need a private symbol. Then they are printed again.
+    let (mut avoided, mut spelled_out) = (FxHashSet::default(), FxHashSet::default());
+    let mut split: Option<Split> = None;
     loop {
-        let (symbols, entries) = Symbols::new(ctx, &module.root, options, &avoided);
-        let shared = Shared { ctx, options, source: module.source.as_deref(), symbols };
+        let shared_ids = split.as_ref().map_or(&[][..], |split| &split.shared);
+        let (symbols, entries) = Symbols::new(ctx, &module.root, options, &avoided, shared_ids);
+        let source = module.source.as_deref();
+        let shared = Shared { ctx, options, source, symbols, spelled_out: &spelled_out };
         let mut unit = Unit::new(&shared, &entries)?;
         unit.drop_unused_support();
         let included = unit.included();
-        let clashes = unit.clashes(&included);
-        if clashes.is_empty() {
-            unit.check_imports(&included)?;
+        let (clashes, named) = (unit.clashes(&included), unit.packed_in_text());
+        if split.is_none() && !(clashes.is_empty() && named.is_empty()) {
+            avoided.extend(clashes);
+            spelled_out.extend(named);
+        } else if split.is_none() && options.split > 1 {
+            split = Some(unit.split().map_err(|error| vec![*error])?);
+        } else {
+            let library = unit.meet_library(included)?;
             unit.check_overloads()?;
-            let warnings = Diagnostics::new(ctx, module.source.as_ref(), unit.lost_names());
-            return unit.output(&included, warnings).map_err(|error| vec![*error]);
+            let warnings = Diagnostics::new(ctx, module.source.as_ref(), unit.lost_names()?);
+            return unit
+                .output(&module.root, &library, split.as_ref(), warnings)
+                .map_err(|error| vec![*error]);
         }
-        avoided.extend(clashes);
-    }
-}
-
-impl Shared<'_> {
-    /// The bytes of the global `id`, if they are printed as a string. It is then one byte longer
-    /// than its type says, for the string's terminator.
-    pub(crate) fn string_data(&self, id: SymbolId) -> Option<&[u8]> {
-        let (ctx, symbol) = (self.ctx, &self.symbols.list[id]);
-        let AttrKind::Dense(dense) = ctx.attr_kind(symbol.item.attr(key::INITIAL_VALUE)?) else {
-            return None;
-        };
-        let ty = ctx.get::<plainc_ir::types::emitc::Array>(symbol.item.ty(ctx)?)?;
-        let is_bytes = ctx.unqualified(ty.element) == plainc_ir::Type::U8 && ty.shape.len() == 1;
-        let is_hidden = symbol.linkage == Linkage::Internal
-            && symbol.item.has(key::CONST_SPECIFIER)
-            && !self.symbols.text.mentions(&symbol.name);
-        let is_opencl = matches!(self.options.language, Language::OpenCl(_));
-        (is_bytes && is_hidden && !is_opencl && dense.bytes.len() >= STRING_DATA)
-            .then_some(&*dense.bytes)
     }
 }
 
@@ -127,28 +99,38 @@ impl<'u> Unit<'u> {
 
     fn output(
         self,
-        included: &BTreeSet<String>,
+        root: &Item,
+        library: &Library,
+        split: Option<&Split>,
         warnings: Diagnostics,
     ) -> Result<Output, Box<Diagnostic>> {
         self.check_recursion()?;
         let symbols = self.shared.symbols.list.values().rev();
         let names =
             symbols.filter_map(|symbol| Some((symbol.item.name?, symbol.name.clone()))).collect();
+        let mut opening = String::new();
+        if let Ok(comment) = text_of(self.shared.ctx, root, key::PLAINC_COMMENT) {
+            text::comment(&mut opening, 0, comment);
+            opening.push('\n');
+        }
         let header = self.header()?;
-        let chunks = self.source(&header, included)?;
-        Ok(Output { chunks, header: header.text, names, warnings })
+        let (mut chunks, parts) = self.source(&header, library, split)?;
+        chunks.insert(0, opening.clone());
+        Ok(Output { chunks, parts, header: opening + &header.text, names, warnings })
+    }
+
+    fn symbol(&self, index: usize) -> Option<&'u Symbol<'u>> {
+        self.entries[index].symbol.map(|id| &self.shared.symbols.list[id])
     }
 
     fn linkage(&self, index: usize) -> Option<Linkage> {
-        self.entries[index].symbol.map(|id| self.shared.symbols.list[id].linkage)
+        self.symbol(index).map(|symbol| symbol.linkage)
     }
 
     /// The text of the entry at `index`, if it is verbatim text of the input's own.
     fn own_text(&self, index: usize) -> Option<&'u str> {
         let item = self.entries[index].item;
-        let is_own = item.kind == emitc::VERBATIM
-            && !item.has(key::PLAINC_SUPPORT)
-            && !item.has(key::PLAINC_HEADER);
+        let is_own = item.kind == emitc::VERBATIM && !in_text::is_support(item);
         text_of(self.shared.ctx, item, key::VALUE).ok().filter(|_| is_own)
     }
 
@@ -199,10 +181,7 @@ fn piece<'a>(
 fn text_piece(ctx: &Context, item: &Item, indent: usize) -> Result<Piece, String> {
     let mut piece = Piece::default();
     let line = if item.kind == emitc::INCLUDE {
-        let path = text_of(ctx, item, key::INCLUDE)?;
-        // A header's name has no escapes, but a spliced line is read after trigraphs are.
-        let path = path.replace("??", "?\\\n?").replace("??", "?\\\n?");
-        include_line(&path, item.has(key::IS_STANDARD_INCLUDE))
+        include_line(text_of(ctx, item, key::INCLUDE)?, item.has(key::IS_STANDARD_INCLUDE))
     } else {
         text_of(ctx, item, key::VALUE)?.to_owned()
     };
@@ -212,6 +191,8 @@ fn text_piece(ctx: &Context, item: &Item, indent: usize) -> Result<Piece, String
         let called = piece.needs.words.iter_mut().filter(|it| *it.1 == Mention::Called);
         (called.filter(|it| library::find(it.0).is_some_and(|it| it.is_standard)))
             .for_each(|it| *it.1 = Mention::Library);
+        // It may need a header only on some condition, and then includes that itself.
+        piece.included = text::included(&line).filter_map(library::header).collect();
     }
     piece.text.push(format!("{:indent$}{}\n", "", line.strip_suffix('\n').unwrap_or(&line)));
     Ok(piece)
@@ -226,7 +207,7 @@ fn class<'a>(
 ) -> Result<Piece, Vec<Diagnostic>> {
     let item = entry.item;
     if shared.options.language != Language::Cpp {
-        return Err(vec![Diagnostic::error(item.loc, crate::needs_cpp("a class"))]);
+        return Err(vec![Diagnostic::error(item.loc, text::needs_cpp("a class"))]);
     }
     let keyword = match item.attr(key::CLASS_TYPE).and_then(|it| shared.ctx.as_int(it)) {
         Some(1) => "struct",
@@ -241,7 +222,7 @@ fn class<'a>(
     };
     whole.text.extend((keyword == "class").then(|| format!("{:indent$}public:\n", "")));
     for (index, member) in entry.members.iter().enumerate() {
-        let piece = piece(shared, types, member, indent + function::INDENT)?;
+        let piece = piece(shared, types, member, indent + INDENT)?;
         if !whole.text.last().is_some_and(|last| is_continued(last)) {
             whole.text.extend((index > 0 && member.item.body().is_some()).then(|| "\n".to_owned()));
             whole.text.extend([piece.comment, piece.location]);
@@ -251,28 +232,4 @@ fn class<'a>(
     }
     whole.text.push(format!("{:indent$}}};\n", ""));
     Ok(whole)
-}
-
-/// The text of the attribute `key` of `item`.
-pub(crate) fn text_of<'c>(ctx: &'c Context, item: &Item, key: Name) -> Result<&'c str, String> {
-    item.attr(key).and_then(|text| ctx.as_str(text)).ok_or_else(|| crate::NOT_UTF8.into())
-}
-
-/// The alignment in bytes that `attr` asks for, which `needs` a macro.
-pub(crate) fn alignment(
-    ctx: &Context,
-    attr: Option<Attr>,
-    needs: &mut Needs,
-) -> Result<Option<u32>, String> {
-    const MOST: u32 = 1 << 28;
-    let Some(attr) = attr else { return Ok(None) };
-    needs.features.insert(Feature::Align);
-    let bytes = ctx.as_int(attr).and_then(|bytes| u32::try_from(bytes).ok());
-    let bytes = bytes.filter(|&bytes| bytes.is_power_of_two() && bytes <= MOST);
-    bytes.map(Some).ok_or_else(|| format!("an alignment is a power of two, up to {MOST}"))
-}
-
-/// The directive that includes `path`, without its line feed.
-pub(crate) fn include_line(path: &str, is_standard: bool) -> String {
-    if is_standard { format!("#include <{path}>") } else { format!("#include \"{path}\"") }
 }

@@ -3,90 +3,19 @@
 use std::collections::BTreeSet;
 
 use plainc_ir::ops::emitc;
-use plainc_ir::{Diagnostic, Language, Loc, key};
+use plainc_ir::{Diagnostic, Language, key};
 
+use super::clashes::Library;
 use super::header::{Header, Part};
-use super::usage::is_declared_by;
+use super::page::{Page, Spacing};
+use super::split::Split;
 use super::{Unit, prelude};
 use crate::lines::is_continued;
+use crate::names::library;
 use crate::names::symbols::{Linkage, specifiers};
-use crate::needs::{Feature, Needs};
+use crate::needs::Feature;
 use crate::text;
 use crate::types::definitions::{Definitions, Manner};
-
-/// The shortest text that is kept as a chunk of its own instead of being copied.
-const CHUNK: usize = 1024;
-
-/// Which neighbours something needs no blank line beside.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spacing {
-    /// None.
-    Paragraph,
-    /// Other prototypes and one-line globals.
-    Declaration,
-    /// Other includes and single lines of verbatim text.
-    Line,
-    /// Whatever follows, of which it is part.
-    Prefix,
-}
-
-/// Text in chunks, with blank lines where they belong.
-#[derive(Default)]
-pub(super) struct Page {
-    pub(super) chunks: Vec<String>,
-    last: Option<Spacing>,
-}
-
-impl Page {
-    pub(super) fn add(
-        &mut self,
-        spacing: Spacing,
-        comment: &str,
-        chunks: impl IntoIterator<Item = String>,
-    ) {
-        let spacing = if comment.is_empty() { spacing } else { Spacing::Paragraph };
-        let is_continued = self.is_continued();
-        let is_apart =
-            |last| last != Spacing::Prefix && (last != spacing || last == Spacing::Paragraph);
-        if self.last.replace(spacing).is_some_and(is_apart) && !is_continued {
-            self.push("\n".into());
-        }
-        if !is_continued {
-            self.push(comment.into());
-        }
-        chunks.into_iter().for_each(|chunk| self.push(chunk));
-    }
-
-    fn is_continued(&self) -> bool {
-        self.chunks.last().is_some_and(|last| is_continued(last))
-    }
-
-    fn push(&mut self, text: String) {
-        match self.chunks.last_mut() {
-            Some(last) if last.len() < CHUNK && text.len() < CHUNK => last.push_str(&text),
-            _ if text.is_empty() => {}
-            _ => self.chunks.push(text),
-        }
-    }
-
-    /// Adds the definitions that the item at `loc` `needs`.
-    pub(super) fn define(
-        &mut self,
-        definitions: &mut Definitions,
-        needs: &Needs,
-        manner: Manner,
-        loc: Loc,
-    ) -> Result<(), Box<Diagnostic>> {
-        let mut text = String::new();
-        definitions
-            .write(&mut text, needs, manner)
-            .map_err(|reason| Diagnostic::error(loc, reason))?;
-        if !text.is_empty() {
-            self.add(Spacing::Paragraph, "", [format!("{}\n", text.trim_end())]);
-        }
-        Ok(())
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
@@ -98,6 +27,7 @@ enum Progress {
 struct Arranger<'a, 'u> {
     unit: Unit<'u>,
     header: &'a Header<'u>,
+    library: &'a Library,
     manner: Manner<'a>,
     page: Page,
     definitions: Definitions<'u>,
@@ -105,27 +35,39 @@ struct Arranger<'a, 'u> {
     is_used: Vec<bool>,
     headers: BTreeSet<&'static str>,
     features: BTreeSet<Feature>,
+    /// Whether a `#line` directive has been printed.
+    has_lines: bool,
 }
+
+/// A source file or a private header, and the files that include that. Each is in chunks.
+type Files = (Vec<String>, Vec<Vec<String>>);
 
 type Arranged = Result<(), Box<Diagnostic>>;
 
 impl<'u> Unit<'u> {
-    /// The source file, in chunks.
     pub(super) fn source(
         self,
         header: &Header<'u>,
-        included: &BTreeSet<String>,
-    ) -> Result<Vec<String>, Box<Diagnostic>> {
+        library: &Library,
+        split: Option<&Split>,
+    ) -> Result<Files, Box<Diagnostic>> {
         let (ctx, language) = (self.shared.ctx, self.shared.options.language);
         let progress = |index| match header.parts[index] {
             Part::Whole if header.is_in_source => Progress::Printed,
             Part::Declaration if header.is_in_source => Progress::Declared,
-            _ if self.is_from_library(index, included) => Progress::Printed,
+            _ if self.symbol(index).is_some_and(|it| {
+                it.linkage == Linkage::Imported && library.declares(&it.name)
+            }) =>
+            {
+                Progress::Printed
+            }
             _ => Progress::Unseen,
         };
         let guards = |ty| header.definitions.is_defined(ty);
         let mut arranger = Arranger {
             header,
+            library,
+            has_lines: false,
             manner: Manner { guards: &guards, trusts_text: self.has_text(), reveals: &|_, _| true },
             page: Page::default(),
             definitions: if header.is_in_source {
@@ -139,15 +81,7 @@ impl<'u> Unit<'u> {
             features: BTreeSet::new(),
             unit: self,
         };
-        let is_strict = arranger.unit.needs_strict_headers(included);
-        arranger.arrange(if is_strict { prelude::STRICT_HEADERS } else { "" })
-    }
-
-    /// Whether the entry at `index` only declares what an included header does.
-    fn is_from_library(&self, index: usize, included: &BTreeSet<String>) -> bool {
-        let symbol = self.entries[index].symbol.map(|id| &self.shared.symbols.list[id]);
-        symbol
-            .is_some_and(|it| it.linkage == Linkage::Imported && is_declared_by(included, &it.name))
+        arranger.arrange(split)
     }
 
     pub(super) fn spacing(&self, index: usize) -> Spacing {
@@ -201,27 +135,59 @@ impl<'u> Unit<'u> {
 }
 
 impl Arranger<'_, '_> {
-    /// The whole file, with `setting` before its first include.
-    fn arrange(&mut self, setting: &str) -> Result<Vec<String>, Box<Diagnostic>> {
+    fn arrange(&mut self, split: Option<&Split>) -> Result<Files, Box<Diagnostic>> {
         let (preamble, count) = (self.unit.preamble(), self.unit.entries.len());
         (0..preamble).for_each(|index| self.print(index));
         let mut first = std::mem::take(&mut self.page);
-        for index in preamble..count {
-            if !self.page.is_continued() {
-                let end = self.unit.end_of_line(index);
-                self.prepare(end + usize::from(self.unit.spacing(end) == Spacing::Prefix))?;
-            }
-            self.print(index);
+        match split {
+            Some(split) => self.fill_private_header(preamble, split)?,
+            None => (preamble..count).try_for_each(|index| self.place(index))?,
         }
-        let top = setting.to_owned() + &self.top(preamble);
-        let rest = std::mem::take(&mut self.page.chunks);
+        let rest = std::mem::take(&mut self.page).chunks;
+        let mut parts = Vec::new();
+        for file in split.into_iter().flat_map(|split| &split.files) {
+            self.page.add(Spacing::Paragraph, "", []);
+            file.iter().try_for_each(|&index| self.place(index))?;
+            parts.push(std::mem::take(&mut self.page).chunks);
+        }
+        let top = self.top(preamble);
         if !top.is_empty() {
             first.add(Spacing::Paragraph, "", [format!("{}\n", top.trim_end())]);
         }
         if !rest.is_empty() {
             first.add(Spacing::Paragraph, "", rest);
         }
-        Ok(first.chunks)
+        Ok((first.chunks, parts))
+    }
+
+    /// Prints the entry at `index`, after what it needs.
+    fn place(&mut self, index: usize) -> Arranged {
+        if !self.page.is_continued() {
+            let end = self.unit.end_of_line(index);
+            self.prepare(end + usize::from(self.unit.spacing(end) == Spacing::Prefix))?;
+        }
+        self.print(index);
+        Ok(())
+    }
+
+    /// Prints all text and types from the entry `start` on, and declares what files share.
+    fn fill_private_header(&mut self, start: usize, split: &Split) -> Arranged {
+        self.features.insert(Feature::PrivateHeader);
+        for (old, new) in self.unit.renamed_in_text() {
+            self.page.add(Spacing::Line, "", [format!("#define {old} {new}\n")]);
+        }
+        for index in start..self.unit.entries.len() {
+            if split.homes[index].is_none() {
+                self.place(index)?;
+                continue;
+            }
+            self.define(index, true)?;
+            let is_shared = self.unit.symbol(index).is_some_and(|symbol| !symbol.is_static());
+            if is_shared && self.progress[index] == Progress::Unseen {
+                self.declare(index)?;
+            }
+        }
+        Ok(())
     }
 
     /// What comes between the `preamble` and the other entries.
@@ -230,6 +196,12 @@ impl Arranger<'_, '_> {
         self.headers.extend(unit.headers(&self.definitions.needs));
         self.features.extend(&self.definitions.needs.features);
         let mut top = String::new();
+        let hidden: Vec<&str> = self.library.hidden.iter().map(String::as_str).collect();
+        if !hidden.is_empty() {
+            let headers = self.library.included.iter().filter_map(|path| library::header(path));
+            let headers = headers.chain(std::mem::take(&mut self.headers)).collect();
+            prelude::includes_hiding(&mut top, &headers, &hidden);
+        }
         if self.header.is_in_source {
             top.extend([&self.header.text, "\n"]);
             self.headers.retain(|header| !self.header.headers.contains(header));
@@ -261,7 +233,7 @@ impl Arranger<'_, '_> {
         let references: Vec<usize> = self.unit.references(&self.unit.pieces[index].needs).collect();
         for other in references {
             let is_hidden_global = entries[other].item.kind == emitc::GLOBAL
-                && self.unit.linkage(other) == Some(Linkage::Internal);
+                && self.unit.symbol(other).is_some_and(|symbol| symbol.is_static());
             // Moving it up is neater than declaring it twice, which C++ does not even allow.
             let is_movable = is_hidden_global
                 && self
@@ -305,7 +277,7 @@ impl Arranger<'_, '_> {
         self.define(index, false)?;
         self.progress[index] = Progress::Declared;
         let piece = &self.unit.pieces[index];
-        let text = format!("{}{}", extension_mark(&piece.interface), piece.declaration);
+        let text = format!("{}{}", piece.interface.extension_mark(), piece.declaration);
         if !text.is_empty() {
             self.page.add(Spacing::Declaration, "", [text]);
         }
@@ -320,7 +292,8 @@ impl Arranger<'_, '_> {
         }
         let (item, mut piece) =
             (self.unit.entries[index].item, std::mem::take(&mut self.unit.pieces[index]));
-        self.headers.extend(self.unit.headers(&piece.needs));
+        let needed = self.unit.headers(&piece.needs);
+        self.headers.extend(needed.into_iter().filter(|header| !piece.included.contains(header)));
         self.features.extend(&piece.needs.features);
         self.features.extend(self.unit.has_library_name(index).then_some(Feature::LibraryName));
         if piece.text.is_empty() {
@@ -329,11 +302,17 @@ impl Arranger<'_, '_> {
             }
             piece.text.push(piece.declaration);
         }
+        // Code from nowhere must not seem to be on the lines that follow the last directive.
+        let has_code = item.body().is_some() || item.has(key::PLAINC_SUPPORT);
+        if piece.location.is_empty() && self.has_lines && has_code {
+            piece.location = "#line 1 \"<plainc>\"\n".into();
+        }
         if self.page.is_continued() {
             piece.location.clear();
         }
-        let mut marks = piece.location + extension_mark(&piece.needs);
-        if self.unit.linkage(index) == Some(Linkage::Internal)
+        self.has_lines |= !piece.location.is_empty();
+        let mut marks = piece.location + piece.needs.extension_mark();
+        if self.unit.symbol(index).is_some_and(|symbol| symbol.is_static())
             && !self.is_used[index]
             && !item.has(key::PLAINC_HEADER)
         {
@@ -344,9 +323,4 @@ impl Arranger<'_, '_> {
         let comment = if is_described { "" } else { &piece.comment };
         self.page.add(spacing, comment, [marks].into_iter().chain(piece.text));
     }
-}
-
-/// What goes before a declaration that has these `needs`, so that `-pedantic` accepts it.
-pub(super) fn extension_mark(needs: &Needs) -> &'static str {
-    if needs.features.contains(&Feature::Extension) { "__extension__ " } else { "" }
 }

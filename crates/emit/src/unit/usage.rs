@@ -8,9 +8,13 @@ use plainc_ir::ops::emitc;
 use plainc_ir::{Diagnostic, Language, key};
 use rustc_hash::FxHashMap;
 
-use super::{Piece, Unit, text_of};
+use super::Unit;
+use crate::attrs::text_of;
+use crate::data::Packing;
 use crate::names::library::{self, Kind};
 use crate::needs::{Mention, Needs};
+use crate::piece::Piece;
+use crate::symbol_id::SymbolId;
 use crate::text;
 
 impl Unit<'_> {
@@ -22,6 +26,20 @@ impl Unit<'_> {
             .filter(|(_, mention)| matches!(mention, Mention::Named | Mention::Called));
         let named = words.filter_map(|(word, _)| self.shared.symbols.named(word));
         needs.symbols.iter().copied().chain(named).filter_map(|id| self.homes.get(&id).copied())
+    }
+
+    /// The globals that text names, although their definitions have other types than the IR says.
+    pub(super) fn packed_in_text(&self) -> Vec<SymbolId> {
+        let is_retyped = |&id: &SymbolId| {
+            self.shared
+                .packing(id)
+                .is_some_and(|it| matches!(it.0, Packing::Padded | Packing::Union))
+        };
+        let is_foreign = |index: &usize| !self.entries[*index].item.has(key::PLAINC_SUPPORT);
+        let words = (0..self.pieces.len())
+            .filter(is_foreign)
+            .flat_map(|index| self.pieces[index].needs.words.keys());
+        words.filter_map(|word| self.shared.symbols.named(word)).filter(is_retyped).collect()
     }
 
     /// The standard headers that text with these `needs` must have before it.
@@ -128,9 +146,4 @@ impl Unit<'_> {
             ))
         })
     }
-}
-
-/// Whether one of the `included` headers declares `name`.
-pub(super) fn is_declared_by(included: &BTreeSet<String>, name: &str) -> bool {
-    library::find(name).is_some_and(|it| it.is_standard && included.contains(it.header))
 }

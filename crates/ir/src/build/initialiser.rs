@@ -160,7 +160,7 @@ impl Writer<'_, '_> {
     fn list(&mut self, ty: Type, parts: &[Init]) -> Attempt {
         let ctx = self.module.ctx;
         let array = ctx.get::<Array>(ty).zip(ctx.decayed(ty).and_then(|it| ctx.pointee(it)));
-        let fields = ctx.get::<Struct>(ctx.unqualified(ty)).and_then(Struct::fields);
+        let fields = ctx.record(ctx.unqualified(ty)).and_then(Struct::fields);
         let (count, types): (_, Vec<Type>) = match (array, fields) {
             (Some((array, row)), _) => (array.shape[0] as u64, vec![row; parts.len()]),
             (_, Some(fields)) => {

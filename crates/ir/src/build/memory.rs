@@ -3,7 +3,6 @@
 use super::{Attempt, FunctionBuilder, Global, Place, Value};
 use crate::Type;
 use crate::ops::emitc;
-use crate::types::c::Struct;
 use crate::types::emitc::Array;
 
 /// Memory. As in C, an index is not checked, and a pointer must point to an object.
@@ -120,7 +119,7 @@ impl FunctionBuilder<'_, '_> {
     pub fn field(&mut self, place: Place, name: &str) -> Place {
         self.place(|this| {
             let (ctx, (place, ty)) = (this.ctx, this.open_place(place)?);
-            let Some(owner) = ctx.get::<Struct>(ctx.unqualified(ty)) else {
+            let Some(owner) = ctx.record(ctx.unqualified(ty)) else {
                 return this.refuse("take a field of", ty);
             };
             let field = owner.field(name);

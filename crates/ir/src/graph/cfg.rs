@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, entity_impl};
-use petgraph::algo::dominators::simple_fast;
-use petgraph::graph::{DiGraph, NodeIndex};
 use smallvec::SmallVec;
 
 use crate::{Block, Body, Region};
@@ -71,7 +69,12 @@ impl Cfg {
         for (source, targets) in successors.iter().enumerate() {
             targets.iter().for_each(|target| predecessors[target.index()].push(Node::new(source)));
         }
-        let ((dominators, subtrees), is_reducible) = dominator_tree(&predecessors);
+        let dominators = super::dominators::immediate(&successors, &predecessors);
+        let subtrees = super::subtree_ranges(&dominators);
+        let is_reducible = predecessors.iter().enumerate().all(|(target, sources)| {
+            let mut back = sources.iter().map(|source| source.index()).filter(|&it| it >= target);
+            back.all(|source| subtrees[target].contains(&subtrees[source].start))
+        });
         let mut dominated = vec![Nodes::new(); blocks.len()];
         for (node, dominator) in dominators.iter().enumerate() {
             dominator.iter().for_each(|&dominator| dominated[dominator].push(Node::new(node)));
@@ -156,59 +159,4 @@ fn reverse_postorder(body: &Body, region: Region, seen: &mut Numbering) -> Vec<B
     }
     order.reverse();
     order
-}
-
-/// Each node's immediate dominator, and the range of its subtree.
-type Tree = (Vec<Option<usize>>, Vec<Range<u32>>);
-
-/// The tree, and whether the graph is reducible.
-fn dominator_tree(predecessors: &[Nodes]) -> (Tree, bool) {
-    let tree = |goes_back| {
-        let dominators = immediate_dominators(predecessors, goes_back);
-        let subtrees = super::subtree_ranges(&dominators);
-        (dominators, subtrees)
-    };
-    // An edge back to a dominator changes nothing, but costs a climb over its whole loop, which
-    // is quadratic in a deep nest. Only an irreducible graph has any other edge that goes back.
-    let (dominators, subtrees) = tree(false);
-    let is_reducible = predecessors.iter().enumerate().all(|(target, sources)| {
-        let mut back = sources.iter().map(|source| source.index()).filter(|&it| it >= target);
-        back.all(|source| subtrees[target].contains(&subtrees[source].start))
-    });
-    (if is_reducible { (dominators, subtrees) } else { tree(true) }, is_reducible)
-}
-
-/// Edges that go backwards count only if `goes_back`.
-fn immediate_dominators(predecessors: &[Nodes], goes_back: bool) -> Vec<Option<usize>> {
-    let count = predecessors.len();
-    let counted = |target: usize| {
-        let sources = predecessors[target].iter().map(|source| source.index());
-        sources.filter(move |&source| goes_back || source < target)
-    };
-    // Where no paths join, the graph is its own dominator tree.
-    if (0..count).all(|target| counted(target).count() == usize::from(target > 0)) {
-        return (0..count).map(|target| counted(target).next()).collect();
-    }
-    let mut graph = DiGraph::<(), ()>::with_capacity(count, 2 * count);
-    (0..count).for_each(|_| _ = graph.add_node(()));
-    for target in 0..count {
-        // The algorithm climbs the tree once for each predecessor, which is quadratic for the one
-        // exit of a long function. Joining neighbours in pairs first keeps the climbs short.
-        let mut sources: SmallVec<[NodeIndex; 2]> = counted(target).map(NodeIndex::new).collect();
-        while sources.len() > 2 {
-            let join = |pair: &[NodeIndex]| {
-                let joint = graph.add_node(());
-                pair.iter().for_each(|&source| _ = graph.add_edge(source, joint, ()));
-                joint
-            };
-            sources = sources.chunks(2).map(join).collect();
-        }
-        sources.iter().for_each(|&source| _ = graph.add_edge(source, NodeIndex::new(target), ()));
-    }
-    let tree = simple_fast(&graph, NodeIndex::new(0));
-    let nearest_block = |node| {
-        let mut above = tree.strict_dominators(NodeIndex::new(node))?.map(NodeIndex::index);
-        above.find(|&dominator| dominator < count)
-    };
-    (0..count).map(nearest_block).collect()
 }

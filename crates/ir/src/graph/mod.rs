@@ -1,6 +1,7 @@
 //! Analyses of the control-flow graph of one region.
 
 mod cfg;
+mod dominators;
 mod loops;
 
 pub use cfg::{Cfg, Node};

@@ -27,6 +27,9 @@ pub enum EmitCFamily {
     Literal,
     /// A local with the initial `value`; empty opaque text means none.
     Variable,
+    /// plainc's own: a struct, union or array that holds the operands where `designators` says,
+    /// and zeros elsewhere.
+    CompoundLiteral,
     /// The place of the global `name`.
     GetGlobal,
     /// The field `field_name` of the class around it.
@@ -101,6 +104,7 @@ op_table! { EmitC "emitc" EmitC:
     CONSTANT "constant" Constant, Constant;
     LITERAL "literal" Literal, Pure;
     VARIABLE "variable" Variable, Write;
+    COMPOUND_LITERAL "compound_literal" CompoundLiteral, Pure;
     GET_GLOBAL "get_global" GetGlobal, Pure;
     GET_FIELD "get_field" GetField, Pure;
     UNARY_MINUS "unary_minus" Unary("-"), Pure;

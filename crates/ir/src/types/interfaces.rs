@@ -79,7 +79,7 @@ pub enum CForm {
     },
     /// A type with qualifiers.
     Qualified(Type, Qualifiers),
-    /// A struct's tag, and its fields if it is defined.
+    /// The tag of a struct or union, and its fields if it is defined.
     Struct(String, Option<Vec<Field>>),
     /// A vector's element type and lane count.
     Vector(Type, u64),

@@ -173,7 +173,7 @@ fn check_kernel_parameter(
             return Err(": it cannot be or hold a bool, a half or a size");
         } else if is_old && ctx.pointee(part).is_some() {
             return Err(": a struct that holds a pointer needs version 2.0");
-        } else if let Some(fields) = ctx.get(part).and_then(Struct::fields)
+        } else if let Some(fields) = ctx.record(part).and_then(Struct::fields)
             && seen.insert(part)
         {
             pending.extend(fields.iter().map(|field| field.ty));

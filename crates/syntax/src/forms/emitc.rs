@@ -13,20 +13,31 @@ use crate::scanner::Parse;
 const COLON: Piece = Text(" : ");
 const CLASS_TYPES: [&str; 3] = ["class", "struct", "union"];
 const INITIAL_VALUE: Piece = custom!(read_initial_value, write_initial_value, key::INITIAL_VALUE);
+/// LLVM 24 has the visibility of a global, class or field before its name. It is written back
+/// among the attributes, where LLVM 22 has it.
+const VISIBILITY: Piece = custom!(read_visibility, |_, _| Some(()));
+const ATTRIBUTES: Piece =
+    custom!(|parser, op| parser.pieces(&[Attributes], op), |writer, op| write_attributes(
+        writer, op, " "
+    ));
+const CLASS_ATTRIBUTES: Piece =
+    custom!(|parser, op| parser.pieces(&[AttributesAfterKeyword], op), |writer, op| {
+        write_attributes(writer, op, " attributes ")
+    });
 
 #[rustfmt::skip]
 pub(super) fn form(family: F) -> Form {
     match family {
         F::File => &[String(key::ID), AttributesAfterKeyword, Items],
         F::Class => &[
-            custom!(read_class_type, write_class_type, key::CLASS_TYPE),
-            Flag("final", key::FINAL_SPECIFIER), SymbolName, AttributesAfterKeyword, Items,
+            VISIBILITY, custom!(read_class_type, write_class_type, key::CLASS_TYPE),
+            Flag("final", key::FINAL_SPECIFIER), VISIBILITY, SymbolName, CLASS_ATTRIBUTES, Items,
         ],
-        F::Field => &[SymbolName, COLON, TypeAttr(key::TYPE), INITIAL_VALUE, Attributes],
+        F::Field => &[VISIBILITY, SymbolName, COLON, TypeAttr(key::TYPE), INITIAL_VALUE, ATTRIBUTES],
         F::Global => &[
-            Visibility, Flag("extern", key::EXTERN_SPECIFIER), Flag("static", key::STATIC_SPECIFIER),
-            Flag("const", key::CONST_SPECIFIER), SymbolName, COLON, TypeAttr(key::TYPE),
-            INITIAL_VALUE, Attributes,
+            VISIBILITY, Flag("extern", key::EXTERN_SPECIFIER), Flag("static", key::STATIC_SPECIFIER),
+            Flag("const", key::CONST_SPECIFIER), VISIBILITY, SymbolName, COLON, TypeAttr(key::TYPE),
+            INITIAL_VALUE, ATTRIBUTES,
         ],
         F::Func => super::function::FUNCTION,
         F::DeclareFunc => &[Symbol(key::SYM_NAME), Attributes],
@@ -43,7 +54,7 @@ pub(super) fn form(family: F) -> Form {
         F::Literal => &[String(key::VALUE), Attributes, COLON, ResultType],
         F::GetGlobal => &[Symbol(key::NAME), COLON, ResultType, Attributes],
         F::GetField => &[Symbol(key::FIELD_NAME), COLON, ResultType, Attributes],
-        F::Unary(_) | F::Binary(_) => &[OperandsFrom(0), Attributes, COLON, Signature(0)],
+        F::Unary(_) | F::Binary(_) | F::CompoundLiteral => &[OperandsFrom(0), Attributes, COLON, Signature(0)],
         F::Logical(_) => &[OperandsFrom(0), Attributes, COLON, TypesFrom(0), Gives(Type::I1)],
         F::Compare => &[
             Choice(key::PREDICATE, &emitc::PREDICATES), Text(", "), OperandsFrom(0), Attributes,
@@ -125,6 +136,22 @@ fn read_pure(parser: &mut Parser, op: &mut Draft) -> Parse {
     Ok(())
 }
 
+fn read_visibility(parser: &mut Parser, op: &mut Draft) -> Parse {
+    match parser.peek() {
+        b'"' => parser.pieces(&[String(key::SYM_VISIBILITY)], op),
+        _ => parser.pieces(&[Visibility], op),
+    }
+}
+
+/// Writes `lead` and then an item's other attributes, with its visibility.
+fn write_attributes(writer: &mut Writer, op: &OpView, lead: &str) -> Written {
+    let visibility = Some(op.item?.visibility).filter(|&it| it != plainc_ir::Visibility::Public);
+    let stated = visibility.map(|it| (key::SYM_VISIBILITY, writer.ctx.string_attr(it.keyword())));
+    let attrs: Vec<_> = op.attrs.iter().copied().chain(stated).collect();
+    writer.other_attributes(&OpView { attrs: &attrs, results: op.results.clone(), ..*op }, lead);
+    Some(())
+}
+
 fn read_class_type(parser: &mut Parser, op: &mut Draft) -> Parse {
     if let Some(number @ 1..) = CLASS_TYPES.iter().position(|word| parser.eat_word(word)) {
         op.attrs.set(key::CLASS_TYPE, parser.ctx.int_attr(number as i64, Type::I32));
@@ -179,7 +206,7 @@ fn write_include(writer: &mut Writer, op: &OpView) -> Written {
 }
 
 /// `%a, %b noinline : (types) -> type { ... }`, where the region knows its arguments by the names
-/// of the operands. Before LLVM 22 there were no operands, and the type was the result's.
+/// of the operands, unless it labels its block. Before LLVM 22 there were no operands, and the type was the result's.
 fn read_expression<'s>(parser: &mut Parser<'s>, op: &mut Draft) -> Parse {
     let mut arguments: Vec<Argument<'s>> = Vec::new();
     while parser.peek() == b'%' {
@@ -194,6 +221,14 @@ fn read_expression<'s>(parser: &mut Parser<'s>, op: &mut Draft) -> Parse {
     parser.expect(":")?;
     let region = if parser.peek() == b'(' || !arguments.is_empty() {
         parser.signature(op, 0)?;
+        let start = parser.offset();
+        let is_labelled = parser.eat("{") && parser.peek() == b'^';
+        parser.seek(start);
+        if is_labelled {
+            let region = parser.isolated_region(op.kind, &[])?;
+            op.regions.push(region);
+            return Ok(());
+        }
         let mut seen = rustc_hash::FxHashSet::default();
         for (argument, &operand) in arguments.iter_mut().zip(&op.operands) {
             argument.ty = parser.body().ty(operand);

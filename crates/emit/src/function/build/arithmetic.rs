@@ -5,7 +5,6 @@ use plainc_ir::Type;
 use super::Builder;
 use crate::function::operator::Operator;
 use crate::function::tree::{Expr, Fit, Kind};
-use crate::needs::Feature;
 use crate::types::{Class, Int, Ty};
 
 impl Builder<'_, '_> {
@@ -17,6 +16,10 @@ impl Builder<'_, '_> {
             return self.fitted(expr, from == ty && class == Class::Vector);
         }
         let promoted = self.promote(from);
+        let may_overflow = operator == Operator::Sub && self.is_short(operand);
+        let is_widened =
+            may_overflow || (self.is_plain_int(operand) && !self.tree.is_number(operand));
+        let operand = if is_widened { self.cast(operand, promoted) } else { operand };
         let minuend = if operator == Operator::Complement { -1 } else { 0 };
         let is_loud = operator == Operator::Complement
             && (self.is_truth_value(operand) || (self.is_lazy() && self.is_extended(operand)));
@@ -36,12 +39,7 @@ impl Builder<'_, '_> {
         let (left, right) = (self.exact(left), self.exact(right));
         let classes = [self.class(left), self.class(right)];
         if classes.iter().any(|class| matches!(class, Class::Float(_) | Class::Vector)) {
-            let feature = match operator {
-                Operator::Mul => Some(Feature::FloatProduct),
-                Operator::Add | Operator::Sub => Some(Feature::FloatSum),
-                _ => None,
-            };
-            self.needs.features.extend(feature);
+            self.note_float_operation(operator, left, right);
         }
         let expr = match classes {
             [a, b] if a.int().is_some() && b.int().is_some() => {
@@ -121,12 +119,56 @@ impl Builder<'_, '_> {
         } else {
             (left, right) = self.relax_pair(left, right, common);
         }
+        if self.needs_more_than_int(operator, left, right) {
+            left = self.cast(left, self.promote(self.tree[left].ty));
+        }
         let is_unsigned = self.types[ty].class.int().is_some_and(|int| !int.is_signed);
         let stays_in_range = operator.is_bitwise()
             || matches!(operator, Operator::Shr | Operator::Rem)
             || (operator == Operator::Div && is_unsigned);
         let result = if stays_in_range && types == [ty, ty] { ty } else { common };
         self.tree.add(Kind::Binary(operator, left, right), result)
+    }
+
+    /// Whether `left operator right` could overflow where `int` has 16 bits, but not where it has 32.
+    fn needs_more_than_int(&self, operator: Operator, left: Expr, right: Expr) -> bool {
+        let is_small = |expr| {
+            self.is_plain_int(expr) || self.class(expr).int().is_some_and(|int| int.max_bits < 32)
+        };
+        let is_byte =
+            |expr| self.class(expr).int().is_some_and(|int| int.max_bits == 8 && !int.is_signed);
+        let is_wide =
+            |expr| self.is_short(expr) || (self.is_plain_int(expr) && !self.tree.is_number(expr));
+        let are_small = is_small(left) && is_small(right);
+        match operator {
+            Operator::Shl | Operator::Shr => self.is_plain_int(left),
+            Operator::Mul if is_byte(left) || is_byte(right) => are_small,
+            Operator::Add | Operator::Sub | Operator::Mul => {
+                are_small && (is_wide(left) || is_wide(right))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether `expr` is a signed integer of 16 bits.
+    fn is_short(&self, expr: Expr) -> bool {
+        self.class(expr).int().is_some_and(|int| int.max_bits == 16 && int.is_signed)
+    }
+
+    /// Whether `expr` should have 32 bits, but is made of constants that C gives the type `int`.
+    fn is_plain_int(&self, expr: Expr) -> bool {
+        match self.tree[expr].kind {
+            Kind::Int(value) => {
+                matches!(self.tree[expr].ty, Ty::I32 | Ty::U32)
+                    && value.unsigned_abs() <= u16::MAX.into()
+            }
+            Kind::Conditional(_, yes, no) => {
+                self.is_plain_int(yes)
+                    && self.is_plain_int(no)
+                    && matches!(self.tree[expr].ty, Ty::I32 | Ty::U32)
+            }
+            _ => false,
+        }
     }
 
     /// `expr`, whose C type depends on the target, as a `ty`.

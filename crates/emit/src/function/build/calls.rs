@@ -7,10 +7,11 @@ use plainc_ir::{Attr, AttrKind, Language, Type, Value, key};
 use smallvec::SmallVec;
 
 use super::Builder;
+use crate::function::effect::Effect;
 use crate::function::opaque::Callee;
 use crate::function::operator::{Operator, Precedence};
-use crate::function::plan::Effect;
 use crate::function::tree::{Expr, Kind, StmtKind};
+use crate::function::writer::Writer;
 use crate::names::library;
 use crate::needs::{Feature, Mention};
 use crate::types::definitions::tuple_field;
@@ -72,23 +73,17 @@ impl Builder<'_, '_> {
             plan.effect < Effect::Write || matches!(plan.callee, Callee::Support { .. });
         let is_unused = self.body.results(self.op).all(|it| self.plan.values[it.index()].uses == 0);
         let call = match self.class(call) {
-            Class::Pointer
-                if self.language == Language::Cpp
-                    && plan.callee != Callee::Macro
-                    && self.is_untyped(callee) =>
-            {
+            Class::Pointer if self.language == Language::Cpp && self.is_untyped(callee) => {
                 self.cast(call, self.tree[call].ty)
             }
             class => self.fitted(call, is_trusted || !class.is_scalar()),
         };
-        // gcc insists that some results are used, and takes no cast to void for that. An object of
-        // C++ may do its work by living to the end of its block.
-        let is_object = self.language == Language::Cpp && self.class(call) == Class::Unknown;
-        if is_unused
-            && (plan.callee == Callee::Library || is_object)
-            && self.tree[call].ty != Ty::VOID
-            && !plan.is_lazy
-        {
+        // gcc insists that some results are used, and takes no cast to void for that.
+        let is_library =
+            || self.tree.text_of(callee).and_then(library::find).is_some_and(|it| it.is_standard);
+        let is_checked =
+            plan.callee == Callee::Library || (plan.callee == Callee::Unknown && is_library());
+        if is_unused && is_checked && self.tree[call].ty != Ty::VOID && !plan.is_lazy {
             self.spill(call);
         } else {
             self.results(call);
@@ -98,9 +93,7 @@ impl Builder<'_, '_> {
     /// Whether `callee` gives a `void *`, which C++ does not convert unasked.
     fn is_untyped(&self, callee: Expr) -> bool {
         self.tree.text_of(callee).is_some_and(|name| {
-            name.ends_with("alloc")
-                || name.starts_with("mem")
-                || self.shared.symbols.text.is_support(name)
+            library::is_vital(name) || name == "memchr" || self.shared.symbols.text.is_support(name)
         })
     }
 
@@ -123,10 +116,17 @@ impl Builder<'_, '_> {
             return self.tree.add(Kind::Member(operator, object, text), Ty::VOID);
         }
         if crate::text::is_identifier(name) {
-            let marks = [key::PLAINC_PURE, key::PLAINC_READS, key::PLAINC_SUPPORT];
-            let is_lowered = marks.into_iter().any(|mark| self.attr(mark).is_some());
-            self.needs.mention(name, if is_lowered { Mention::Library } else { Mention::Called });
-            let is_library = self.plan.ops[self.op.index()].callee == Callee::Library;
+            let is_lowered = self.plan.is_own(self.op);
+            self.needs.mention(
+                name,
+                if is_lowered && library::find(name).is_some() {
+                    Mention::Library
+                } else {
+                    Mention::Called
+                },
+            );
+            let is_library =
+                self.language == Language::C && !self.shared.symbols.text.declared.contains(name);
             if is_library && name == "aligned_alloc" && self.shared.symbols.named(name).is_none() {
                 self.needs.headers.insert("stddef.h");
                 self.needs.features.insert(Feature::AlignedAlloc);
@@ -141,7 +141,10 @@ impl Builder<'_, '_> {
     fn template_argument(&mut self, attr: Attr) -> String {
         let expr = self.attribute(attr);
         let expr = self.relax(expr);
-        crate::function::print::closed_expression(self.shared, self, expr)
+        let mut writer = Writer::new(&self.tree, self.types, &self.shared.symbols, self.language);
+        writer.expr(expr);
+        self.needs.extend(&writer.needs);
+        writer.out
     }
 
     /// An element of `args`: an index stands for an operand, and anything else for itself.
@@ -153,7 +156,7 @@ impl Builder<'_, '_> {
         }
         let expr = self.attribute(arg);
         // A macro may paste a number, and other tools print it bare.
-        if callee.converts() || callee == Callee::Macro { self.relax(expr) } else { expr }
+        if callee.converts() || callee == Callee::Unknown { self.relax(expr) } else { expr }
     }
 
     fn opaque_argument(&mut self, value: Value, callee: Callee) -> Expr {
@@ -165,7 +168,16 @@ impl Builder<'_, '_> {
                 self.assigned(expr)
             }
             Callee::Support { converts: true } => self.exact(expr),
-            Callee::Macro => self.pasted(value),
+            Callee::Unknown => {
+                let pasted = self.pasted(value);
+                // Inside an expression it has no variable, so a cast holds it together.
+                let is_loose =
+                    matches!(self.tree[pasted].kind, Kind::Binary(..) | Kind::Conditional(..));
+                match is_loose && self.class(pasted).is_scalar() {
+                    true => self.cast(pasted, self.tree[pasted].ty),
+                    false => pasted,
+                }
+            }
             _ if self.language != Language::C => self.unpromoted(expr),
             _ if self.tree[expr].is_address => expr,
             _ => self.exact(expr),
@@ -210,6 +222,10 @@ impl Builder<'_, '_> {
         if self.types[ty].is_place && self.types[ty].class == Class::Array {
             self.refuse("a C function cannot return an array");
         }
+        // Compilers make a product of `powf(x, 2)`, and the callee may be inlined.
+        if matches!(self.types[ty].class, Class::Float(_)) && self.tree.text_of(callee).is_some() {
+            self.needs.features.insert(Feature::FloatProduct);
+        }
         let args = self.tree.list(args);
         self.tree.add(Kind::Call(callee, args), ty)
     }
@@ -232,7 +248,8 @@ impl Builder<'_, '_> {
                 let field = self.tree.texts.push(tuple_field(index).into());
                 self.tree.add(Kind::Member(Operator::Dot, tuple, field), ty)
             };
-            if self.body.hint(result).and_then(crate::names::locals::stem).is_some() {
+            let is_named = self.body.hint(result).and_then(crate::names::locals::stem).is_some();
+            if is_named || self.plan.values[result.index()].is_kept {
                 element = self.hold(result, element);
             }
             self.bind(result, element);
@@ -241,6 +258,10 @@ impl Builder<'_, '_> {
 
     /// What a function gives back when it returns `values`.
     pub(in crate::function) fn returned(&mut self, values: &[Value]) -> Option<Expr> {
+        if values.is_empty() && self.result != Ty::VOID {
+            // It is `main`, whose end is the program's success.
+            return Some(self.int(0, Ty::I32));
+        }
         let mut exprs: Args = values.iter().map(|&value| self.value(value)).collect();
         if exprs.len() > 1 && self.language == Language::Cpp {
             exprs.iter_mut().for_each(|expr| *expr = self.exact(*expr));
@@ -252,6 +273,13 @@ impl Builder<'_, '_> {
         }
         let fields = self.tree.list(&exprs);
         Some(self.tree.add(Kind::Compound(fields), self.result))
+    }
+
+    /// `expr` inside the macro `name`, which evaluates it once and keeps its value.
+    pub(super) fn transparent_call(&mut self, name: &str, expr: Expr) -> Expr {
+        let inner = self.tree[expr];
+        let call = self.standard_call(name.into(), &[expr], inner.ty);
+        self.tree.amend(call, |node| (node.has_effects, node.fit) = (inner.has_effects, inner.fit))
     }
 
     pub(super) fn standard_call(&mut self, name: String, args: &[Expr], ty: Ty) -> Expr {

@@ -2,18 +2,21 @@
 
 use cranelift_entity::EntityRef;
 use plainc_ir::types::c::{AddressSpace, string_literal};
-use plainc_ir::{Attr, AttrKind, Dense, Language, Type, Value, key};
+use plainc_ir::{Attr, AttrKind, Dense, Language, Type, key};
 
 use super::Builder;
 use crate::data;
+use crate::function::effect::Effect;
 use crate::function::opaque;
 use crate::function::operator::Precedence;
-use crate::function::plan::Effect;
 use crate::function::tree::{Expr, Fit, Kind, Role, StmtKind};
 use crate::literal::value_of;
-use crate::needs::Mention;
+use crate::needs::{Feature, Mention};
 use crate::text;
 use crate::types::{Class, Ty};
+
+/// What the stack is aligned to, in bytes, by a compiler that does not realign it.
+const STACK_ALIGNMENT: u32 = 16;
 
 impl<'a> Builder<'a, '_> {
     /// The integer of type `ty` that `value` wraps to.
@@ -108,17 +111,20 @@ impl<'a> Builder<'a, '_> {
         let value = self.body.result(self.op);
         let stored = self.types[self.plan.values[value.index()].ty].stored;
         let expr = self.qualified(expr, stored, false);
-        self.bind(value, expr);
+        self.bind_unless_shown(value, expr);
     }
 
     pub(super) fn variable(&mut self) {
         let value = self.body.result(self.op);
         let plan = self.plan.values[value.index()];
         let is_shared = self.types[plan.ty].qualifiers.space == AddressSpace::Local;
-        let var = self.declare(value, if is_shared { Role::Escaping } else { self.storage(value) });
-        match crate::unit::alignment(self.ctx, self.attr(key::PLAINC_ALIGN), &mut self.needs) {
+        let var = self.declare(value, if is_shared { Role::Escaping } else { Role::Storage });
+        match crate::attrs::alignment(self.ctx, self.attr(key::PLAINC_ALIGN), &mut self.needs) {
             Ok(align) => self.tree.vars[var].align = align.unwrap_or(0),
             Err(reason) => _ = self.refuse(reason),
+        }
+        if self.tree.vars[var].align > STACK_ALIGNMENT && plan.escapes {
+            self.needs.features.insert(Feature::AlignedLocal);
         }
         let initial = self.initial_value(self.result_ty()).map(|expr| self.relax(expr));
         if is_shared && (initial.is_some() || !self.is_kernel) {
@@ -128,18 +134,11 @@ impl<'a> Builder<'a, '_> {
             self.refuse("a variable of this type needs an initial value");
         }
         self.push(initial.map_or(StmtKind::Declare(var, None), |it| StmtKind::Set(var, it)));
-        let place = self.name(var);
-        self.bind(value, place);
-    }
-
-    /// The role of the variable that the place `value` is.
-    pub(super) fn storage(&self, value: Value) -> Role {
-        let is_in_graph = self.plan.graph.is_some() && self.is_in_root();
-        if is_in_graph && self.plan.values[value.index()].escapes {
-            Role::Escaping
-        } else {
-            Role::Storage
+        if initial.is_some() {
+            self.show(var);
         }
+        let place = self.name(var);
+        self.bind_place(value, place);
     }
 
     /// The `value` attribute of a constant or variable of type `ty`, unless it is empty.
@@ -167,15 +166,17 @@ impl<'a> Builder<'a, '_> {
         let is_aggregate = matches!(info.class, Class::Record | Class::Array);
         let is_zeros = is_aggregate && text == "{0}" && self.language == Language::Cpp;
         let text = if is_zeros { "{}" } else { text };
-        let is_exact =
-            !info.class.is_scalar() || opaque::has_type(text, info.name(), &self.shared.symbols);
+        let is_own = self.plan.is_own(self.op);
+        let is_exact = !info.class.is_scalar()
+            || (is_own && info.class.int().is_some() && text::is_identifier(text))
+            || opaque::has_type(text, info.name(), &self.shared.symbols);
         let is_string = text.ends_with('"');
         self.needs.scan_value(text);
         if self.language != Language::Cpp && text::has_scope_operator(text) {
-            self.refuse(crate::needs_cpp("a name with '::'"));
+            self.refuse(text::needs_cpp("a name with '::'"));
         }
         let binds = if text::is_primary(text) { Precedence::Postfix } else { Precedence::Whole };
-        let has_effects = opaque::effect(text, &self.shared.symbols) >= Effect::Write;
+        let has_effects = opaque::effect(text, is_own, &self.shared.symbols) >= Effect::Write;
         let expr = self.tree.text(text, binds, ty);
         self.tree.amend(expr, |node| {
             node.fit = if is_exact { Fit::Exact } else { Fit::Convertible };
@@ -225,7 +226,7 @@ impl<'a> Builder<'a, '_> {
             }
             AttrKind::Opaque(text) => self.opaque(text, Ty::VOID),
             AttrKind::Dense(_) if self.language != Language::Cpp => {
-                self.refuse(crate::needs_cpp("a list in braces as an argument"))
+                self.refuse(text::needs_cpp("a list in braces as an argument"))
             }
             AttrKind::Dense(dense) => self.dense(dense, Ty::VOID),
             AttrKind::String(bytes) => {

@@ -70,6 +70,7 @@ impl Builder<'_, '_> {
         Box::new(Loop {
             init: vec![StmtKind::Set(var, start).at(op)],
             condition: Some(condition),
+            is_finite: true,
             step: (next != counter).then_some((var, next)),
             ..Loop::default()
         })

@@ -27,6 +27,16 @@ impl Builder<'_, '_> {
                 .amend(left, |node| (node.ty, node.fit) = (Ty::BOOL, Fit::Convertible));
         }
         let is_ordering = !matches!(operator, Operator::Eq | Operator::Ne);
+        if let (false, Some(value @ (0 | 1)), Some(truth)) =
+            (is_ordering, self.int_value(right), self.widened_truth(left))
+        {
+            let truth = self.test(truth);
+            return if (operator == Operator::Eq) == (value == 1) {
+                truth
+            } else {
+                self.not(truth)
+            };
+        }
         let (left, right) = match classes {
             _ if operator == Operator::ThreeWay => (self.exact(left), self.exact(right)),
             [a, b] if a.int().is_some() && b.int().is_some() => self.comparable(left, right),
@@ -62,6 +72,14 @@ impl Builder<'_, '_> {
         let (left, right) =
             common.map_or((left, right), |common| self.relax_pair(left, right, common));
         self.tree.add(Kind::Binary(operator, left, right), Ty::BOOL)
+    }
+
+    /// The `bool` that `expr` is an integer cast of.
+    fn widened_truth(&self, expr: Expr) -> Option<Expr> {
+        let (Kind::Cast(inner), Class::Int(_)) = (self.tree[expr].kind, self.class(expr)) else {
+            return None;
+        };
+        (self.class(inner) == Class::Bool).then_some(inner)
     }
 
     /// Whether `expr` calls a function such as `isnan`, whose `int` is read as a truth value.

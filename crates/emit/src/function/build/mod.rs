@@ -2,12 +2,16 @@
 
 mod arithmetic;
 mod calls;
+mod compound;
 mod constants;
 mod control;
 mod convert;
+mod debug;
+mod floats;
 mod logic;
 mod places;
 mod quiet;
+mod variables;
 
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc::EmitCFamily as F;
@@ -17,13 +21,16 @@ use plainc_ir::{
     Attr, Block, Body, Context, Diagnostic, Family, Language, Name, Op, Type, Value, key,
 };
 
+use super::opaque;
 use super::operator::{Operator, Precedence};
 use super::plan::Plan;
-use super::tree::{Expr, Kind, Role, Stmt, StmtKind, Tree, Var, Variable};
-use crate::names::symbols::{Entry, Scope, SymbolId};
-use crate::needs::Needs;
+use super::tree::{Expr, Kind, Role, Stmt, StmtKind, Tree, Var};
+use crate::names::symbols::{Entry, Scope};
+use crate::needs::{Feature, Needs};
+use crate::shared::Shared;
+use crate::symbol_id::SymbolId;
+use crate::text::{self, include_line};
 use crate::types::{Class, Ty, Types};
-use crate::unit::{Shared, include_line};
 
 /// How deep and how large an expression may be for more to be built on it.
 const FOLD_DEPTH: u8 = 16;
@@ -51,6 +58,14 @@ pub(super) struct Builder<'a, 'b> {
     pub(super) has_verbatim: bool,
     own: Option<SymbolId>,
     is_kernel: bool,
+    /// Whether pointers may point to objects of any type.
+    may_alias: bool,
+    /// The variables that show the names which several values have.
+    shown: debug::Shown<'a>,
+    /// For each node, once it is asked for, whether all that it dominates is printed in its scope.
+    is_scope: Vec<bool>,
+    /// The variables that rely on that.
+    scoped: Vec<Var>,
     /// How many ops with regions are around the op being built.
     depth: u32,
     /// What stands for each value that is built.
@@ -84,6 +99,11 @@ impl<'a, 'b> Builder<'a, 'b> {
             node: 0,
             result,
             is_kernel: entry.item.has(key::PLAINC_KERNEL),
+            may_alias: entry.item.has(key::PLAINC_MAY_ALIAS)
+                && !matches!(shared.options.language, Language::OpenCl(_)),
+            shown: Default::default(),
+            is_scope: Vec::new(),
+            scoped: Vec::new(),
             is_recursive: false,
             has_verbatim: false,
             own: entry.symbol,
@@ -106,6 +126,9 @@ impl<'a, 'b> Builder<'a, 'b> {
         finish: impl FnOnce(&mut Self, Op) -> T,
     ) -> (Vec<Stmt>, T) {
         let (outer, op) = (std::mem::take(&mut self.out), self.op);
+        if self.plan.keeps_names && block != self.body.entry() {
+            self.show_arguments(block);
+        }
         for &step in self.plan.run(block) {
             if self.plan.ops[step.index()].is_live {
                 self.op = step;
@@ -141,6 +164,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             F::Constant => self.constant(),
             F::Literal => self.literal(),
             F::Variable => self.variable(),
+            F::CompoundLiteral => self.compound_literal(),
             F::GetGlobal | F::GetField => self.global(),
             F::Subscript | F::Dereference | F::Member | F::MemberOfPointer => self.place(family),
             F::Assign(operator) => self.assign(Operator::spelled(operator.trim_end_matches('='))),
@@ -174,7 +198,8 @@ impl<'a, 'b> Builder<'a, 'b> {
         let expr = match family {
             F::Unary(operator) => return self.unary(spelled(operator), first, ty),
             F::Binary(operator) => {
-                return self.binary(spelled(operator), first, self.operand(1), ty);
+                let (left, right) = self.unfused(first, self.operand(1));
+                return self.binary(spelled(operator), left, right, ty);
             }
             F::Conditional => return self.conditional(first, self.operand(1), self.operand(2), ty),
             F::Logical("!") => {
@@ -197,7 +222,14 @@ impl<'a, 'b> Builder<'a, 'b> {
                 return first;
             }
             F::Cast => first,
-            F::Load => return first,
+            F::Load => {
+                let place = self.plan.value(self.body.operands(self.op)[0]);
+                let is_part = !matches!(self.tree[first].kind, Kind::Var(_) | Kind::Symbol(_));
+                // A member of an unknown type may be a bit-field, or have another type altogether.
+                let is_unknown =
+                    place.is_volatile && is_part && !self.types[place.ty].qualifiers.is_volatile;
+                return self.fitted(first, !(is_unknown && self.class(first).is_number()));
+            }
             _ if self.types[self.plan.value(self.body.operands(self.op)[0]).ty].is_place => {
                 return self.address(first, ty);
             }
@@ -213,7 +245,13 @@ impl<'a, 'b> Builder<'a, 'b> {
     /// Makes `expr` stand for `value`: in place if it may, and else through a variable.
     fn define(&mut self, value: Value, expr: Expr) {
         let (plan, node) = (&self.plan.values[value.index()], self.tree[expr]);
-        if plan.uses == 0 {
+        // C++ reads a volatile only if its value goes somewhere, and an object lives in its variable.
+        let needs_variable = self.language == Language::Cpp
+            && (plan.is_kept || self.body.kind(self.op) == emitc::LOAD);
+        if plan.uses == 0 && needs_variable {
+            self.hold(value, expr);
+            return;
+        } else if plan.uses == 0 {
             return self.discard(expr);
         }
         let is_update = plan.is_stored && matches!(node.kind, Kind::Binary(..));
@@ -257,69 +295,6 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.tree.is_number(expr) || self.tree.var_of(expr).is_some_and(is_value)
     }
 
-    /// Gives `value` a variable that holds `expr`.
-    fn hold(&mut self, value: Value, expr: Expr) -> Expr {
-        let is_array = self.class(expr) == Class::Array;
-        let var = self.declare(value, if is_array { self.storage(value) } else { Role::Value });
-        self.set(var, expr);
-        self.name(var)
-    }
-
-    /// Evaluates `expr` now, into a new variable.
-    fn spill(&mut self, expr: Expr) -> Expr {
-        let var = self.new_var(self.tree[expr].ty, Role::Value, None);
-        self.set(var, expr);
-        self.name(var)
-    }
-
-    /// Like [`Builder::spill`], unless that could evaluate what an expression would skip.
-    fn spill_if_eager(&mut self, expr: Expr) -> Expr {
-        if self.is_lazy() { expr } else { self.spill(expr) }
-    }
-
-    fn set(&mut self, var: Var, value: Expr) {
-        let value = self.assigned(value);
-        self.push(StmtKind::Set(var, value));
-    }
-
-    /// A new variable for `value`.
-    fn declare(&mut self, value: Value, role: Role) -> Var {
-        let info = &self.types[self.plan.values[value.index()].ty];
-        // A `restrict` on a temporary would promise something of all the rest of its block.
-        let ty = if role == Role::Value { info.plain } else { info.stored };
-        let var = self.new_var(ty, role, self.body.hint(value));
-        if role == Role::Value && self.body.defining_op(value).is_none() {
-            self.make_assignable(var);
-        }
-        var
-    }
-
-    /// A variable for the block argument `arg`, which from now on stands for it.
-    pub(super) fn argument(&mut self, arg: Value, role: Role) -> Var {
-        if let Some(var) = self.exprs[arg.index()].and_then(|expr| self.tree.var_of(expr)) {
-            return var;
-        }
-        let var = self.declare(arg, role);
-        self.exprs[arg.index()] = Some(self.name(var));
-        var
-    }
-
-    pub(super) fn new_var(&mut self, ty: Ty, role: Role, hint: Option<&'a str>) -> Var {
-        self.note(ty);
-        if role != Role::Parameter {
-            self.require(ty, types::Role::Local);
-        }
-        let (node, align, is_counter, is_read) = (self.node, 0, false, false);
-        self.tree.vars.push(Variable { ty, role, hint, node, align, is_counter, is_read })
-    }
-
-    /// The expression that is just `var`.
-    pub(super) fn name(&mut self, var: Var) -> Expr {
-        let ty = self.tree.vars[var].ty;
-        let expr = self.tree.add(Kind::Var(var), self.types[ty].plain);
-        self.qualified(expr, ty, false)
-    }
-
     /// `place`, marked with the qualifiers of the type `stored`.
     fn qualified(&mut self, place: Expr, stored: Ty, is_in_const: bool) -> Expr {
         let qualifiers = self.types[stored].qualifiers;
@@ -358,7 +333,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     fn string(&mut self, key: Name) -> &'a str {
         let text = self.attr(key).and_then(|text| self.ctx.as_str(text));
         text.unwrap_or_else(|| {
-            self.refuse(crate::NOT_UTF8);
+            self.refuse(crate::attrs::NOT_UTF8);
             ""
         })
     }
@@ -432,6 +407,10 @@ impl<'a, 'b> Builder<'a, 'b> {
         let (format, operands) = (self.string(key::VALUE), self.body.operands(self.op));
         self.needs.scan(format);
         self.has_verbatim = true;
+        let is_own = self.plan.is_own(self.op);
+        if !is_own && text::directives(format).any(|name| name.starts_with("if")) {
+            self.needs.features.insert(Feature::Conditional);
+        }
         let texts = match operands.is_empty() {
             true => vec![format.into()],
             false => emitc::verbatim_pieces(format).unwrap_or_default(),
@@ -443,6 +422,28 @@ impl<'a, 'b> Builder<'a, 'b> {
         }
 
         let pieces = self.tree.list(&pieces);
-        self.push(StmtKind::Verbatim(pieces));
+        let is_pragma = opaque::is_loop_pragma(format, is_own);
+        self.push(if is_pragma {
+            StmtKind::LoopPragma(pieces)
+        } else {
+            StmtKind::Verbatim(pieces)
+        });
+    }
+
+    /// The directives in `block`, which cannot be reached but may end an `#if`.
+    pub(super) fn directives(&mut self, block: Block) -> Vec<Stmt> {
+        let outer = std::mem::take(&mut self.out);
+        for &op in self.body.ops(block).iter().filter(|&&op| self.body.kind(op) == emitc::VERBATIM)
+        {
+            let text = opaque::text_of(self.ctx, self.body, op).unwrap_or("");
+            if self.body.operands(op).is_empty()
+                && text.trim_start().starts_with('#')
+                && !opaque::is_loop_pragma(text, false)
+            {
+                self.op = op;
+                self.verbatim();
+            }
+        }
+        std::mem::replace(&mut self.out, outer)
     }
 }

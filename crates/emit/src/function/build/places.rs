@@ -1,18 +1,26 @@
 //! Places, their addresses, and stores to them.
 
+use std::borrow::Cow;
+
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
+use plainc_ir::types::c::{Atomic, Definer};
 use plainc_ir::types::emitc::Opaque;
-use plainc_ir::{Name, key, types};
+use plainc_ir::{Name, Type, Value, key, types};
 
 use super::{Builder, FOLD_DEPTH};
+use crate::data::{self, Packing};
 use crate::function::operator::Operator;
 use crate::function::tree::{Expr, Kind, Role, StmtKind, Var};
-use crate::names;
-use crate::needs::Mention;
+use crate::names::symbols::Linkage;
+use crate::names::{self, library};
+use crate::needs::{Feature, Mention};
 use crate::types::{Class, Ty};
 
-impl Builder<'_, '_> {
+/// The macro that makes a pointer reach an object of any type.
+const ANY: &str = "PLAINC_ANY";
+
+impl<'a> Builder<'a, '_> {
     /// The function, global or field `name`.
     pub(super) fn symbol(&mut self, name: Name, ty: Ty) -> Expr {
         let Some(id) = self.shared.symbols.lookup(self.scope, name) else {
@@ -22,7 +30,11 @@ impl Builder<'_, '_> {
             ));
         };
         self.is_recursive |= Some(id) == self.own;
-        let expr = self.tree.add(Kind::Symbol(id), ty);
+        let mut expr = self.tree.add(Kind::Symbol(id), ty);
+        if self.shared.is_packed(id, Packing::Union) {
+            let values = self.tree.texts.push(data::VALUES.into());
+            expr = self.tree.add(Kind::Member(Operator::Dot, expr, values), ty);
+        }
         let is_const = self.shared.symbols.list[id].item.has(key::CONST_SPECIFIER);
         self.qualified(expr, ty, is_const)
     }
@@ -35,8 +47,37 @@ impl Builder<'_, '_> {
 
     pub(super) fn function_address(&mut self) {
         let function = self.referent(key::VALUE, self.result_ty());
-        let address = self.tree.amend(function, |node| node.is_address = true);
-        self.bind(self.body.result(self.op), address);
+        let mut address = self.tree.amend(function, |node| node.is_address = true);
+        if let Kind::Symbol(id) = self.tree[function].kind
+            && let symbol = &self.shared.symbols.list[id]
+            && symbol.linkage == Linkage::Imported
+            && library::find(&symbol.name).is_some()
+            && library::has_own_pointers(self.ctx, symbol.item)
+        {
+            // Compilers may know the library's type for it, whatever is declared.
+            let any = self.ty(self.ctx.function([], []));
+            address = self.cast(address, any);
+            address = self.cast(address, self.result_ty());
+        }
+        self.bind_unless_shown(self.body.result(self.op), address);
+    }
+
+    /// Makes `expr` stand for `value`, through a variable only if a debugger needs one.
+    pub(super) fn bind_unless_shown(&mut self, value: Value, expr: Expr) {
+        let is_held = self.plan.is_shown(value)
+            && self.class(expr).is_scalar()
+            && !self.is_lazy()
+            && !self.tree[expr].has_effects;
+        let expr = if is_held { self.hold(value, expr) } else { expr };
+        self.bind(value, expr);
+    }
+
+    /// Makes `place` stand for `value`. No two accesses to it are the same if it may be volatile.
+    pub(super) fn bind_place(&mut self, value: Value, mut place: Expr) {
+        if self.plan.values[value.index()].is_volatile {
+            place = self.tree.amend(place, |node| node.has_effects = true);
+        }
+        self.bind(value, place);
     }
 
     pub(super) fn global(&mut self) {
@@ -46,7 +87,7 @@ impl Builder<'_, '_> {
         let place = self.referent(key, self.result_ty());
         let place =
             self.qualified(place, self.plan.values[value.index()].ty, self.tree[place].is_const);
-        self.bind(value, place);
+        self.bind_place(value, place);
     }
 
     /// Builds a subscript, dereference or member.
@@ -75,6 +116,10 @@ impl Builder<'_, '_> {
             _ => self.member(base, family == F::MemberOfPointer, ty),
         };
         if !self.types[plan.ty].is_place {
+            let may_be_bit_field = family == F::Member
+                && self.class(base) == Class::Unknown
+                && self.class(place).is_number();
+            let place = self.fitted(place, !may_be_bit_field);
             return self.define(value, place);
         }
         let mut place = self.qualified(place, plan.ty, is_in_const);
@@ -84,7 +129,7 @@ impl Builder<'_, '_> {
             let address = self.spill(address);
             place = self.dereference(address, ty);
         }
-        self.bind(value, place);
+        self.bind_place(value, place);
     }
 
     fn subscript(&mut self, base: Expr, ty: Ty) -> Expr {
@@ -98,6 +143,7 @@ impl Builder<'_, '_> {
         let shape = known.filter_map(|ty| self.ctx.shape(ty)).next().map_or(&[][..], |it| it.0);
         let is_builtin = self.class(base) != Class::Unknown;
         let mut place = self.pointer(base);
+        place = self.accessed(place);
         for (axis, &index) in self.body.operands(self.op)[1..].iter().enumerate() {
             let index = self.exact(self.value(index));
             let is_outside = self.written_value(index).is_some_and(|value| match shape.get(axis) {
@@ -151,8 +197,10 @@ impl Builder<'_, '_> {
         if let Kind::Binary(Operator::Add, base, index) = self.tree[pointer].kind
             && self.class(base) == Class::Pointer
         {
+            let base = self.accessed(base);
             return self.tree.add(Kind::Index(base, index), ty);
         }
+        let pointer = self.accessed(pointer);
         self.tree.add(Kind::Prefix(Operator::DEREFERENCE, pointer), ty)
     }
 
@@ -160,13 +208,13 @@ impl Builder<'_, '_> {
         let name = self.string(key::MEMBER);
         let owner = self.types[self.tree[base].ty].ty;
         let owner = self.types.plain(self.ctx.pointee(owner).unwrap_or(owner));
-        let name = match self.types[owner].class {
-            Class::Record => names::member(name, self.language),
-            _ => name.into(),
-        };
+        let name = self.field_name(self.types[owner].ty, name);
         let (operator, base) = match (is_pointer, self.tree[base].kind) {
             (true, Kind::Prefix(Operator::ADDRESS, place)) => (Operator::Dot, place),
-            (true, _) => (Operator::Arrow, self.pointer(base)),
+            (true, _) => {
+                let pointer = self.pointer(base);
+                (Operator::Arrow, self.accessed(pointer))
+            }
             (false, Kind::Prefix(Operator::DEREFERENCE, pointer)) => (Operator::Arrow, pointer),
             (false, _) => (Operator::Dot, base),
         };
@@ -174,8 +222,49 @@ impl Builder<'_, '_> {
         self.tree.add(Kind::Member(operator, base, name), ty)
     }
 
+    /// The C name of the field `name` of `owner`. Only the fields that plainc defines can change.
+    pub(super) fn field_name(&self, owner: Type, name: &'a str) -> Cow<'a, str> {
+        match self.ctx.record(owner).map(|record| record.definer()) {
+            Some(Definer::Module) => names::member(name, self.language),
+            _ => name.into(),
+        }
+    }
+
+    /// `pointer` as what memory is read or written through.
+    fn accessed(&mut self, pointer: Expr) -> Expr {
+        let ctx = self.ctx;
+        let pointee =
+            ctx.pointee(self.types[self.tree[pointer].ty].ty).map(|it| ctx.unqualified(it));
+        let is_typed =
+            |&it: &Type| ctx.is_sized(it) && ctx.bit_width(it) != Some(8) && !ctx.is::<Atomic>(it);
+        if !self.may_alias || pointee.filter(is_typed).is_none() {
+            return pointer;
+        }
+        self.needs.features.insert(Feature::MayAlias);
+        self.transparent_call(ANY, pointer)
+    }
+
+    /// `place` without what [`Builder::accessed`] put around the pointer that it starts from.
+    fn unaccessed(&mut self, place: Expr) -> Expr {
+        let kind = match self.tree[place].kind {
+            Kind::Call(callee, args) if self.tree.text_of(callee) == Some(ANY) => {
+                return self.tree.items(args)[0];
+            }
+            Kind::Prefix(Operator::DEREFERENCE, base) => {
+                Kind::Prefix(Operator::DEREFERENCE, self.unaccessed(base))
+            }
+            Kind::Index(base, index) => Kind::Index(self.unaccessed(base), index),
+            Kind::Member(operator, base, name) => {
+                Kind::Member(operator, self.unaccessed(base), name)
+            }
+            _ => return place,
+        };
+        self.tree.amend(place, |node| node.kind = kind)
+    }
+
     /// `&place`, as a pointer of type `ty`.
     pub(super) fn address(&mut self, place: Expr, ty: Ty) -> Expr {
+        let place = if self.may_alias { self.unaccessed(place) } else { place };
         let node = self.tree[place];
         let address = match node.kind {
             Kind::Prefix(Operator::DEREFERENCE, pointer) => return self.convert(pointer, ty),
@@ -193,7 +282,7 @@ impl Builder<'_, '_> {
 
     /// Whether `expr` is a global that is defined one byte longer than its type says.
     pub(super) fn is_padded(&self, expr: Expr) -> bool {
-        matches!(self.tree[expr].kind, Kind::Symbol(id) if self.shared.string_data(id).is_some())
+        matches!(self.tree[expr].kind, Kind::Symbol(id) if self.shared.is_packed(id, Packing::Padded))
     }
 
     pub(super) fn assign(&mut self, operator: Option<Operator>) {
@@ -211,12 +300,20 @@ impl Builder<'_, '_> {
             Some(operator) if self.class(place).is_scalar() && !node.has_effects => {
                 (None, self.binary(operator, place, value, node.ty))
             }
-            Some(_) => (operator, self.exact(value)),
+            Some(operator) => {
+                if matches!(self.class(place), Class::Float(_)) {
+                    self.note_float_operation(operator, place, value);
+                }
+                (Some(operator), self.exact(value))
+            }
             None => (None, value),
         };
         match self.tree.var_of(place) {
             _ if operator.is_none() && !node.has_effects && self.tree.same(place, value) => {}
-            Some(var) if operator.is_none() => self.set(var, value),
+            Some(var) if operator.is_none() => {
+                self.set(var, value);
+                self.show(var);
+            }
             _ => {
                 let value = if operator.is_none() { self.assigned(value) } else { value };
                 self.push(StmtKind::Store(place, operator, value));
@@ -236,7 +333,8 @@ impl Builder<'_, '_> {
         let (place, ty) = (self.operand(0), self.result_ty());
         let value = self.body.result(self.op);
         let is_bool = self.class(place) == Class::Bool;
-        if (self.plan.values[value.index()].uses == 0 && self.class(place).is_scalar()) || is_bool {
+        let is_plain = self.class(place).is_scalar();
+        if (self.plan.values[value.index()].uses == 0 && is_plain) || is_bool {
             let old = (is_bool && !is_prefix).then(|| self.spill(place));
             let one = self.int(1, Ty::I32);
             self.store(place, Some(if is_up { Operator::Add } else { Operator::Sub }), one);

@@ -1,5 +1,7 @@
 //! Gives a loop the form that a person would write.
 
+use plainc_ir::key;
+
 use crate::function::build::Builder;
 use crate::function::operator::Operator;
 use crate::function::tree::{Expr, Kind, Loop, Role, Stmt, StmtKind, Tree, Var};
@@ -31,6 +33,9 @@ pub(super) fn shape(
     is_continued: bool,
     is_inside: impl Fn(usize) -> bool,
 ) {
+    let says_finite = |stmt: &Stmt| builder.plan.body.attr(stmt.op, key::PLAINC_FINITE).is_some();
+    it.is_finite =
+        it.body.iter().filter(|stmt| matches!(stmt.kind, StmtKind::If(_))).any(says_finite);
     let has_one_end = !is_continued && it.step.is_none();
     if let Some(leaves) = it.body.first().and_then(exit_test) {
         it.condition = Some(builder.not(leaves));

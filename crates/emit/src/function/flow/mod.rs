@@ -6,6 +6,7 @@
 
 mod coalesce;
 mod copies;
+mod flat;
 mod graph;
 mod layout;
 mod loops;
@@ -16,15 +17,19 @@ use plainc_ir::graph::{Cfg, LoopForest};
 
 use super::build::Builder;
 use super::tree::Stmt;
+pub(super) use flat::flatten;
 use graph::Graph;
 
 /// The statements of a function that has the graph `cfg`.
 pub(super) fn structure(builder: &mut Builder, cfg: &Cfg, forest: &LoopForest) -> Vec<Stmt> {
     let mut graph = Graph::build(builder, cfg);
-    truths::recover(&mut graph, builder);
-    graph.return_early(builder);
-    graph.prune();
-    coalesce::coalesce(&mut graph, &mut builder.tree, forest);
+    // These would take away or merge variables that a debugger is to show.
+    if !builder.plan.keeps_names {
+        truths::recover(&mut graph, builder);
+        graph.return_early(builder);
+        graph.prune();
+        coalesce::coalesce(&mut graph, &mut builder.tree, forest);
+    }
     for node in &mut graph.nodes {
         node.edges.iter_mut().for_each(|edge| copies::sequence(builder, edge, node.op));
     }

@@ -205,6 +205,7 @@ impl Nester<'_, '_, '_> {
 
     /// Makes the targets of `edges` follow their statement, where they would have been inside it.
     fn defer(&mut self, edges: &[Edge], pending: &mut Vec<usize>) {
+        self.builder.widen_scopes();
         for edge in edges.iter().rev() {
             if let Some(spot) =
                 self.layout.spots.get_mut(edge.target).filter(|it| it.place == Place::Inline)

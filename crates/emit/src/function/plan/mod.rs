@@ -4,32 +4,22 @@
 //! `&&`, `||` or `?:` gets to them are *lazy*: they are always printed in place, and what they do
 //! counts as done by that operator.
 
+mod effects;
+mod exposure;
 mod read;
+mod scopes;
 
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use plainc_ir::graph::{Cfg, LoopForest, Node};
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
-use plainc_ir::{Block, Body, Def, Diagnostic, Family, Op, Value};
+use plainc_ir::{Block, Body, Def, Diagnostic, Family, Item, Op, Value, key};
 
-use super::opaque::Callee;
+use super::effect::Effect;
+use super::opaque::{self, Callee};
+use crate::shared::Shared;
 use crate::types::{Ty, Types};
-use crate::unit::Shared;
-
-/// What evaluating something may do, least first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Effect {
-    /// Less than any op does. Nothing folds where this is all that is allowed.
-    Nothing,
-    Pure,
-    /// It reads a variable that only loads and assignments touch.
-    Local,
-    Read,
-    Write,
-    /// It may also change any variable, or is control flow.
-    Barrier,
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct ValuePlan {
@@ -46,6 +36,10 @@ pub(super) struct ValuePlan {
     pub(super) is_private: bool,
     /// Whether it is a variable that a pointer may be kept to. Support code keeps none.
     pub(super) escapes: bool,
+    /// Whether it is a place that is or may be volatile.
+    pub(super) is_volatile: bool,
+    /// Whether unknown text is given its variable, and so may change it or keep a reference.
+    pub(super) is_exposed: bool,
     /// Whether it must have a variable of its own.
     pub(super) is_kept: bool,
     /// Whether it is printed where it is used. Set by folding.
@@ -87,15 +81,27 @@ pub(super) struct Plan<'a> {
     starts: Vec<u32>,
     /// For each node, the node that starts its run.
     pub(super) heads: Vec<Node>,
+    /// Whether all the text in the function is plainc's own.
+    pub(super) is_own: bool,
+    /// Whether each named value must be there for a debugger to show.
+    pub(super) keeps_names: bool,
+    /// Whether the blocks must be printed in their order, with labels and no braces around them.
+    pub(super) is_flat: bool,
+    /// Whether a float product is added to something.
+    pub(super) adds_product: bool,
 }
 
 impl<'a> Plan<'a> {
     pub(super) fn new(
         shared: &'a Shared<'a>,
         types: &mut Types<'a>,
+        item: &Item,
         body: &'a Body,
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut plan = read::read(Self::blank(body), shared, types)?;
+        let is_own = item.has(key::PLAINC_SUPPORT);
+        let keeps_names = shared.options.keep_names && !is_own;
+        let mut plan =
+            read::read(Self { is_own, keeps_names, ..Self::blank(body) }, shared, types)?;
         plan.mark_live();
         Ok(plan)
     }
@@ -109,6 +115,8 @@ impl<'a> Plan<'a> {
             carries: Effect::Pure,
             is_private: false,
             escapes: false,
+            is_volatile: false,
+            is_exposed: false,
             is_kept: false,
             is_folded: false,
             is_stored: false,
@@ -116,7 +124,7 @@ impl<'a> Plan<'a> {
         let op = OpPlan {
             effect: Effect::Pure,
             hidden: Effect::Pure,
-            callee: Callee::Foreign,
+            callee: Callee::Function,
             is_lazy: false,
             in_expression: false,
             is_live: false,
@@ -130,6 +138,10 @@ impl<'a> Plan<'a> {
             runs: Vec::new(),
             starts: vec![0; body.block_count()],
             heads: Vec::new(),
+            is_own: false,
+            keeps_names: false,
+            is_flat: false,
+            adds_product: false,
         }
     }
 
@@ -149,6 +161,22 @@ impl<'a> Plan<'a> {
         &self.steps[range.start as usize..range.end as usize]
     }
 
+    /// Whether the text of `op` is plainc's own.
+    pub(super) fn is_own(&self, op: Op) -> bool {
+        self.is_own || opaque::is_marked(self.body, op)
+    }
+
+    /// Whether `value` has a name that a debugger must be able to show.
+    pub(super) fn is_shown(&self, value: Value) -> bool {
+        self.keeps_names && self.body.hint(value).is_some()
+    }
+
+    /// Whether `value` is the result of a multiplication, or of a division, which may become one.
+    pub(super) fn is_product(&self, value: Value) -> bool {
+        let op = self.body.defining_op(self.resolve(value));
+        op.is_some_and(|op| matches!(self.body.kind(op), emitc::MUL | emitc::DIV))
+    }
+
     /// Whether the block argument `arg` needs a variable that branches assign.
     pub(super) fn is_assigned(&self, arg: Value) -> bool {
         self.resolve(arg) == arg && self.values[arg.index()].uses > 0
@@ -159,6 +187,13 @@ impl<'a> Plan<'a> {
         let body = self.body;
         let incoming = self.incoming();
         let mut pending: Vec<Value> = Vec::new();
+        if self.keeps_names {
+            let is_read = |&value: &Value| self.values[value.index()].ty != Ty::VOID;
+            let values = (0..self.values.len()).map(Value::new).filter(is_read);
+            pending.extend(
+                values.filter(|&value| self.is_shown(value) && self.resolve(value) == value),
+            );
+        }
         for index in 0..self.steps.len() {
             let op = self.steps[index];
             let plan = &mut self.ops[op.index()];

@@ -2,23 +2,26 @@
 
 use cranelift_entity::EntityRef;
 use plainc_ir::graph::{Cfg, LoopForest};
+use plainc_ir::ops::cf;
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
-use plainc_ir::ops::{CoreFamily, cf};
-use plainc_ir::{AttrKind, Block, Body, Diagnostic, Family, Language, Op, Value, key};
+use plainc_ir::{Block, Body, Diagnostic, Family, Language, Op, Value, key};
 
-use super::{Effect, Plan, Run, ValuePlan, is_place_op, short_circuits};
+use super::exposure::Exposure;
+use super::{Plan, Run, ValuePlan, is_place_op, scopes, short_circuits};
+use crate::function::effect::Effect;
 use crate::function::opaque::{self, Callee};
-use crate::types::{Class, Types};
-use crate::unit::Shared;
+use crate::shared::Shared;
+use crate::types::{Class, Ty, Types};
 
 /// How many ops an expression may have before those that need not be lazy are not, so that it can
 /// be cut into statements.
 const LONG_EXPRESSION: usize = 32;
 
-struct Reader<'a, 'r> {
-    plan: Plan<'a>,
-    shared: &'a Shared<'a>,
-    types: &'r mut Types<'a>,
+pub(super) struct Reader<'a, 'r> {
+    pub(super) plan: Plan<'a>,
+    pub(super) shared: &'a Shared<'a>,
+    pub(super) types: &'r mut Types<'a>,
+    exposure: Exposure,
     /// The nested blocks that are still to be read, each with its cycle unless it is a loop's.
     nested: Vec<(Block, Option<u32>)>,
     /// The cycle of the run being read.
@@ -29,13 +32,21 @@ struct Reader<'a, 'r> {
 
 /// Fills in `plan`, but for what is live.
 pub(super) fn read<'a>(
-    plan: Plan<'a>,
+    mut plan: Plan<'a>,
     shared: &'a Shared<'a>,
     types: &mut Types<'a>,
 ) -> Result<Plan<'a>, Box<Diagnostic>> {
     let body = plan.body;
-    let mut reader =
-        Reader { plan, shared, types, nested: Vec::new(), cycle: 0, is_eager: Vec::new() };
+    let exposure = Exposure::find(&mut plan, shared);
+    let mut reader = Reader {
+        plan,
+        shared,
+        types,
+        exposure,
+        nested: Vec::new(),
+        cycle: 0,
+        is_eager: Vec::new(),
+    };
     match body.successors(body.entry()).is_empty() {
         true => reader.nested.push((body.entry(), None)),
         false => reader.read_graph(Cfg::new(body, Body::ROOT))?,
@@ -54,25 +65,36 @@ impl Reader<'_, '_> {
     fn read_graph(&mut self, cfg: Cfg) -> Checked {
         let body = self.plan.body;
         let forest = LoopForest::new(&cfg);
+        self.plan.is_flat =
+            self.exposure.has_text && scopes::must_stay(&self.plan, self.shared, &cfg, &forest);
+        let is_nested = !self.plan.is_flat;
         self.plan.heads = cfg.nodes().collect();
         for head in cfg.nodes() {
             if self.plan.heads[head.index()] != head {
                 continue;
             }
             let innermost = forest.innermost(head).map_or(0, |it| it.index() as u32 + 1);
-            self.start_run(cfg.block(head), forest.is_reducible().then_some(innermost));
+            self.start_run(
+                cfg.block(head),
+                (is_nested && forest.is_reducible()).then_some(innermost),
+            );
             let mut node = head;
             loop {
                 self.read_block(cfg.block(node))?;
                 let edges = body.successors(cfg.block(node));
+                let is_continuation = |plan: &Plan, target| {
+                    let is_shown =
+                        body.args(cfg.block(target)).iter().any(|&arg| plan.is_shown(arg));
+                    is_nested && cfg.predecessors(target).len() == 1 && !is_shown
+                };
                 for (edge, &target) in edges.iter().zip(cfg.successors(node)) {
-                    if cfg.predecessors(target).len() == 1 {
+                    if is_continuation(&self.plan, target) {
                         self.alias(body.args(edge.target), &edge.args);
                     }
                 }
                 let is_jump = self.plan.steps.last().is_some_and(|&op| body.kind(op) == cf::BR);
                 match cfg.successors(node) {
-                    &[next] if is_jump && cfg.predecessors(next).len() == 1 => node = next,
+                    &[next] if is_jump && is_continuation(&self.plan, next) => node = next,
                     _ => break,
                 }
                 self.plan.steps.pop();
@@ -101,7 +123,11 @@ impl Reader<'_, '_> {
     fn read_block(&mut self, block: Block) -> Checked {
         let body = self.plan.body;
         for &arg in body.args(block) {
-            self.plan.values[arg.index()].ty = self.types.get(body.ty(arg));
+            let plan = &mut self.plan.values[arg.index()];
+            plan.ty = self.types.get(body.ty(arg));
+            if plan.is_exposed && !self.types[plan.ty].is_place {
+                plan.carries = Effect::Read;
+            }
         }
         for &op in body.ops(block) {
             match body.kind(op) {
@@ -124,18 +150,27 @@ impl Reader<'_, '_> {
         let Some((&last, ops)) = body.ops(block).split_last() else { return Ok(()) };
         self.alias(body.args(block), body.operands(expression));
         self.is_eager.resize(body.value_count(), false);
-        self.is_eager[body.operands(last)[0].index()] = true;
+        // Verbatim text may need a constant expression, and C++ tells a temporary from a variable.
+        let is_pasted = self.exposure.is_pasted(expression);
+        let is_whole =
+            ops.len() <= LONG_EXPRESSION && ops.iter().any(|&op| self.has_temporaries(op));
+        self.is_eager[body.operands(last)[0].index()] = !is_pasted;
         for &op in ops.iter().rev() {
             let is_eager = body.results(op).any(|result| self.is_eager[result.index()]);
             let plan = &mut self.plan.ops[op.index()];
             (plan.in_expression, plan.is_lazy) = (true, !is_eager);
-            let count = if short_circuits(body, op) { 1 } else { usize::MAX };
+            let count = match (is_whole, short_circuits(body, op)) {
+                (true, _) => 0,
+                (_, true) => 1,
+                _ => usize::MAX,
+            };
             for operand in body.operands(op).iter().take(count) {
                 self.is_eager[operand.index()] |= is_eager;
             }
         }
         for &op in ops {
             if ops.len() > LONG_EXPRESSION
+                && !is_pasted
                 && self.plan.ops[op.index()].is_lazy
                 && self.is_harmless(op)
             {
@@ -149,6 +184,18 @@ impl Reader<'_, '_> {
         let value = self.plan.resolve(result);
         self.plan.values[value.index()].is_kept |= is_kept;
         Ok(())
+    }
+
+    /// Whether `op` gives an object of C++, or passes its operands to what may take references.
+    fn has_temporaries(&mut self, op: Op) -> bool {
+        let ty = self.types.get(self.plan.body.ty(self.plan.body.result(op)));
+        self.shared.options.language == Language::Cpp
+            && (self.plan.ops[op.index()].callee == Callee::Unknown || self.is_unknown(ty))
+    }
+
+    /// Whether plainc cannot see into `ty`.
+    pub(super) fn is_unknown(&self, ty: Ty) -> bool {
+        !self.plan.is_own && opaque::is_unknown_type(&self.types[ty], &self.shared.symbols)
     }
 
     /// Whether evaluating `op` makes no difference where its expression would have skipped it.
@@ -193,6 +240,10 @@ impl Reader<'_, '_> {
             self.plan.values[result.index()].ty = ty;
         }
         let own = self.effect(op).map_err(fail)?;
+        let own = own.max(self.note_results(op));
+        self.plan.adds_product |= body.kind(op) == emitc::ADD
+            && matches!(self.types[self.plan.value(body.result(op)).ty].class, Class::Float(_))
+            && body.operands(op).iter().any(|&operand| self.plan.is_product(operand));
         let (mut hidden, mut takes_place) = (Effect::Pure, false);
         for &operand in body.operands(op) {
             let operand = self.plan.value(operand);
@@ -217,123 +268,6 @@ impl Reader<'_, '_> {
             self.nested.push((block, (!is_loop).then_some(self.cycle)));
         }
         Ok(())
-    }
-
-    /// What `op` itself does, or why it cannot be printed.
-    fn effect(&mut self, op: Op) -> Result<Effect, String> {
-        let body = self.plan.body;
-        let family = match body.kind(op).family() {
-            Family::EmitC(family) => family,
-            Family::Core(CoreFamily::Call | CoreFamily::CallIndirect) => F::Call,
-            Family::Core(CoreFamily::FunctionAddress) => return Ok(Effect::Pure),
-            Family::Core(_) if body.kind(op).is_terminator() => return Ok(Effect::Barrier),
-            _ => return Err(format!("'{}' must be lowered before it is printed", body.kind(op))),
-        };
-        Ok(match family {
-            F::Constant | F::Literal | F::Variable => self.effect_of_text(op, family),
-            F::Load | F::MemberOfPointer => {
-                let operand = &self.types[self.plan.value(body.operands(op)[0]).ty];
-                match (operand.is_place, operand.qualifiers.is_volatile) {
-                    (false, _) => Effect::Pure,
-                    (true, false) => Effect::Read,
-                    (true, true) => Effect::Write,
-                }
-            }
-            F::GetField => {
-                let plan = &mut self.plan.values[body.result(op).index()];
-                plan.carries =
-                    if self.types[plan.ty].is_place { Effect::Pure } else { Effect::Read };
-                Effect::Pure
-            }
-            F::Apply => self.effect_of_apply(op),
-            F::Call | F::CallOpaque | F::MemberCallOpaque => self.effect_of_call(op, family)?,
-            F::Assign(_) => Effect::Write,
-            F::Compare => {
-                let predicate =
-                    body.attr(op, key::PREDICATE).and_then(|it| self.shared.ctx.as_int(it));
-                if predicate == Some(6) && self.shared.options.language != Language::Cpp {
-                    return Err(crate::needs_cpp("a three-way comparison"));
-                }
-                Effect::Pure
-            }
-            _ if body.kind(op).effect() == plainc_ir::Effect::Pure => Effect::Pure,
-            _ => Effect::Barrier,
-        })
-    }
-
-    fn effect_of_apply(&self, op: Op) -> Effect {
-        let (body, ctx) = (self.plan.body, self.shared.ctx);
-        match ctx.pointee(body.ty(body.operands(op)[0])) {
-            None if ctx.stored(body.ty(body.operands(op)[0])).is_some() => Effect::Pure,
-            Some(pointee) if ctx.qualifiers(pointee).is_volatile => Effect::Write,
-            _ => Effect::Read,
-        }
-    }
-
-    fn effect_of_text(&mut self, op: Op, family: F) -> Effect {
-        let (body, ctx) = (self.plan.body, self.shared.ctx);
-        let value = body.attr(op, key::VALUE);
-        let text = value.and_then(|value| match ctx.attr_kind(value) {
-            AttrKind::Opaque(text) => Some(&**text),
-            _ => ctx.as_str(value),
-        });
-        let effect = text.map_or(Effect::Pure, |text| opaque::effect(text, &self.shared.symbols));
-        let plan = &mut self.plan.values[body.result(op).index()];
-        let info = &self.types[plan.ty];
-        match family {
-            F::Literal => {
-                plan.carries = effect;
-                Effect::Pure
-            }
-            F::Variable => {
-                plan.is_private = !info.qualifiers.is_volatile;
-                effect
-            }
-            _ => {
-                let is_list = match value.map(|value| ctx.attr_kind(value)) {
-                    Some(AttrKind::Dense(_)) => true,
-                    _ => text.is_some_and(|text| text.starts_with('{')),
-                };
-                let is_aggregate = is_list || !info.class.is_scalar();
-                plan.is_kept |= is_aggregate && info.class != Class::Vector;
-                effect
-            }
-        }
-    }
-
-    fn effect_of_call(&mut self, op: Op, family: F) -> Result<Effect, String> {
-        let (body, shared) = (self.plan.body, self.shared);
-        let language = shared.options.language;
-        let has = |key| body.attr(op, key).is_some();
-        if family != F::Call {
-            let name =
-                body.attr(op, key::CALLEE).and_then(|it| shared.ctx.as_str(it)).unwrap_or("");
-            if family == F::CallOpaque {
-                self.plan.ops[op.index()].callee = Callee::of(name, &shared.symbols, language);
-            }
-            let templates =
-                body.attr(op, key::TEMPLATE_ARGS).and_then(|it| shared.ctx.as_array(it));
-            let constructs = [
-                (templates.is_some_and(|list| !list.is_empty()), "a template argument"),
-                (body.results(op).len() > 1, "an opaque call with several results"),
-                (name.contains("::") || name.ends_with('>'), "the name of this callee"),
-            ];
-            if let Some((_, construct)) =
-                constructs.iter().find(|it| it.0 && language != Language::Cpp)
-            {
-                return Err(crate::needs_cpp(construct));
-            }
-        }
-        Ok(match (has(key::PLAINC_PURE), has(key::PLAINC_READS)) {
-            (true, _) if !self.takes_place(op) => Effect::Pure,
-            (false, false) => Effect::Write,
-            _ => Effect::Read,
-        })
-    }
-
-    fn takes_place(&self, op: Op) -> bool {
-        let mut operands = self.plan.body.operands(op).iter();
-        operands.any(|&operand| self.types[self.plan.value(operand).ty].is_place)
     }
 
     /// Follows variables into the places that are parts of them, and notes any other use.

@@ -9,7 +9,7 @@ mod zeros;
 
 pub use functions::{BlockPointer, CFunction};
 pub use qualifiers::{AddressSpace, Qualified, Qualifiers};
-pub use structs::{Field, Struct};
+pub use structs::{Definer, Field, Struct, Union};
 pub use text::{
     LONGEST_STRING, clean_name, is_identifier, is_word_byte, string_literal, write_string_literal,
 };
@@ -108,6 +108,7 @@ pub(super) fn register(ctx: &mut Context) {
     ctx.register(AbstractType::<Void>::singleton().with_c_spelling());
     register_spelled::<Qualified>(ctx);
     register_spelled::<Struct>(ctx);
+    register_spelled::<Union>(ctx);
     register_spelled::<CFunction>(ctx);
     register_spelled::<BlockPointer>(ctx);
     register_spelled::<UnsizedArray>(ctx);

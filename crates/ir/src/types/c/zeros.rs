@@ -1,7 +1,7 @@
 //! The initialiser that makes an object all zeros.
 
 use crate::types::builtin::Vector;
-use crate::types::c::{Struct, UnsizedArray};
+use crate::types::c::{Definer, UnsizedArray};
 use crate::types::emitc::{Array, Opaque};
 use crate::{Context, Type};
 
@@ -24,11 +24,18 @@ fn written_out(ctx: &Context, ty: Type, parts: &mut usize) -> Option<String> {
         let first = written_out(ctx, *element, parts)?;
         return Some(["{".repeat(shape.len()), first, "}".repeat(shape.len())].concat());
     }
-    let Some(definition) = ctx.get::<Struct>(ty) else {
+    let Some(definition) = ctx.record(ty) else {
         let is_unknown = ctx.get(ty).is_some_and(|Opaque(text)| !is_scalar(text));
         return Some(if is_unknown || ctx.is::<Vector>(ty) { "{0}" } else { "0" }.into());
     };
-    let fields = definition.fields()?.iter().filter(|field| !ctx.is::<UnsizedArray>(field.ty));
+    // Only the header that defines a type knows the order of its fields.
+    let count = match definition.definer() {
+        Definer::Module if definition.is_union() => 1,
+        Definer::Module => usize::MAX,
+        _ => 0,
+    };
+    let fields =
+        definition.fields()?.iter().take(count).filter(|field| !ctx.is::<UnsizedArray>(field.ty));
     let fields = fields.map(|field| written_out(ctx, field.ty, parts));
     let list = fields.collect::<Option<Vec<_>>>()?.join(", ");
     Some(format!("{{{}}}", if list.is_empty() { "0" } else { &list }))

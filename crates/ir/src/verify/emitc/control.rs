@@ -6,6 +6,7 @@ use super::super::check::{Attributes, OpCheck, Rule, ensure};
 use super::super::core;
 use super::operators::is_integer_like;
 use crate::ops::emitc::{self, EmitCFamily as F};
+use crate::types::emitc::LValue;
 use crate::{Block, Body, Context, Family, Op, Type, Value, key};
 
 const INTEGER: &str = "integer, index or opaque type supported by EmitC";
@@ -132,7 +133,7 @@ fn expression(check: &OpCheck) -> Rule {
     ensure!(body.defining_op(yielded).is_some(), "yielded value has no defining op");
     ensure!(body.ty(yielded) == check.result(), "requires yielded type to match return type");
     expression_tree(body, block)?;
-    super::supported_results(check)
+    if check.ctx.is::<LValue>(check.result()) { Ok(()) } else { super::supported_results(check) }
 }
 
 /// The ops of `block` make one C expression of its arguments.
@@ -164,7 +165,7 @@ fn expression_tree(body: &Body, block: Block) -> Rule {
 fn is_expression_part(body: &Body, op: Op) -> bool {
     use F::*;
     let Family::EmitC(family) = body.kind(op).family() else { return false };
-    !matches!(family, Variable | Verbatim | Include | Assign(_))
+    !matches!(family, Variable | CompoundLiteral | Verbatim | Include | Assign(_))
         && body.regions(op).is_empty()
         && !body.kind(op).is_terminator()
 }

@@ -3,6 +3,7 @@
 //! They are LLVM's, widened to the types of the dialect `c`, and narrowed where LLVM accepts an
 //! op that is valid neither as C nor as C++, such as `&` on floats.
 
+mod compound;
 mod control;
 pub(super) mod items;
 mod operators;
@@ -23,6 +24,7 @@ pub(super) fn op(check: &OpCheck, family: F) -> Rule {
         F::Include => check.counts(0, 0).and_then(|()| items::include(check)),
         F::Verbatim => verbatim(check),
         F::Constant => constant(check),
+        F::CompoundLiteral => compound::op(check),
         F::Literal => {
             check.counts(0, 1)?;
             ensure!(!check.string(key::VALUE)?.is_empty(), "value must not be empty");

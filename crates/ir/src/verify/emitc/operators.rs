@@ -4,7 +4,7 @@ use super::super::check::{Attributes, OpCheck, Rule, ensure};
 use super::super::core;
 use crate::ops::emitc::{self, EmitCFamily as F};
 use crate::types::builtin::{Function, Integer, Tensor, Tuple, Vector};
-use crate::types::c::{Atomic, Struct, Undefined};
+use crate::types::c::{Atomic, Undefined};
 use crate::types::emitc::Array;
 use crate::{Context, Type, key};
 
@@ -30,7 +30,7 @@ impl Class {
             ty if ctx.is_integer(ty) => Self::Integer,
             ty if ctx.pointee(ty).is_some() || ctx.is::<Function>(ty) => Self::Pointer,
             ty if ctx.is::<Array>(ty) => Self::Array,
-            ty if ctx.is::<Struct>(ty) => Self::Struct,
+            ty if ctx.record(ty).is_some() => Self::Struct,
             ty if ctx.is::<Vector>(ty) => Self::Vector,
             ty if ctx.is::<Tensor>(ty) || ctx.is::<Tuple>(ty) => Self::Template,
             ty => ctx.get::<Atomic>(ty).map_or(Self::Opaque, |atomic| Self::of(ctx, atomic.0)),
@@ -162,7 +162,7 @@ fn moved_pointer(check: &OpCheck, pointer: Type) -> Rule {
 /// `pointer` points to something that has a size.
 pub(super) fn steps_over_objects(ctx: &Context, pointer: Type) -> Rule {
     let pointee = ctx.pointee(pointer).map_or(Type::NONE, |it| ctx.unqualified(it));
-    let has_size = match ctx.get::<Struct>(pointee) {
+    let has_size = match ctx.record(pointee) {
         Some(definition) => definition.fields().is_some(),
         None => !is_void(ctx, pointee) && ctx.is_sized(pointee) && !ctx.is::<Undefined>(pointee),
     };

@@ -4,7 +4,7 @@ use super::super::check::{Attributes, OpCheck, Rule, ensure};
 use super::operators::{Class, is_integer_like, steps_over_objects};
 use crate::ops::emitc::{self, EmitCFamily as F};
 use crate::types::CForm;
-use crate::types::c::{Struct, UnsizedArray};
+use crate::types::c::UnsizedArray;
 use crate::types::emitc::{Array, LValue};
 use crate::{Context, Def, Effect, Language, Type, Value, key};
 
@@ -227,14 +227,14 @@ fn member(check: &OpCheck, through_pointer: bool) -> Rule {
         true => place_result(check)?,
         false => super::supported_results(check).map(|()| check.result())?,
     };
-    let Some(definition) = ctx.get::<Struct>(ctx.unqualified(owner)) else { return Ok(()) };
-    let tag = &definition.name;
-    ensure!(definition.fields().is_some(), "uses struct '{tag}', which is not defined");
+    let Some(definition) = ctx.record(ctx.unqualified(owner)) else { return Ok(()) };
+    let (keyword, tag) = (definition.keyword(), &definition.name);
+    ensure!(definition.fields().is_some(), "uses {keyword} '{tag}', which is not defined");
     let field = definition.field(name);
-    let field = field.ok_or_else(|| format!("struct '{tag}' has no field '{name}'"))?;
+    let field = field.ok_or_else(|| format!("{keyword} '{tag}' has no field '{name}'"))?;
     ensure!(
         seen_as(ctx, field.ty, held),
-        "field '{name}' of struct '{tag}' has type '{}', not '{}'",
+        "field '{name}' of {keyword} '{tag}' has type '{}', not '{}'",
         check.show(field.ty),
         check.show(held)
     );

@@ -1,35 +1,22 @@
 //! Prints the statements of a function, and names its variables as they are declared.
 
-mod expr;
-
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
-use plainc_ir::{Body, Op};
+use plainc_ir::{Body, Loc, Op};
 use rustc_hash::FxHashMap;
 
 use super::build::Builder;
 use super::operator::{Operator, Precedence};
 use super::tree::{Case, Expr, If, Kind, Label, List, Loop, Stmt, StmtKind, Tree, Var};
+use super::writer::Writer;
 use crate::lines::Lines;
 use crate::names::locals::{self, Namer};
 use crate::needs::Needs;
-use crate::text;
+use crate::shared::Shared;
+use crate::text::{self, INDENT};
 use crate::types::Class;
-use crate::unit::Shared;
-use expr::Writer;
-
-/// How far each level of statements is indented.
-pub(crate) const INDENT: usize = 2;
-
-/// The text of an expression that mentions no variable.
-pub(super) fn closed_expression(shared: &Shared, builder: &mut Builder, expr: Expr) -> String {
-    let mut writer =
-        Writer::new(&builder.tree, builder.types, &shared.symbols, shared.options.language);
-    writer.expr(expr);
-    builder.needs.extend(&writer.needs);
-    writer.out
-}
 
 pub(super) struct Printer<'p> {
     writer: Writer<'p>,
@@ -40,14 +27,16 @@ pub(super) struct Printer<'p> {
     labels: FxHashMap<Label, String>,
     lines: Option<Lines<'p>>,
     indent: usize,
+    keeps_names: bool,
 }
 
 impl<'p> Printer<'p> {
-    /// A printer for `stmts`, the body of a function whose head is at column `indent`.
+    /// A printer for `stmts`, the body of a function whose head is from `loc` and at column `indent`.
     pub(super) fn new(
         shared: &'p Shared<'p>,
         builder: &'p Builder,
         stmts: &[Stmt],
+        loc: Loc,
         indent: usize,
     ) -> Self {
         let language = shared.options.language;
@@ -63,7 +52,8 @@ impl<'p> Printer<'p> {
             body: builder.plan.body,
             needs: &builder.needs,
             labels,
-            lines: Lines::new(shared),
+            lines: Lines::new(shared).map(|lines| lines.after(loc)),
+            keeps_names: builder.plan.keeps_names,
             indent,
         }
     }
@@ -73,11 +63,17 @@ impl<'p> Printer<'p> {
         let start = self.writer.names.len();
         let hint = self.writer.tree.vars[var].hint;
         let numbered = hint.filter(|hint| hint.starts_with("arg") && text::is_identifier(hint));
-        let stem = hint.and_then(locals::stem).or(numbered.map(Into::into));
+        let stem = self.stem(var).or(numbered.map(Into::into));
         self.namer
             .named(&mut self.writer.names, &stem.unwrap_or_else(|| format!("arg{index}").into()));
         self.writer.name_ranges[var.index()] = start as u32..self.writer.names.len() as u32;
         self.writer.names[start..].to_owned()
+    }
+
+    /// What the name of `var` starts with, if its hint is worth keeping.
+    fn stem(&self, var: Var) -> Option<Cow<'p, str>> {
+        let hint = self.writer.tree.vars[var].hint?;
+        if self.keeps_names { locals::exact(hint) } else { locals::stem(hint) }
     }
 
     /// The text of the body after its opening brace, and what it needs.
@@ -93,17 +89,22 @@ impl<'p> Printer<'p> {
         (self.writer.out, needs)
     }
 
+    /// Starts a line that belongs with the one before.
     fn begin(&mut self) {
-        self.writer.breaks.start(&self.writer.out);
-        text::spaces(&mut self.writer.out, self.indent);
+        self.begin_from(Loc::UNKNOWN);
     }
 
     /// Starts a line that belongs to `op`.
     fn begin_at(&mut self, op: Op) {
+        self.begin_from(self.body.loc(op));
+    }
+
+    fn begin_from(&mut self, loc: Loc) {
         if let Some(lines) = &mut self.lines {
-            lines.mark(&mut self.writer.out, self.body.loc(op));
+            lines.mark(&mut self.writer.out, loc);
         }
-        self.begin();
+        self.writer.breaks.start(&self.writer.out);
+        text::spaces(&mut self.writer.out, self.indent);
     }
 
     fn end(&mut self, last: &str) {
@@ -141,10 +142,11 @@ impl<'p> Printer<'p> {
     }
 
     fn label(&mut self, label: Label, next: Option<&Stmt>) {
-        use StmtKind::{Comment, Declare, Verbatim};
+        use StmtKind::{Comment, Declare, LoopPragma, Verbatim};
         // In C99 a label belongs to a statement, which a declaration is not.
-        let is_alone =
-            next.is_none_or(|next| matches!(next.kind, Declare(..) | Verbatim(..) | Comment(_)));
+        let is_alone = next.is_none_or(|next| {
+            matches!(next.kind, Declare(..) | Verbatim(..) | LoopPragma(_) | Comment(_))
+        });
         text::spaces(&mut self.writer.out, self.indent - INDENT);
         self.writer
             .out
@@ -161,7 +163,7 @@ impl<'p> Printer<'p> {
             );
         }
         self.begin_at(stmt.op);
-        if let StmtKind::Verbatim(pieces) = stmt.kind {
+        if let StmtKind::Verbatim(pieces) | StmtKind::LoopPragma(pieces) = stmt.kind {
             return self.verbatim(pieces);
         }
         self.clause(&stmt.kind);
@@ -176,7 +178,11 @@ impl<'p> Printer<'p> {
         match *kind {
             StmtKind::Declare(var, value) => {
                 self.declarator(var);
-                value.into_iter().for_each(|value| self.assigned(None, value));
+                match value.map(|value| (value, self.writer.tree[value].kind)) {
+                    Some((_, Kind::Compound(items))) => self.writer.list(" = {", items, "}"),
+                    Some((value, _)) => self.assigned(None, value),
+                    None => {}
+                }
             }
             StmtKind::Set(var, value) => {
                 self.writer.name(var.index());
@@ -201,9 +207,10 @@ impl<'p> Printer<'p> {
     }
 
     fn declarator(&mut self, var: Var) {
+        let stem = self.stem(var);
         let (variable, writer) = (&self.writer.tree.vars[var], &mut self.writer);
         let start = writer.names.len() as u32;
-        match variable.hint.and_then(locals::stem) {
+        match stem {
             Some(stem) => self.namer.named(&mut writer.names, &stem),
             None if variable.is_counter => self.namer.counter(&mut writer.names),
             None => self.namer.temporary(&mut writer.names),

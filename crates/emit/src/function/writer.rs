@@ -150,6 +150,10 @@ impl<'p> Writer<'p> {
                 self.cast(node.ty);
                 self.list("{", items, "}");
             }
+            Kind::Designated(part, value) => {
+                self.out.extend([&tree.texts[part], " = "]);
+                self.expr(value);
+            }
         }
         self.level -= 1;
     }
@@ -248,7 +252,7 @@ impl<'p> Writer<'p> {
         self.out.push(')');
     }
 
-    fn list(&mut self, open: &str, items: List, close: &str) {
+    pub(super) fn list(&mut self, open: &str, items: List, close: &str) {
         self.text(open);
         for (index, &item) in self.tree.items(items).iter().enumerate() {
             if index > 0 {

@@ -2,17 +2,8 @@
 
 use plainc_ir::{Context, Item, Type};
 
+use crate::names::library::Prototype;
 use crate::types::{Class, Types};
-
-/// A result and its parameters, as in `r(ri)`: `v` is void, `i` int, `l` long or a size, `q` long
-/// long, `f` float, `d` double, `r` the float that the name's suffix says, `p` a pointer, `s` a
-/// struct, `x` anything, and `.` any more arguments.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Prototype {
-    pub(super) letters: &'static str,
-    /// What `r` stands for.
-    pub(super) real: char,
-}
 
 impl Prototype {
     /// Whether a call of the library's function can stand for one of `item`, with no value lost.
