@@ -1,7 +1,7 @@
 //! Calls generated C on arrays, on this machine or on an emulated Cortex-M4, and measures the call.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -16,6 +16,19 @@ pub const ARM_GCC: &str = "arm-none-eabi-gcc";
 /// The flags that choose a Cortex-M4 with its floating-point unit.
 pub const CORTEX_M4: [&str; 4] =
     ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"];
+
+/// The flags that link a program for [`qemu`]. One of its files must include [`STARTUP`].
+pub const IMAGE: [&str; 2] = ["--specs=rdimon.specs", "-Wl,--section-start=.vectors=0"];
+
+pub const STARTUP: &str = include_str!("driver/startup.h");
+
+/// The command that runs `image` on a Cortex-M4 whose clock counts instructions.
+pub fn qemu(image: &Path) -> Result<Command> {
+    let mut qemu = tools::peer("qemu-system-arm")?;
+    qemu.args(["-M", "mps2-an386", "-icount", "shift=0", "-nographic", "-semihosting"]);
+    qemu.arg("-kernel").arg(image);
+    Ok(qemu)
+}
 
 /// A folder that holds a `main.c`, and the arrays that it reads.
 pub struct Driver {
@@ -42,6 +55,7 @@ impl Driver {
         fs::write(driver.path("main.c"), include_str!("driver/main.c"))?;
         fs::write(driver.path("host.h"), include_str!("driver/host.h"))?;
         fs::write(driver.path("cortex_m4.h"), include_str!("driver/cortex_m4.h"))?;
+        fs::write(driver.path("startup.h"), STARTUP)?;
         fs::write(driver.path("call.h"), format!("{call}\n#define ARRAYS {}\n", arrays.len()))?;
         for (index, array) in arrays.iter().enumerate() {
             fs::write(driver.path(&format!("{index}.in")), array)?;
@@ -82,11 +96,9 @@ impl Driver {
     /// Links `NAME.o`, which is for the Cortex-M4, with the driver, and makes one call under qemu.
     pub fn emulate(&self, name: &str) -> Result<Called<Emulated>> {
         let mut gcc = self.tool(ARM_GCC)?;
-        gcc.args(CORTEX_M4).args(["--specs=rdimon.specs", "-Wl,--section-start=.vectors=0"]);
+        gcc.args(CORTEX_M4).args(IMAGE);
         gcc.args(["-O1", "main.c", &format!("{name}.o"), "-lm", "-o", name]).succeed()?;
-        let mut qemu = self.tool("qemu-system-arm")?;
-        qemu.args(["-M", "mps2-an386", "-icount", "shift=0", "-nographic", "-semihosting"]);
-        let printed = qemu.args(["-kernel", name]).succeed()?;
+        let printed = qemu(name.as_ref())?.current_dir(&self.dir).succeed()?;
         let (instructions, stack) =
             printed.trim().split_once(' ').context("no cost was printed")?;
         let cost = Emulated { instructions: instructions.parse()?, stack_bytes: stack.parse()? };

@@ -1,17 +1,16 @@
 //! Translates a batch of programs, builds and runs the C, and says what went wrong.
 
-use std::panic::catch_unwind;
 use std::path::Path;
-use std::process::Command;
 use std::{fs, slice};
 
 use anyhow::Result;
 
 use super::config::Config;
 use super::eval::Expected;
-use super::model::{Dialect, Program, Window, commas};
+use super::model::{Dialect, Program, Window};
 use super::print;
 use crate::process::Run;
+use crate::{driver, tools};
 
 /// A program and what it must do.
 pub type Case = (Program, Expected);
@@ -35,15 +34,16 @@ pub fn text(cases: &[Case]) -> String {
 pub fn check(cases: &[Case], config: &Config) -> Result<Vec<Failure>> {
     let all: Vec<usize> = (0..cases.len()).collect();
     let folder = tempfile::tempdir()?;
+    let translate = |which: &[usize]| translate(folder.path(), cases, which, config);
     let build_and_run =
         |which: &[usize], c: &str| build_and_run(folder.path(), cases, which, c, config);
-    let whole = match translate(cases, &all, config) {
+    let whole = match translate(&all)? {
         Ok(c) => return build_and_run(&all, &c),
         Err(failure) => failure,
     };
     let (mut failures, mut rest) = (Vec::new(), Vec::new());
     for case in all {
-        match translate(cases, slice::from_ref(&case), config) {
+        match translate(slice::from_ref(&case))? {
             Ok(_) => rest.push(case),
             Err(failure) => failures.push(Failure { case: Some(case), ..failure }),
         }
@@ -51,7 +51,7 @@ pub fn check(cases: &[Case], config: &Config) -> Result<Vec<Failure>> {
     if failures.is_empty() {
         failures.push(whole);
     } else if !rest.is_empty() {
-        match translate(cases, &rest, config) {
+        match translate(&rest)? {
             Ok(c) => failures.extend(build_and_run(&rest, &c)?),
             Err(failure) => failures.push(failure),
         }
@@ -59,23 +59,29 @@ pub fn check(cases: &[Case], config: &Config) -> Result<Vec<Failure>> {
     Ok(failures)
 }
 
-/// The C for the cases `which`.
-pub fn translate(cases: &[Case], which: &[usize], config: &Config) -> Result<String, Failure> {
+/// The C for all of `cases`, if they translate.
+pub fn c_of(cases: &[Case], config: &Config) -> Result<Option<String>> {
+    let all = Vec::from_iter(0..cases.len());
+    Ok(translate(tempfile::tempdir()?.path(), cases, &all, config)?.ok())
+}
+
+/// The C for the cases `which`, which is left in `folder` too.
+fn translate(
+    folder: &Path,
+    cases: &[Case],
+    which: &[usize],
+    config: &Config,
+) -> Result<Result<String, Failure>> {
     let text = print::module(&which.iter().map(|&case| &cases[case].0).collect::<Vec<_>>());
-    let options = config.options(cases[0].0.dialect);
-    let detail =
-        match catch_unwind(|| plainc::translate("in.mlir", &text, &options).map(|c| c.source())) {
-            Ok(Ok(c)) => return Ok(c),
-            Ok(Err(diagnostics)) => format!("refused: {diagnostics}"),
-            Err(panic) => {
-                let message = panic.downcast_ref::<String>().map(String::as_str);
-                format!(
-                    "panic: {}",
-                    message.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default()
-                )
-            }
-        };
-    Err(Failure { case: None, symptom: symptom(detail.lines().next().unwrap_or_default()), detail })
+    fs::write(folder.join("in.mlir"), text)?;
+    let ran = (config.translator)(folder, &config.options(cases[0].0.dialect))?;
+    if ran.status.success() {
+        return tools::read(&folder.join("out.c")).map(Ok);
+    }
+    let detail = format!("{}\n{}", ran.stderr.trim(), ran.status);
+    // A panic's first line says only where it was.
+    let message = detail.lines().find(|line| !line.contains("panicked at")).unwrap_or_default();
+    Ok(Err(Failure { case: None, symptom: symptom(message), detail }))
 }
 
 /// `line` without the names and numbers that vary from one program to the next.
@@ -92,15 +98,27 @@ fn build_and_run(
     c: &str,
     config: &Config,
 ) -> Result<Vec<Failure>> {
-    let (prefix, mode) = match cases[0].0.dialect {
-        Dialect::Vm => ("fuzz_", "VM"),
-        Dialect::EmitC => ("", "DIGEST uint64_t"),
-        Dialect::Upstream => ("", "DIGEST int64_t"),
+    let functions = include_str!("host/functions.h");
+    let (prefix, calls, macros) = match cases[0].0.dialect {
+        Dialect::Vm => ("fuzz_", include_str!("host/vm.h"), ""),
+        Dialect::EmitC => ("", functions, "#define DIGEST uint64_t"),
+        Dialect::Upstream => ("", functions, "#define DIGEST int64_t"),
+        Dialect::Tensor => ("fuzz_", functions, "#define DIGEST int64_t\n#define TENSORS"),
     };
-    let entries = commas(which.iter().map(|&case| format!("{prefix}p{}", cases[case].0.seed)));
-    fs::write(folder.join("programs.h"), format!("#define {mode}\n#define PROGRAMS {entries}\n"))?;
-    fs::write(folder.join("out.c"), c)?;
-    fs::write(folder.join("host.c"), include_str!("host.c"))?;
+    let entries = String::from_iter(which.iter().map(|&case| {
+        let entry = format!("{prefix}p{}", cases[case].0.seed);
+        let hook = Some(format!("{entry}_hook")).filter(|hook| c.contains(hook));
+        format!(" X({entry}, {})", hook.as_deref().unwrap_or("NULL"))
+    }));
+    for (name, text) in [
+        ("programs.h", &*format!("{macros}\n#define PROGRAMS(X){entries}\n")),
+        ("calls.h", calls),
+        ("opaque.h", include_str!("host/opaque.h")),
+        ("startup.h", driver::STARTUP),
+        ("host.c", include_str!("host/main.c")),
+    ] {
+        fs::write(folder.join(name), text)?;
+    }
     let mut compiler = config.compiler();
     let built = compiler
         .args(["host.c", "-o", "host", "-lm"])
@@ -112,7 +130,7 @@ fn build_and_run(
         failures.push(Failure { case: None, symptom: "no build".into(), detail: built.stderr });
     }
     if built.status.success() {
-        failures.extend(run(folder, cases, which)?);
+        failures.extend(run(folder, cases, which, config)?);
     }
     Ok(failures)
 }
@@ -140,12 +158,12 @@ fn complaints(stderr: &str, c: &str, cases: &[Case]) -> Vec<Failure> {
 }
 
 /// Runs the host, and starts it again after each program that ends it.
-fn run(folder: &Path, cases: &[Case], which: &[usize]) -> Result<Vec<Failure>> {
+fn run(folder: &Path, cases: &[Case], which: &[usize], config: &Config) -> Result<Vec<Failure>> {
     let (mut failures, mut next) = (Vec::new(), 0);
     while next < which.len() {
         let calls = (next..which.len()).flat_map(|place| encode(place, &cases[which[place]].0));
         fs::write(folder.join("calls"), calls.collect::<Vec<u8>>())?;
-        let ran = Command::new(folder.join("host")).current_dir(folder).finish()?;
+        let ran = config.runner(&folder.join("host"))?.current_dir(folder).finish()?;
         let mut lines = ran.stdout.lines();
         let mut finished = 0;
         for &case in &which[next..] {
@@ -179,11 +197,12 @@ fn run(folder: &Path, cases: &[Case], which: &[usize]) -> Result<Vec<Failure>> {
     Ok(failures)
 }
 
-/// A program's memory and calls, as `host.c` reads them.
+/// A program's memory and calls, as `host/main.c` reads them.
 fn encode(place: usize, program: &Program) -> Vec<u8> {
     let word = |word: usize| (word as u64).to_ne_bytes();
     let mut bytes = [place, program.memory.len(), program.calls.len()].map(word).concat();
     bytes.extend(&program.memory);
+    let outputs = program.output_sizes();
     for call in &program.calls {
         bytes.extend(call.numbers.iter().flat_map(|number| number.bits.to_ne_bytes()));
         for window in call.windows {
@@ -196,6 +215,7 @@ fn encode(place: usize, program: &Program) -> Vec<u8> {
             };
             bytes.extend(words.map(word).concat());
         }
+        bytes.extend([0, 1].map(|output| word(outputs.get(output).copied().unwrap_or(0))).concat());
     }
     bytes
 }

@@ -10,9 +10,9 @@ mod generate;
 mod harness;
 mod model;
 mod number;
-
 mod print;
 mod rules;
+mod tensor;
 #[cfg(test)]
 mod tests;
 
@@ -22,8 +22,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
-use config::{CONFIGS, Config, TCC};
+use config::{CONFIGS, Config, EVERY_BATCH, TCC};
 use generate::{Kind, generate};
 use harness::{Case, Failure, WRONG_RESULT, text};
 use rayon::prelude::*;
@@ -39,16 +40,16 @@ pub struct Args {
     /// The seed of the first program. The others follow it.
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// The kinds of program, which take turns batch by batch.
-    #[arg(long, value_delimiter = ',', default_value = "vm,nest,range,emitc,upstream")]
+    /// The kinds of program, which take turns batch by batch [default: all].
+    #[arg(long, value_delimiter = ',')]
     kind: Vec<Kind>,
     /// Use these configurations in turn, and no others.
     #[arg(long, value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(CONFIGS.iter().map(|config| config.name)))]
     config: Vec<String>,
-    /// How many programs share a C file.
-    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u64).range(1..))]
-    batch: u64,
+    /// How many programs share a C file [default: from 4 to 200, by kind].
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
+    batch: Option<u64>,
     /// How many smaller programs to try for each failure that is kept.
     #[arg(long, default_value_t = 400)]
     shrink: u32,
@@ -67,69 +68,78 @@ pub struct Args {
 struct Batch {
     kind: Kind,
     seeds: Range<u64>,
-    config: &'static Config,
+    configs: Vec<&'static Config>,
 }
 
 /// What a batch came to.
 struct Outcome {
     calls: usize,
     errors: usize,
-    failures: Vec<Failure>,
+    failures: Vec<(&'static Config, Failure)>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let batches = batches(args);
+    let batches = batches(args)?;
     if args.print {
         let modules: Vec<String> = batches.iter().map(|batch| text(&batch.cases())).collect();
         print!("{}", modules.join("// -----\n"));
         return Ok(());
     }
-    // A panic in plainc is reported as a failure, with its message.
-    let hook = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if panic.location().is_none_or(|place| place.file().starts_with("xtask")) {
-            hook(panic);
-        }
-    }));
+    tools::plainc()?;
     let outcomes = batches.par_iter().map(Batch::run).collect::<Result<Vec<_>>>()?;
     summarise(&batches, &outcomes);
 
-    let mut by_symptom: BTreeMap<_, Vec<(&Batch, &Failure)>> = BTreeMap::new();
+    let mut by_symptom: BTreeMap<_, Vec<(&Batch, &Config, &Failure)>> = BTreeMap::new();
     for (batch, outcome) in batches.iter().zip(&outcomes) {
-        for failure in &outcome.failures {
-            by_symptom.entry((batch.kind, &failure.symptom)).or_default().push((batch, failure));
+        for (config, failure) in &outcome.failures {
+            by_symptom
+                .entry((batch.kind, &failure.symptom))
+                .or_default()
+                .push((batch, config, failure));
         }
     }
     let folder =
         args.out.clone().map_or_else(|| tools::target_dir().map(|dir| dir.join("fuzz")), Ok)?;
     for ((kind, symptom), found) in &mut by_symptom {
-        found.dedup_by_key(|(batch, failure)| (batch.seeds.start, failure.case));
+        found.dedup_by_key(|(batch, _, failure)| (batch.seeds.start, failure.case));
         println!("\n{kind}: {symptom} ({} programs)", found.len());
-        for (batch, failure) in found.iter().take(args.keep) {
-            println!("  {}", keep(batch, failure, args.shrink, &folder)?.display());
+        for (batch, config, failure) in found.iter().take(args.keep) {
+            println!("  {}", keep(batch, config, failure, args.shrink, &folder)?.display());
         }
     }
     ensure!(by_symptom.is_empty(), "some programs failed");
     Ok(())
 }
 
-/// The kinds take turns, and each kind goes through the configurations in rotation.
-fn batches(args: &Args) -> Vec<Batch> {
+/// The kinds take turns, and each kind goes through the configurations that suit it in rotation.
+fn batches(args: &Args) -> Result<Vec<Batch>> {
+    let kinds = if args.kind.is_empty() { Kind::value_variants() } else { &args.kind };
+    let mut rotations: Vec<_> = kinds.iter().map(|&kind| (kind, rotation(args, kind))).collect();
+    rotations.retain(|(_, rotation)| !rotation.is_empty());
+    ensure!(!rotations.is_empty(), "none of these configurations is for these kinds");
+    let (mut batches, mut first, end) =
+        (Vec::new(), args.seed, args.seed.saturating_add(args.count));
+    while first < end {
+        let (kind, rotation) = &rotations[batches.len() % rotations.len()];
+        let is_added =
+            |it: &&Config| it.share == EVERY_BATCH && it.suits(*kind) && args.config.is_empty();
+        let mut configs = vec![rotation[batches.len() / rotations.len() % rotation.len()]];
+        configs.extend(CONFIGS.iter().filter(is_added));
+        let seeds = first..end.min(first.saturating_add(args.batch.unwrap_or(kind.batch())));
+        first = seeds.end;
+        batches.push(Batch { kind: *kind, seeds, configs });
+    }
+    Ok(batches)
+}
+
+fn rotation(args: &Args, kind: Kind) -> Vec<&'static Config> {
     let share = |config: &Config| match &args.config[..] {
+        _ if !config.suits(kind) => 0,
         [] => config.share,
         names => names.iter().filter(|name| *name == config.name).count(),
     };
     let rounds = 0..CONFIGS.iter().map(share).max().unwrap_or(0);
-    let rotation: Vec<&Config> = rounds
-        .flat_map(|round| CONFIGS.iter().filter(move |config| round < share(config)))
-        .collect();
-    let end = args.seed.saturating_add(args.count);
-    let batch = |(index, first): (usize, u64)| Batch {
-        kind: args.kind[index % args.kind.len()],
-        seeds: first..end.min(first.saturating_add(args.batch)),
-        config: rotation[index / args.kind.len() % rotation.len()],
-    };
-    (args.seed..end).step_by(args.batch as usize).enumerate().map(batch).collect()
+    rounds.flat_map(|round| CONFIGS.iter().filter(move |config| round < share(config))).collect()
 }
 
 impl Batch {
@@ -138,61 +148,77 @@ impl Batch {
     }
 
     fn run(&self) -> Result<Outcome> {
-        let cases = self.cases();
+        let (cases, mut failures) = (self.cases(), Vec::new());
+        for &config in &self.configs {
+            failures.extend(
+                harness::check(&cases, config)?.into_iter().map(|failure| (config, failure)),
+            );
+        }
         Ok(Outcome {
             calls: cases.iter().map(|(_, expected)| expected.lines.len()).sum(),
             errors: cases.iter().map(|(_, expected)| expected.errors).sum(),
-            failures: harness::check(&cases, self.config)?,
+            failures,
         })
     }
 }
 
+/// Prints a row for each configuration, then for each kind, and then for all.
 fn summarise(batches: &[Batch], outcomes: &[Outcome]) {
-    let mut table =
-        Table::new(&["Configuration", "Programs", "Calls", "Error statuses", "Failures"]);
-    for name in CONFIGS.iter().map(|config| config.name).chain(["all"]) {
-        let own = batches
-            .iter()
-            .zip(outcomes)
-            .filter(|(batch, _)| [batch.config.name, "all"].contains(&name));
-        let totals = own.fold([0; 4], |totals, (batch, outcome)| {
-            let more = [
-                batch.seeds.clone().count(),
-                outcome.calls,
-                outcome.errors,
-                outcome.failures.len(),
-            ];
-            std::array::from_fn(|column| totals[column] + more[column])
-        });
-        if totals[0] > 0 {
-            table.row([name.to_owned()].into_iter().chain(totals.map(|total| total.to_string())));
+    let mut table = Table::new(&["", "Programs", "Calls", "Error statuses", "Failures"]);
+    let mut row = |name: String, counts: &dyn Fn(&Batch, &Config) -> bool| {
+        let mut totals = [0; 4];
+        for (batch, outcome) in batches.iter().zip(outcomes) {
+            if batch.configs.iter().any(|config| counts(batch, config)) {
+                let failures = outcome.failures.iter().filter(|(config, _)| counts(batch, config));
+                let more =
+                    [batch.seeds.clone().count(), outcome.calls, outcome.errors, failures.count()];
+                totals = std::array::from_fn(|column| totals[column] + more[column]);
+            }
         }
+        if totals[0] > 0 {
+            table.row([name].into_iter().chain(totals.map(|total| total.to_string())));
+        }
+    };
+    for name in CONFIGS.iter().map(|config| config.name) {
+        row(format!("--config {name}"), &|_, config| config.name == name);
     }
+    for &kind in Kind::value_variants() {
+        row(format!("--kind {kind}"), &|batch, _| batch.kind == kind);
+    }
+    row("all".into(), &|_, _| true);
     print!("{table}");
 }
 
 /// Shrinks a failure, and writes it to a file with its C beside it. One that no program shows
 /// alone is kept as its whole batch.
-fn keep(batch: &Batch, failure: &Failure, attempts: u32, folder: &Path) -> Result<PathBuf> {
+fn keep(
+    batch: &Batch,
+    config: &Config,
+    failure: &Failure,
+    attempts: u32,
+    folder: &Path,
+) -> Result<PathBuf> {
     let again = |case: &Case, config: &Config| {
         let failures = harness::check(std::slice::from_ref(case), config).unwrap_or_default();
         failures.into_iter().find(|other| other.symptom == failure.symptom)
     };
     let alone = failure.case.map(|case| generate(batch.kind, batch.seeds.start + case as u64));
-    let (cases, detail) = match alone.filter(|case| again(case, batch.config).is_some()) {
+    let (cases, detail) = match alone.filter(|case| again(case, config).is_some()) {
         Some(case) => {
-            let quick = failure.symptom == WRONG_RESULT && again(&case, &TCC).is_some();
-            let config = if quick { &TCC } else { batch.config };
+            let quick = failure.symptom == WRONG_RESULT
+                && TCC.suits(batch.kind)
+                && again(&case, &TCC).is_some();
+            let config = if quick { &TCC } else { config };
             let small = edit::shrink(case, attempts, |case| again(case, config).is_some());
             let detail = again(&small, config).map(|failure| failure.detail);
             (vec![small], detail.unwrap_or_default())
         }
         None => (batch.cases(), failure.detail.clone()),
     };
-    let (kind, seed, config) = (batch.kind, cases[0].0.seed, batch.config.name);
+    let (kind, seed, count) = (batch.kind, cases[0].0.seed, cases.len());
     let mut notes = format!(
-        "cargo xtask fuzz --kind {kind} --seed {seed} --count {} --config {config}\n",
-        cases.len()
+        "cargo xtask fuzz --kind {kind} --seed {seed} --count {count} --batch {count} --config {}\n",
+        config.name
     );
     notes += &format!("{}\n{}\n", failure.symptom, detail.trim_end());
     for call in cases[0].0.calls.iter().filter(|_| cases.len() == 1) {
@@ -203,7 +229,7 @@ fn keep(batch: &Batch, failure: &Failure, attempts: u32, folder: &Path) -> Resul
     let path = folder.join(format!("{kind}-{seed}-{slug}.mlir"));
     fs::create_dir_all(folder)?;
     fs::write(&path, comments + &text(&cases))?;
-    if let Ok(c) = harness::translate(&cases, &Vec::from_iter(0..cases.len()), batch.config) {
+    if let Some(c) = harness::c_of(&cases, config)? {
         fs::write(path.with_extension("c"), c)?;
     }
     Ok(path)

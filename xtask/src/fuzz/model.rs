@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::number::{F32, F64, I32, I64, Number, Scalar};
+use super::tensor::{Tensor, TensorType};
 
 /// A value's place in [`Program::types`].
 pub type Id = usize;
@@ -19,6 +20,8 @@ pub enum Dialect {
     Vm,
     EmitC,
     Upstream,
+    /// The upstream dialects, where the entry takes and returns tensors.
+    Tensor,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +34,9 @@ pub enum Type {
     /// An EmitC array, or an lvalue if it has no dimensions.
     Place(Scalar, Vec<i64>),
     MemRef(MemRef),
+    Tensor(TensorType),
+    /// A type that only its own generator picks, as MLIR spells it.
+    Opaque(String),
 }
 
 /// What a VM list holds.
@@ -64,11 +70,21 @@ pub enum Stop {
 /// A pure function of numbers.
 pub type Meaning = Arc<dyn Fn(&[Number]) -> Result<Number, Stop> + Send + Sync>;
 
+/// A pure function of tensors.
+pub type TensorMeaning = Arc<dyn Fn(&[&Tensor]) -> Result<Tensor, Stop> + Send + Sync>;
+
+/// The results of an op's affine maps, given their operands.
+pub type AffineMeaning = Arc<dyn Fn(&[i128]) -> Vec<i128> + Send + Sync>;
+
 /// What an op does. Operands are in the order that MLIR prints them.
 #[derive(Clone)]
 pub enum Action {
     Constant(Number),
     Compute(Meaning),
+    /// A number counts as a tensor of rank 0.
+    Tensor(TensorMeaning),
+    /// The other action, with the map's results in the place of the operands of type `index`.
+    Affine(AffineMeaning, Box<Action>),
     /// Gives its operands back.
     Same,
     /// A condition, then two values of any type.
@@ -76,8 +92,10 @@ pub enum Action {
     /// An index, a default, then the values to choose from.
     Choose,
     Call(usize),
-    /// The host's `note`, which records its argument.
+    /// The host's `note`, which records its operand if that is a number, and otherwise 0.
     Note,
+    /// Makes a C++ object that holds that number. It is noted now, and again when its block ends.
+    Construct,
     Global(usize),
     SetGlobal(usize),
     /// Fails with this status if the operand is not zero.
@@ -153,7 +171,7 @@ pub enum MemoryAction {
 #[derive(Clone)]
 pub struct Op {
     /// MLIR text, in which `$0` is an operand, `$=` the results, `$r0` one of them, `$t` the stem
-    /// of a local name, `$e0` an edge, `$g0` a region, `$h0` a region with its entry block's
+    /// of a local name, `$o` the ordinal of the op's ref global, `$e0` an edge, `$g0` a region, `$h0` a region with its entry block's
     /// label, and `$p0` a parameter of the first region.
     pub syntax: String,
     pub action: Action,
@@ -224,6 +242,8 @@ pub struct Call {
 pub struct Program {
     pub seed: u64,
     pub dialect: Dialect,
+    /// Text that its module must start with.
+    pub preamble: &'static str,
     pub types: Vec<Type>,
     pub globals: Vec<Global>,
     pub functions: Vec<Function>,
@@ -260,7 +280,7 @@ impl Dialect {
             Self::EmitC => {
                 format!("\"emitc.constant\"() <{{value = {number} : {ty}}}> : () -> {ty}")
             }
-            Self::Upstream => format!("arith.constant {number} : {ty}"),
+            Self::Upstream | Self::Tensor => format!("arith.constant {number} : {ty}"),
         };
         Op::new(syntax, Action::Constant(number), &[])
     }
@@ -276,6 +296,16 @@ impl Dialect {
 }
 
 impl Program {
+    /// The bytes of each tensor that the entry returns.
+    pub fn output_sizes(&self) -> Vec<usize> {
+        let mut last_ops = self.functions[0].body.iter().filter_map(|block| block.ops.last());
+        let returned = last_ops.find(|op| matches!(op.action, Action::Yield));
+        let types = returned.into_iter().flat_map(Op::inputs).map(|value| &self.types[value]);
+        types
+            .filter_map(|ty| if let Type::Tensor(ty) = ty { Some(ty.bytes()) } else { None })
+            .collect()
+    }
+
     /// Every op, each before those inside it.
     pub fn ops(&self) -> Vec<&Op> {
         self.functions.iter().flat_map(|function| ops_in(&function.body)).collect()
@@ -305,6 +335,12 @@ pub fn commas<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// The attribute that holds `numbers`, for any shape.
+pub fn dense(numbers: &[Number]) -> String {
+    let bytes = numbers.iter().flat_map(|number| number.bytes());
+    format!("dense<\"0x{}\">", String::from_iter(bytes.map(|byte| format!("{byte:02X}"))))
+}
+
 /// Sizes as they start a shaped type: `2x3x`.
 pub fn dimensions<T: fmt::Display>(sizes: impl IntoIterator<Item = T>) -> String {
     sizes.into_iter().map(|size| size.to_string() + "x").collect()
@@ -326,6 +362,8 @@ impl fmt::Display for Type {
                 write!(f, "!emitc.array<{}{element}>", dimensions(sizes))
             }
             Self::MemRef(memref) => memref.fmt(f),
+            Self::Tensor(tensor) => tensor.fmt(f),
+            Self::Opaque(text) => f.write_str(text),
         }
     }
 }

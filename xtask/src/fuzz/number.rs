@@ -11,6 +11,7 @@ pub enum Scalar {
     Int(u32),
     Unsigned(u32),
     Index,
+    F16,
     F32,
     F64,
 }
@@ -24,12 +25,13 @@ pub const U8: Scalar = Scalar::Unsigned(8);
 pub const U16: Scalar = Scalar::Unsigned(16);
 pub const U32: Scalar = Scalar::Unsigned(32);
 pub const U64: Scalar = Scalar::Unsigned(64);
-pub use Scalar::{F32, F64, Index as INDEX};
+pub use Scalar::{F16, F32, F64, Index as INDEX};
 
 impl Scalar {
     pub fn width(self) -> u32 {
         match self {
             Self::Int(bits) | Self::Unsigned(bits) => bits,
+            F16 => 16,
             F32 => 32,
             F64 | INDEX => 64,
         }
@@ -40,7 +42,16 @@ impl Scalar {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, F32 | F64)
+        matches!(self, F16 | F32 | F64)
+    }
+
+    /// How many bits of a float follow its exponent.
+    fn fraction(self) -> u32 {
+        match self {
+            F16 => 10,
+            F32 => 23,
+            _ => 52,
+        }
     }
 
     /// Whether C reads the top bit of this integer as a sign.
@@ -59,7 +70,7 @@ impl Scalar {
         let value = value.into();
         match self {
             F32 => self.float(f64::from(value as f32)),
-            F64 => self.float(value as f64),
+            F16 | F64 => self.float(value as f64),
             _ => self.with_bits(value as u64),
         }
     }
@@ -68,6 +79,7 @@ impl Scalar {
     pub fn float(self, value: f64) -> Number {
         match self {
             _ if value.is_nan() => self.with_bits(self.vague_nan()),
+            F16 => self.with_bits(half_bits(value)),
             F32 => self.with_bits((value as f32).to_bits().into()),
             _ => self.with_bits(value.to_bits()),
         }
@@ -76,7 +88,7 @@ impl Scalar {
     /// The number with these low bits. A signalling NaN is vague, since x87 code quiets it.
     pub fn with_bits(self, bits: u64) -> Number {
         let number = Number { ty: self, bits: bits & (u64::MAX >> (64 - self.width())) };
-        let quiet = if self == F32 { 1 << 22 } else { 1 << 51 };
+        let quiet = 1 << (self.fraction() - 1);
         if self.is_float() && number.float().is_nan() && bits & quiet == 0 {
             return Number { ty: self, bits: self.vague_nan() };
         }
@@ -85,7 +97,11 @@ impl Scalar {
 
     /// Stands for every NaN whose sign and payload C leaves open.
     fn vague_nan(self) -> u64 {
-        if self == F32 { 0x7fcd_ead0 } else { 0x7ff8_dead_0000_0000 }
+        match self {
+            F16 => 0x7ead,
+            F32 => 0x7fcd_ead0,
+            _ => 0x7ff8_dead_0000_0000,
+        }
     }
 
     /// A value that is small, or at an edge, far more often than chance would have it.
@@ -115,7 +131,7 @@ impl Scalar {
     }
 
     fn sample_float(self, rng: &mut Rng) -> Number {
-        let (width, fraction) = (self.width(), if self == F32 { 23 } else { 52 });
+        let (width, fraction) = (self.width(), self.fraction());
         let infinity = self.float(f64::INFINITY).bits;
         let near = |value: f64, rng: &mut Rng| self.float(value).bits - 1 + rng.u64(..3);
         let magnitude = match rng.u8(..12) {
@@ -137,7 +153,7 @@ impl fmt::Display for Scalar {
             Self::Int(bits) => write!(f, "i{bits}"),
             Self::Unsigned(bits) => write!(f, "ui{bits}"),
             INDEX => f.write_str("index"),
-            F32 | F64 => write!(f, "f{}", self.width()),
+            F16 | F32 | F64 => write!(f, "f{}", self.width()),
         }
     }
 }
@@ -170,6 +186,7 @@ impl Number {
 
     pub fn float(self) -> f64 {
         match self.ty {
+            F16 => half_value(self.bits),
             F32 => f32::from_bits(self.bits as u32).into(),
             _ => f64::from_bits(self.bits),
         }
@@ -190,14 +207,36 @@ impl Number {
     }
 }
 
+const HALF_INFINITY: u64 = 0x7c00;
+const HALF_SIGN: u64 = 0x8000;
+
+/// The `f16` nearest to `value`, which is not a NaN, with ties to even.
+fn half_bits(value: f64) -> u64 {
+    let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).clamp(-14, 16);
+    // A normal number has from 1024 to 2048 units, which carry into the exponent.
+    let units = (value.abs() / 2f64.powi(exponent - 10)).round_ties_even() as u64;
+    let magnitude = (((exponent + 14) as u64) << 10).saturating_add(units).min(HALF_INFINITY);
+    magnitude | if value.is_sign_negative() { HALF_SIGN } else { 0 }
+}
+
+fn half_value(bits: u64) -> f64 {
+    let magnitude = match ((bits & HALF_INFINITY) >> 10, bits % 1024) {
+        (31, 0) => f64::INFINITY,
+        (31, _) => f64::NAN,
+        (0, units) => units as f64 * 2f64.powi(-24),
+        (exponent, units) => (1024 + units) as f64 * 2f64.powi(exponent as i32 - 25),
+    };
+    if bits & HALF_SIGN == 0 { magnitude } else { -magnitude }
+}
+
 /// The MLIR literal.
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.ty {
-            F32 | F64 if self.float().abs() < 1e6 && (self.float() * 8.0).fract() == 0.0 => {
+            F16 | F32 | F64 if self.float().abs() < 1e6 && (self.float() * 8.0).fract() == 0.0 => {
                 write!(f, "{:?}", self.float())
             }
-            F32 | F64 => write!(f, "0x{:01$X}", self.bits, self.ty.bytes() * 2),
+            F16 | F32 | F64 => write!(f, "0x{:01$X}", self.bits, self.ty.bytes() * 2),
             _ => write!(f, "{}", self.value()),
         }
     }

@@ -3,9 +3,10 @@
 use super::model::{Action, Block, Dialect, Edge, Id, Op, Program, Region, commas, ops_in};
 
 /// Value names that C, its library or generated code may already use.
-const AWKWARD_NAMES: [&str; 16] = [
+const AWKWARD_NAMES: [&str; 24] = [
     "i", "int", "status", "v1", "result", "state", "j", "errno", "note", "data", "v2", "exp",
-    "length", "tmp", "done", "NULL",
+    "length", "tmp", "done", "NULL", "unix", "linux", "asm", "typeof", "y0", "index", "nullptr",
+    "alloca",
 ];
 
 /// One module that holds all of `programs`, which share a dialect.
@@ -16,6 +17,7 @@ pub fn module(programs: &[&Program]) -> String {
             "vm.module @fuzz {\n",
             "vm.import private @host.note(%value : i64) -> i32\n",
             "vm.import private @host.bits(%value : f64) -> i64\n",
+            "vm.import private @host.reenter()\n",
             "vm.import private @hal_inline.buffer.allocate(%alignment : i32, %size : i64)",
             " -> (!vm.ref<!hal.buffer>, !vm.buffer)\n",
             "vm.import private @hal_inline.buffer.storage(%buffer : !vm.ref<!hal.buffer>)",
@@ -24,12 +26,15 @@ pub fn module(programs: &[&Program]) -> String {
         Dialect::EmitC => {
             "emitc.func private @note(ui64) -> i32\nemitc.func private @bits(f64) -> ui64\n"
         }
-        Dialect::Upstream => {
+        Dialect::Upstream | Dialect::Tensor => {
             "func.func private @note(i64) -> i32\nfunc.func private @bits(f64) -> i64\n"
         }
     });
+    text.insert_str(0, programs[0].preamble);
+    let mut refs = 0;
     for program in programs {
-        Printer { program, text: &mut text, stems: 0 }.program();
+        let ordinals = vec![0; program.globals.len()];
+        Printer { program, text: &mut text, stems: 0, ordinals }.program(&mut refs);
     }
     text + if dialect == Dialect::Vm { "}\n" } else { "" }
 }
@@ -39,11 +44,14 @@ struct Printer<'a> {
     text: &'a mut String,
     /// How many ops have had local names.
     stems: usize,
+    /// The place of each ref global among those of the module.
+    ordinals: Vec<usize>,
 }
 
 impl Printer<'_> {
-    /// Prints what the first function needs, so that a shrunken program sheds the rest.
-    fn program(&mut self) {
+    /// Prints what the first function needs, so that a shrunken program sheds the rest. `refs`
+    /// counts the module's ref globals.
+    fn program(&mut self, refs: &mut usize) {
         let program = self.program;
         let (mut functions, mut globals, mut next) = (vec![0], Vec::new(), 0);
         while let Some(&function) = functions.get(next) {
@@ -61,16 +69,19 @@ impl Printer<'_> {
             next += 1;
         }
         for global in globals {
-            *self.text += &format!("{}\n", program.globals[global].text);
+            let text = &program.globals[global].text;
+            *self.text += &format!("{text}\n");
+            self.ordinals[global] = *refs;
+            *refs += usize::from(text.starts_with("vm.global.ref"));
         }
         for function in functions.into_iter().map(|function| &program.functions[function]) {
             let (before, after) = &function.heading;
             *self.text += &format!("{before}({}){after} ", self.parameters(&function.body[0]));
             self.region(&function.body, false, 0);
             self.text.push('\n');
-        }
-        if program.dialect == Dialect::Vm {
-            *self.text += &format!("vm.export @p{}\n", program.seed);
+            if let Some(symbol) = before.strip_prefix("vm.func @") {
+                *self.text += &format!("vm.export @{symbol}\n");
+            }
         }
     }
 
@@ -124,7 +135,7 @@ impl Printer<'_> {
         let mut pieces = syntax.split('$');
         self.text.extend(pieces.next());
         for piece in pieces {
-            let numbered = piece.trim_start_matches(|letter| "=rteghp".contains(letter));
+            let numbered = piece.trim_start_matches(|letter| "=rteghpo".contains(letter));
             let rest = numbered.trim_start_matches(|digit: char| digit.is_ascii_digit());
             let letters = &piece[..piece.len() - numbered.len()];
             let number = numbered[..numbered.len() - rest.len()].parse().unwrap_or(0);
@@ -135,6 +146,10 @@ impl Printer<'_> {
                 Some('=') => self.names(&op.results) + " = ",
                 Some('r') => self.name(op.results[number]),
                 Some('t') => format!("%t{stem}"),
+                Some('o') => match op.action {
+                    Action::SetGlobal(global) => self.ordinals[global].to_string(),
+                    _ => unreachable!("only a store takes an ordinal"),
+                },
                 Some('e') => self.edge(&op.edges[number]),
                 Some('p') => self.name(op.regions[0][0].parameters[number]),
                 Some(letter) => {

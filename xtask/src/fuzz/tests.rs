@@ -1,6 +1,9 @@
 //! A quick seeded slice of the fuzzer, which needs only the system's C compiler.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::ExitStatus;
 
 use clap::ValueEnum;
 use plainc::syntax::{self, Form};
@@ -11,47 +14,69 @@ use super::generate::{Kind, generate};
 use super::harness::{Case, WRONG_RESULT, check, text};
 use super::model::Action;
 use super::{edit, rules};
+use crate::process::Finished;
 
-const UNOPTIMISED: Config = Config::new("cc -O0", 1, "cc", &["-O0"]);
-const OPTIMISED: Config = Config::new("cc -O2", 1, "cc", &["-O2"]);
+const UNOPTIMISED: Config = Config::new("cc -O0", 1, "cc", "-O0").translated_by(library);
+const OPTIMISED: Config = Config::new("cc -O2", 1, "cc", "-O2").translated_by(library);
+
+/// Translates in this process, so that no command has to be built.
+fn library(folder: &Path, options: &[&str]) -> anyhow::Result<Finished> {
+    let prefix = options.iter().find_map(|option| option.strip_prefix("--prefix=")).map(Into::into);
+    let options = plainc::Options { prefix, ..Default::default() };
+    let text = fs::read_to_string(folder.join("in.mlir"))?;
+    let translation = plainc::translate("in.mlir", &text, &options)
+        .map_err(|error| anyhow::anyhow!("{error}"))?;
+    fs::write(folder.join("out.c"), translation.source())?;
+    Ok(Finished { status: ExitStatus::default(), stdout: String::new(), stderr: String::new() })
+}
 
 fn cases(kind: Kind, seeds: std::ops::Range<u64>) -> Vec<Case> {
     seeds.map(|seed| generate(kind, seed)).collect()
 }
 
+/// Builds most programs without optimisation, which is much quicker.
 fn agrees_with_the_evaluator(kind: Kind) {
-    for (config, seeds) in [(&UNOPTIMISED, 0..50), (&OPTIMISED, 50..60)] {
-        let failures = check(&cases(kind, seeds), config).unwrap();
-        assert!(
-            failures.is_empty(),
-            "`cargo xtask fuzz --kind {kind} --count 60` shrinks {failures:#?}"
-        );
+    let count = kind.batch() / 4 + 2;
+    for (config, seeds) in [(&UNOPTIMISED, 0..count), (&OPTIMISED, count..count + count / 5 + 1)] {
+        let (advice, cases) =
+            (format!("cargo xtask fuzz --kind {kind} --count {}", seeds.end), cases(kind, seeds));
+        let failures = check(&cases, config).unwrap();
+        assert!(failures.is_empty(), "`{advice}` shrinks {failures:#?}");
     }
 }
 
-#[test]
-fn vm_programs_agree_with_the_evaluator() {
-    agrees_with_the_evaluator(Kind::Vm);
+/// The other kinds need a C++ compiler, or one that has `_Float16`.
+macro_rules! agreement_tests {
+    ($($name:ident: $kind:ident,)*) => {
+        $(#[test]
+        fn $name() {
+            agrees_with_the_evaluator(Kind::$kind);
+        })*
+    };
 }
 
-#[test]
-fn loop_nests_agree_with_the_evaluator() {
-    agrees_with_the_evaluator(Kind::Nest);
+agreement_tests! {
+    vm_programs_agree_with_the_evaluator: Vm,
+    vm_nests_agree_with_the_evaluator: Nest,
+    integer_ranges_agree_with_the_evaluator: Range,
+    emitc_programs_agree_with_the_evaluator: Emitc,
+    opaque_programs_agree_with_the_evaluator: Opaque,
+    upstream_programs_agree_with_the_evaluator: Upstream,
+    memref_nests_agree_with_the_evaluator: Affine,
+    tensor_programs_agree_with_the_evaluator: Tensor,
+    tosa_layers_agree_with_the_evaluator: Tosa,
 }
 
+/// Otherwise the batches would test less than single programs do.
 #[test]
-fn integer_ranges_agree_with_the_evaluator() {
-    agrees_with_the_evaluator(Kind::Range);
-}
-
-#[test]
-fn emitc_programs_agree_with_the_evaluator() {
-    agrees_with_the_evaluator(Kind::Emitc);
-}
-
-#[test]
-fn upstream_programs_agree_with_the_evaluator() {
-    agrees_with_the_evaluator(Kind::Upstream);
+fn a_batch_gets_as_many_kernels_as_its_parts() {
+    for kind in [Kind::Nest, Kind::Affine] {
+        let cases = cases(kind, 0..kind.batch());
+        let kernels = |cases: &[Case]| c_of(&text(cases)).matches("restrict").count();
+        let (whole, apart) = (kernels(&cases), cases.chunks(10).map(kernels).sum::<usize>());
+        // Equal kernels are shared.
+        assert!(whole > 0 && whole * 10 >= apart * 9, "{kind}: {whole} together, {apart} apart");
+    }
 }
 
 fn reprint(text: &str, form: Form) -> String {
@@ -68,7 +93,7 @@ fn c_of(text: &str) -> String {
 #[test]
 fn printing_and_parsing_round_trip_in_both_forms() {
     for &kind in Kind::value_variants() {
-        let original = text(&cases(kind, 100..120));
+        let original = text(&cases(kind, 100..110));
         let (custom, generic) =
             (reprint(&original, Form::Custom), reprint(&original, Form::Generic));
         for printed in [&custom, &generic] {

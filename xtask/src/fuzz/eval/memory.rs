@@ -1,7 +1,9 @@
 //! Storage, and the strided views of it that stand for memrefs, pointers, arrays and lvalues.
 
+use std::rc::Rc;
+
 use super::{Machine, Value};
-use crate::fuzz::model::{ARRAY_LENGTH, MemoryAction, Op, Stop, Type};
+use crate::fuzz::model::{Dialect, MemoryAction, Op, Stop, Type};
 use crate::fuzz::number::{INDEX, Number, Scalar};
 
 struct Storage {
@@ -57,7 +59,7 @@ impl Heap {
         self.0.iter().any(|storage| storage.must_free)
     }
 
-    fn free(&mut self, storage: usize) {
+    pub fn free(&mut self, storage: usize) {
         self.0[storage] = Storage { bytes: vec![], defined: vec![], must_free: false };
     }
 
@@ -98,12 +100,12 @@ pub struct View {
 
 impl View {
     pub(super) fn of_host(ty: &Type, start: usize) -> Value {
-        let element = match ty {
-            Type::Pointer(element, _) => *element,
-            Type::MemRef(memref) => memref.element,
+        let (element, sizes) = match ty {
+            Type::Pointer(element, length) => (*element, std::slice::from_ref(length)),
+            Type::MemRef(memref) => (memref.element, &memref.sizes[..]),
             other => unreachable!("the host cannot pass {other}"),
         };
-        Self::contiguous(Heap::HOST, element, (start / element.bytes()) as i64, &[ARRAY_LENGTH])
+        Self::contiguous(Heap::HOST, element, (start / element.bytes()) as i64, sizes)
     }
 
     fn contiguous(storage: usize, element: Scalar, offset: i64, sizes: &[i64]) -> Value {
@@ -142,7 +144,7 @@ impl View {
 
 impl From<View> for Value {
     fn from(view: View) -> Self {
-        Self::View(Box::new(view))
+        Self::View(Rc::new(view))
     }
 }
 
@@ -154,6 +156,10 @@ impl Machine<'_> {
         operands: &[Value],
     ) -> Result<Value, Stop> {
         match action {
+            MemoryAction::Local(element, sizes, _) if self.program.dialect != Dialect::EmitC => {
+                self.stack.push(self.heap.0.len());
+                Ok(self.heap.array(*element, sizes, None))
+            }
             MemoryAction::Local(element, sizes, contents) => {
                 // C gives each turn of a loop the same object, so the last turn's must not be used.
                 if let Value::View(earlier) = &self.frame[op.results[0]] {
@@ -210,6 +216,7 @@ impl Machine<'_> {
             MemoryAction::Store => {
                 let at = view.byte(view.locate(&indices)?);
                 self.heap.store(storage, at, element.bytes(), operands[0].number())?;
+                self.idle = 0;
             }
             MemoryAction::Update(meaning, gives_new) => {
                 let at = view.byte(view.offset);

@@ -4,11 +4,15 @@ mod memory;
 mod vm;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use memory::{Heap, View};
 
-use super::model::{Action, Call, Dialect, Id, Initial, Op, Program, Region, Stop, Type, Window};
-use super::number::{I32, Number};
+use super::model::{
+    Action, Call, Dialect, Id, Initial, Op, Program, Region, Stop, TensorMeaning, Type, Window,
+};
+use super::number::{I32, INDEX, Number, U32};
+use super::tensor::Tensor;
 
 /// The status codes of IREE that ops fail with.
 pub mod status {
@@ -107,7 +111,8 @@ enum Value {
     Number(Number),
     Buffer(usize),
     List(usize),
-    View(Box<View>),
+    View(Rc<View>),
+    Tensor(Rc<Tensor>),
 }
 
 impl Value {
@@ -129,6 +134,10 @@ struct Machine<'a> {
     numbers: Vec<Option<Number>>,
     /// A hash of all that the call has passed to `note`.
     trace: u64,
+    /// What each living C++ object holds, from the oldest on.
+    alive: Vec<Number>,
+    /// The storage of each living `memref.alloca`, from the oldest on.
+    stack: Vec<usize>,
     running: Option<&'a Op>,
     steps: u32,
     idle: u32,
@@ -155,6 +164,8 @@ impl<'a> Machine<'a> {
             frame,
             numbers,
             running,
+            alive: Vec::new(),
+            stack: Vec::new(),
             trace: 0,
             steps: 0,
             idle: 0,
@@ -172,6 +183,12 @@ impl<'a> Machine<'a> {
                 (Window::Bytes { start, length, writable }, Type::Buffer) => {
                     self.objects.buffer(Heap::HOST, start, length, writable)
                 }
+                (Window::Bytes { start, .. }, Type::Tensor(ty)) => {
+                    let load = |at| self.heap.load(Heap::HOST, start + at, ty.element);
+                    let numbers = (0..ty.bytes()).step_by(ty.element.bytes()).map(load);
+                    let numbers = numbers.collect::<Result<_, _>>()?;
+                    Value::Tensor(Rc::new(Tensor { sizes: ty.sizes.clone(), numbers }))
+                }
                 (Window::Bytes { start, .. }, ty) => View::of_host(ty, start),
             });
         }
@@ -184,7 +201,12 @@ impl<'a> Machine<'a> {
     fn report(&self, status: u32, results: &[Value]) -> String {
         let hash = |bytes: &[u8]| bytes.iter().fold(1, |hash, &byte| stir(hash, byte.into()));
         let result = results.first().map_or(0, |result| result.number().bits);
-        let returned = results.get(1).and_then(|buffer| self.contents(buffer)).map_or(0, hash);
+        let returned = results.iter().skip(1).fold(0, |others, result| match result {
+            Value::Tensor(tensor) => {
+                stir(others, hash(&Vec::from_iter(tensor.numbers.iter().flat_map(|it| it.bytes()))))
+            }
+            buffer => self.contents(buffer).map_or(0, hash),
+        });
         let (trace, memory) = (self.trace, hash(self.heap.bytes(Heap::HOST)));
         format!(
             "status={status} result={result:x} trace={trace:x} memory={memory:x} buffer={returned:x}"
@@ -197,7 +219,7 @@ impl<'a> Machine<'a> {
             return Err(Stop::TooLong);
         }
         let caller = std::mem::replace(&mut self.frame, vec![Value::Null; self.numbers.len()]);
-        let results = self.region(&self.program.functions[function].body, arguments);
+        let results = self.allocation_scope(&self.program.functions[function].body, arguments);
         self.frame = caller;
         self.depth -= 1;
         results
@@ -216,7 +238,27 @@ impl<'a> Machine<'a> {
         ids.iter().map(|&id| self.frame[id].clone()).collect()
     }
 
-    fn region(
+    /// Runs a region at whose end its `memref.alloca`s die.
+    fn allocation_scope(
+        &mut self,
+        region: &'a Region,
+        arguments: Vec<Value>,
+    ) -> Result<Vec<Value>, Stop> {
+        let older = self.stack.len();
+        let results = self.region(region, arguments);
+        self.stack.drain(older..).for_each(|storage| self.heap.free(storage));
+        results
+    }
+
+    fn region(&mut self, region: &'a Region, arguments: Vec<Value>) -> Result<Vec<Value>, Stop> {
+        let older = self.alive.len();
+        let results = self.blocks(region, arguments);
+        self.trace =
+            self.alive.drain(older..).rev().fold(self.trace, |trace, held| stir(trace, !held.bits));
+        results
+    }
+
+    fn blocks(
         &mut self,
         region: &'a Region,
         mut arguments: Vec<Value>,
@@ -255,18 +297,41 @@ impl<'a> Machine<'a> {
             self.bind(&op.results, [Value::Number(meaning(&numbers[..op.operands.len()])?)]);
             return Ok(());
         }
-        let operands = self.read(&op.operands);
+        let (mut action, mut operands) = (&op.action, self.read(&op.operands));
+        if let Action::Affine(map, inner) = action {
+            let is_index = |value: &mut Value| matches!(value, Value::Number(it) if it.ty == INDEX);
+            let indices =
+                Vec::from_iter(operands.extract_if(.., is_index).map(|it| it.number().signed()));
+            // Subscripts follow their memref, and bounds come before what a loop carries.
+            let at = if op.regions.is_empty() { operands.len() } else { 0 };
+            operands
+                .splice(at..at, map(&indices).into_iter().map(|it| Value::Number(INDEX.int(it))));
+            action = inner;
+        }
         let results = if op.regions.is_empty() {
-            self.simple(op, operands)?
+            self.simple(op, action, operands)?
         } else {
-            self.structured(op, operands)?
+            self.structured(op, action, operands)?
         };
         self.bind(&op.results, results);
         Ok(())
     }
 
-    fn simple(&mut self, op: &'a Op, mut operands: Vec<Value>) -> Result<Vec<Value>, Stop> {
-        let result = match &op.action {
+    fn simple(
+        &mut self,
+        op: &'a Op,
+        action: &Action,
+        mut operands: Vec<Value>,
+    ) -> Result<Vec<Value>, Stop> {
+        let noted =
+            if let Some(Value::Number(number)) = operands.first() { *number } else { U32.int(0) };
+        let result = match action {
+            Action::Tensor(meaning) => self.tensor(meaning, op, operands)?,
+            Action::Construct => {
+                self.trace = stir(self.trace, noted.bits);
+                self.alive.push(noted);
+                Value::Number(noted)
+            }
             Action::Constant(number) => Value::Number(*number),
             Action::Select => {
                 operands.swap_remove(if operands[0].number().is_true() { 1 } else { 2 })
@@ -277,15 +342,27 @@ impl<'a> Machine<'a> {
             }
             Action::Call(callee) => return self.call(*callee, operands),
             Action::Note => {
-                self.trace = stir(self.trace, operands[0].number().bits);
+                self.trace = stir(self.trace, noted.bits);
                 if self.program.dialect == Dialect::Vm && self.trace % 61 == 7 {
                     return Err(Stop::Status(status::ABORTED));
                 }
                 Value::Number(I32.int(self.trace % 1000))
             }
-            Action::Global(global) => self.globals[*global].clone(),
+            // A global may be a bit-field, and so narrower than the values that it takes and gives.
+            Action::Global(global) => {
+                match (&self.globals[*global], &self.program.types[op.results[0]]) {
+                    (Value::Number(held), Type::Number(ty)) => {
+                        Value::Number(ty.with_bits(held.bits))
+                    }
+                    (held, _) => held.clone(),
+                }
+            }
             Action::SetGlobal(global) => {
-                std::mem::replace(&mut self.globals[*global], operands.remove(0))
+                self.globals[*global] = match &self.globals[*global] {
+                    Value::Number(held) => Value::Number(held.ty.with_bits(noted.bits)),
+                    _ => operands.remove(0),
+                };
+                Value::Null
             }
             Action::FailIf(status) if operands[0].number().is_true() => {
                 return Err(Stop::Status(*status));
@@ -297,9 +374,32 @@ impl<'a> Machine<'a> {
         Ok(vec![result; op.results.len()])
     }
 
-    fn structured(&mut self, op: &'a Op, mut values: Vec<Value>) -> Result<Vec<Value>, Stop> {
+    fn tensor(
+        &self,
+        meaning: &TensorMeaning,
+        op: &Op,
+        operands: Vec<Value>,
+    ) -> Result<Value, Stop> {
+        let tensors = Vec::from_iter(operands.into_iter().map(|operand| match operand {
+            Value::Tensor(tensor) => tensor,
+            Value::Number(number) => Rc::new(Tensor { sizes: Vec::new(), numbers: vec![number] }),
+            _ => Rc::default(),
+        }));
+        let result = meaning(&Vec::from_iter(tensors.iter().map(Rc::as_ref)))?;
+        match self.program.types[op.results[0]] {
+            Type::Number(_) => result.at(&[]).map(Value::Number),
+            _ => Ok(Value::Tensor(Rc::new(result))),
+        }
+    }
+
+    fn structured(
+        &mut self,
+        op: &'a Op,
+        action: &Action,
+        mut values: Vec<Value>,
+    ) -> Result<Vec<Value>, Stop> {
         let (first, last) = (&op.regions[0], &op.regions[op.regions.len() - 1]);
-        match &op.action {
+        match action {
             Action::For => self.count(op, values),
             Action::If if values[0].number().is_true() => self.region(first, vec![]),
             Action::If => op.regions.get(1).map_or(Ok(vec![]), |other| self.region(other, vec![])),
@@ -328,15 +428,16 @@ impl<'a> Machine<'a> {
         let bounds: Vec<i128> = carried.drain(..3).map(|bound| bound.number().value()).collect();
         let (mut counter, end, step) = (bounds[0], bounds[1], bounds[2]);
         // An EmitC `index` is a `size_t`.
-        let unsigned = self.program.dialect == Dialect::EmitC && ty == super::number::INDEX;
+        let is_c = self.program.dialect == Dialect::EmitC;
+        let unsigned = is_c && ty == INDEX;
         if step <= 0 || unsigned && counter.min(end) < 0 {
             return Err(Stop::Undefined);
         }
         while counter < end {
             carried.insert(0, Value::Number(ty.int(counter)));
-            carried = self.region(&op.regions[0], carried)?;
+            carried = self.allocation_scope(&op.regions[0], carried)?;
             counter += step;
-            if ty.int(counter).value() != counter {
+            if is_c && ty.int(counter).value() != counter {
                 self.running = Some(op);
                 return Err(Stop::Undefined);
             }
@@ -350,7 +451,7 @@ fn case_of(cases: &[i128], selector: Number) -> usize {
     cases.iter().position(|&case| case == selector.value()).map_or(0, |case| case + 1)
 }
 
-/// Adds a word to a hash, as `host.c` does.
+/// Adds a word to a hash, as `host/main.c` does.
 fn stir(hash: u64, word: u64) -> u64 {
     (hash.rotate_left(5) ^ word).wrapping_mul(0x0100_0000_01b3).wrapping_add(1)
 }

@@ -17,6 +17,10 @@ pub struct Builder {
     pub callees: Vec<Callee>,
     /// The symbol and type of each global.
     pub globals: Vec<(String, Type)>,
+    /// Whether numbers may be `f16`.
+    pub has_halves: bool,
+    /// The function that the host's hooks call, if there is one.
+    pub hook: Option<usize>,
     blocks: Region,
     current: usize,
     used: Vec<bool>,
@@ -35,9 +39,21 @@ impl Builder {
     pub fn new(seed: u64, dialect: Dialect, rng: Rng) -> Self {
         let (types, globals, memory, calls) = Default::default();
         let functions = vec![Function::default()];
-        let program = Program { seed, dialect, types, globals, functions, memory, calls };
+        let program =
+            Program { seed, dialect, preamble: "", types, globals, functions, memory, calls };
         let (scope, callees, globals, blocks, used) = Default::default();
-        Self { rng, program, scope, callees, globals, blocks, current: 0, used }
+        Self {
+            rng,
+            program,
+            scope,
+            callees,
+            globals,
+            has_halves: false,
+            hook: None,
+            blocks,
+            current: 0,
+            used,
+        }
     }
 
     pub fn chance(&mut self, percent: u8) -> bool {
@@ -147,8 +163,12 @@ impl Builder {
 
     /// The numbers from place `start` of the scope on that nothing uses.
     pub fn unused_numbers(&self, start: usize) -> Vec<Id> {
-        let unused =
-            |&value: &Id| !self.used[value] && self.program.types[value].scalar().is_some();
+        self.unused(start, |ty| ty.scalar().is_some())
+    }
+
+    /// The values from place `start` of the scope on that nothing uses, and whose types pass `test`.
+    pub fn unused(&self, start: usize, test: impl Fn(&Type) -> bool) -> Vec<Id> {
+        let unused = |&value: &Id| !self.used[value] && test(&self.program.types[value]);
         self.scope[start..].iter().copied().filter(unused).collect()
     }
 

@@ -64,8 +64,8 @@ impl Vocabulary for EmitC {
             }
             82..88 => self.call_something(b),
             _ if depth == 0 => assign(b),
-            88..93 => branch(b, depth - 1),
-            93..97 => count(b, depth - 1),
+            88..93 => branch(self, b, depth - 1),
+            93..97 => count(self, b, depth - 1),
             97..99 => cases(b, depth - 1),
             _ => repeat(b, depth - 1),
         }
@@ -102,12 +102,12 @@ impl Vocabulary for EmitC {
     }
 }
 
-fn cast(b: &mut Builder, value: Id, to: Scalar) -> Id {
+pub fn cast(b: &mut Builder, value: Id, to: Scalar) -> Id {
     let from = b.scalar(value);
     if from == to { value } else { b.apply(&c::cast(from, to), &[value]) }
 }
 
-fn note(b: &mut Builder, value: Id) {
+pub fn note(b: &mut Builder, value: Id) {
     let call = b.choose(&["emitc.call @note", "emitc.call_opaque \"note\""]);
     b.value(format!("{call}($0) : (ui64) -> i32"), Action::Note, &[value], I32);
 }
@@ -382,7 +382,13 @@ fn pointer(b: &mut Builder) {
 }
 
 /// A region of statements, which notes the values that it would leave unused.
-fn scope(b: &mut Builder, parameters: &[Type], depth: u32, terminator: &str) -> Region {
+fn scope(
+    vocabulary: &dyn Vocabulary,
+    b: &mut Builder,
+    parameters: &[Type],
+    depth: u32,
+    terminator: &str,
+) -> Region {
     let start = b.scope.len();
     b.region(parameters, |b, parameters| {
         if let [counter] = parameters {
@@ -390,7 +396,7 @@ fn scope(b: &mut Builder, parameters: &[Type], depth: u32, terminator: &str) -> 
             cast(b, *counter, I32);
         }
         if b.chance(90) {
-            EmitC.statements(b, 2, depth);
+            vocabulary.statements(b, 2, depth);
         }
         if !b.unused_numbers(start).is_empty() {
             let digest = EmitC.settle(b, start, None);
@@ -400,19 +406,19 @@ fn scope(b: &mut Builder, parameters: &[Type], depth: u32, terminator: &str) -> 
     })
 }
 
-fn branch(b: &mut Builder, depth: u32) {
-    let (condition, arms) = (EmitC.condition(b), b.rng.usize(1..=2));
-    let regions = (0..arms).map(|_| scope(b, &[], depth, "emitc.yield")).collect();
+pub fn branch(vocabulary: &dyn Vocabulary, b: &mut Builder, depth: u32) {
+    let (condition, arms) = (vocabulary.condition(b), b.rng.usize(1..=2));
+    let regions = (0..arms).map(|_| scope(vocabulary, b, &[], depth, "emitc.yield")).collect();
     let syntax = if arms == 1 { "emitc.if $0 $g0" } else { "emitc.if $0 $g0 else $g1" };
     b.add(Op::new(syntax, Action::If, &[condition]).with_regions(regions), &[]);
 }
 
-fn count(b: &mut Builder, depth: u32) {
+pub fn count(vocabulary: &dyn Vocabulary, b: &mut Builder, depth: u32) {
     let (ty, first, step) = (b.choose(&[I32, I32, INDEX, I64, I8]), b.rng.u8(..3), b.rng.u8(1..3));
     // The bound is often a load, which the body may make stale.
     let end = EmitC.masked(b, I32, 7);
     let operands = [b.int(ty, first), cast(b, end, ty), b.int(ty, step)];
-    let body = scope(b, &[ty.into()], depth, "emitc.yield");
+    let body = scope(vocabulary, b, &[ty.into()], depth, "emitc.yield");
     let syntax = format!("emitc.for $p0 = $0 to $1 step $2 : {ty} $g0");
     b.add(Op::new(syntax, Action::For, &operands).with_regions(vec![body]), &[]);
 }
@@ -421,7 +427,7 @@ fn cases(b: &mut Builder, depth: u32) {
     let ty = b.choose(&INTEGERS);
     let selector = EmitC.masked(b, ty, 3);
     let cases = b.choose(&[&[1][..], &[2, 0], &[0, 1, 100]]).to_vec();
-    let regions = (0..=cases.len()).map(|_| scope(b, &[], depth, "emitc.yield")).collect();
+    let regions = (0..=cases.len()).map(|_| scope(&EmitC, b, &[], depth, "emitc.yield")).collect();
     let syntax = format!("emitc.switch $0 : {ty}{}", super::case_regions(&cases));
     b.add(Op::new(syntax, Action::Cases(cases), &[selector]).with_regions(regions), &[]);
 }
@@ -431,7 +437,7 @@ fn repeat(b: &mut Builder, depth: u32) {
     let turns = EmitC.masked(b, I32, 3);
     let counter = assigned(b, turns);
     b.scope.retain(|&value| value != counter);
-    let mut body = scope(b, &[], depth, "");
+    let mut body = scope(&EmitC, b, &[], depth, "");
     let step = b.region(&[], |b, _| {
         let (old, less) = (load(b, counter), b.int(I32, -1));
         let new = EmitC.basic(b, Basic::Add, old, less);

@@ -1,8 +1,8 @@
 //! Statements of `memref`: storage, views of it, and loads and stores through them.
 
-use super::Vocabulary;
 use super::builder::{Builder, placeholders};
 use super::upstream::{self, Upstream};
+use super::{Vocabulary, graph};
 use crate::fuzz::model::{Action, Id, Initial, MemRef, MemoryAction, Op, Type, commas};
 use crate::fuzz::number::{F32, F64, I8, I16, I32, I64, INDEX, Number, Scalar};
 
@@ -52,7 +52,7 @@ pub fn statement(b: &mut Builder, depth: u32) {
     match b.rng.u8(..30) {
         0..8 => load(b, value, &ty),
         8..15 => {
-            let (number, indices) = (b.number(ty.element), indices(b, &ty));
+            let (number, indices) = (b.number(ty.element), indices(b, &ty.sizes));
             store(b, number, value, &indices);
         }
         15..19 if !ty.sizes.is_empty() => slice(b, value, &ty),
@@ -70,6 +70,7 @@ pub fn statement(b: &mut Builder, depth: u32) {
             );
         }
         25..28 => scratch(b, value, &ty, depth),
+        28 if ty.is_plain() && depth > 0 => chain(b, value, &ty),
         _ => {
             // A second memref of these sizes, which a copy can fill.
             let same = |other: &Type| matches!(other, Type::MemRef(other) if (other.element, &other.sizes) == (ty.element, &ty.sizes));
@@ -87,14 +88,18 @@ fn type_of(b: &Builder, value: Id) -> MemRef {
 fn some_memref(b: &mut Builder) -> (Id, MemRef) {
     let value = b.find(|ty| ty.scalar().is_none()).filter(|_| b.chance(85)).unwrap_or_else(|| {
         let global = b.rng.usize(..b.globals.len());
-        let (symbol, ty) = b.globals[global].clone();
-        b.value(format!("memref.get_global {symbol} : {ty}"), Action::Global(global), &[], ty)
+        get_global(b, global)
     });
     (value, type_of(b, value))
 }
 
+pub fn get_global(b: &mut Builder, global: usize) -> Id {
+    let (symbol, ty) = b.globals[global].clone();
+    b.value(format!("memref.get_global {symbol} : {ty}"), Action::Global(global), &[], ty)
+}
+
 /// An index below `size` that is known only at run time.
-fn below(b: &mut Builder, size: i64) -> Id {
+pub fn below(b: &mut Builder, size: i64) -> Id {
     if b.chance(50) {
         return Upstream.masked(b, INDEX, (1 << size.ilog2()) - 1);
     }
@@ -103,16 +108,16 @@ fn below(b: &mut Builder, size: i64) -> Id {
     upstream::resize(b, index, INDEX)
 }
 
-fn indices(b: &mut Builder, ty: &MemRef) -> Vec<Id> {
+pub fn indices(b: &mut Builder, sizes: &[i64]) -> Vec<Id> {
     let index = |&size: &i64| {
         let fixed = b.rng.i64(0..size);
         if b.chance(55) { b.int(INDEX, fixed) } else { below(b, size) }
     };
-    ty.sizes.iter().map(index).collect()
+    sizes.iter().map(index).collect()
 }
 
 fn load(b: &mut Builder, memref: Id, ty: &MemRef) {
-    let operands = [vec![memref], indices(b, ty)].concat();
+    let operands = [vec![memref], indices(b, &ty.sizes)].concat();
     let syntax = format!("memref.load $0[{}] : {ty}", placeholders(1, ty.sizes.len()));
     b.value(syntax, Action::Memory(MemoryAction::Load), &operands, ty.element);
 }
@@ -216,6 +221,44 @@ fn transpose(b: &mut Builder, source: Id, ty: &MemRef) {
     view(b, syntax, Action::Memory(MemoryAction::Transpose), &[source], result);
 }
 
+/// A `memref.alloc` or a `memref.alloca`. `sizes` are those that `ty` hides.
+pub fn storage(b: &mut Builder, ty: &MemRef, sizes: &[Id], on_heap: bool) -> Id {
+    let (name, action) = if on_heap {
+        ("alloc", MemoryAction::Allocate(ty.element, ty.sizes.clone()))
+    } else {
+        ("alloca", MemoryAction::Local(ty.element, ty.sizes.clone(), None))
+    };
+    let syntax = format!("memref.{name}({}) : {ty}", placeholders(0, sizes.len()));
+    b.value(syntax, Action::Memory(action), sizes, ty.clone())
+}
+
+pub fn free(b: &mut Builder, memref: Id) {
+    let syntax = format!("memref.dealloc $0 : {}", b.ty(memref));
+    b.effect(syntax, Action::Memory(MemoryAction::Free), &[memref]);
+}
+
+/// An `scf.while` in which each turn makes a `memref.alloca`, and then reads the last turn's.
+fn chain(b: &mut Builder, first: Id, ty: &MemRef) {
+    let types = [I32.into(), I64.into(), Type::from(ty.clone())];
+    let operands = [Upstream.masked(b, I32, 3), b.number(I64), first];
+    let test = b.region(&types, |b, carried| {
+        let (left, again) = graph::spend(&Upstream, b, carried[0]);
+        let values = [again, left, carried[1], carried[2]];
+        b.effect(format!("scf.condition($0) {}", b.typed(&values[1..], 1)), Action::Yield, &values);
+    });
+    let body = b.region(&types, |b, carried| {
+        let (start, fresh) = (b.scope.len(), storage(b, ty, &[], false));
+        let filler = (!ty.element.is_float()).then(|| upstream::resize(b, carried[0], ty.element));
+        fill(b, (fresh, ty), &[], filler);
+        load(b, carried[2], ty);
+        let digest = Upstream.settle(b, start, Some(carried[1]));
+        b.leave("scf.yield", &[carried[0], digest, fresh]);
+    });
+    let (bindings, list) = (upstream::bindings(0, 0, types.len()), commas(&types));
+    let syntax = format!("scf.while ({bindings}) : ({list}) -> ({list}) $g0 do $h1");
+    b.add(Op::new(syntax, Action::While, &operands).with_regions(vec![test, body]), &types);
+}
+
 /// New storage of the sizes of `source`. It is filled, used, and freed if it is on the heap.
 fn scratch(b: &mut Builder, source: Id, like: &MemRef, depth: u32) {
     let (element, sizes, on_heap) = (like.element, like.sizes.clone(), b.chance(50));
@@ -223,27 +266,16 @@ fn scratch(b: &mut Builder, source: Id, like: &MemRef, depth: u32) {
     let dynamic = sizes.iter().zip(&hidden).filter(|(_, hidden)| **hidden);
     let operands: Vec<Id> = dynamic.map(|(&size, _)| b.int(INDEX, size)).collect();
     let ty = MemRef { hidden, ..plain(element, &sizes) };
-    let (name, action) = if on_heap {
-        ("alloc", MemoryAction::Allocate(element, sizes))
-    } else {
-        ("alloca", MemoryAction::Local(element, sizes, None))
-    };
-    let start = b.scope.len();
-    let syntax = format!("memref.{name}({}) : {ty}", placeholders(0, operands.len()));
-    let memref = b.value(syntax, Action::Memory(action), &operands, ty.clone());
+    let (start, memref) = (b.scope.len(), storage(b, &ty, &operands, on_heap));
     if b.chance(60) {
         copy(b, source, memref)
     } else {
-        fill(b, memref, &ty, &[])
+        fill(b, (memref, &ty), &[], None)
     }
     Upstream.statements(b, 2, depth.saturating_sub(1));
     load(b, memref, &ty);
     if on_heap {
-        b.effect(
-            format!("memref.dealloc $0 : {ty}"),
-            Action::Memory(MemoryAction::Free),
-            &[memref],
-        );
+        free(b, memref);
         // Any memref made since may be a view of it.
         let numbers: Vec<Id> = b
             .scope
@@ -254,14 +286,15 @@ fn scratch(b: &mut Builder, source: Id, like: &MemRef, depth: u32) {
     }
 }
 
-/// Loops over the dimensions that `outer` does not index, and stores in every element.
-fn fill(b: &mut Builder, memref: Id, ty: &MemRef, outer: &[Id]) {
+/// Loops over the dimensions that `outer` does not index, and stores in every element: `filler`,
+/// or else any number.
+pub fn fill(b: &mut Builder, (memref, ty): (Id, &MemRef), outer: &[Id], filler: Option<Id>) {
     let Some(&size) = ty.sizes.get(outer.len()) else {
         let counter = outer.last().filter(|_| !ty.element.is_float());
-        let number = if let Some(&counter) = counter {
-            upstream::resize(b, counter, ty.element)
-        } else {
-            b.number(ty.element)
+        let number = match (filler, counter) {
+            (Some(filler), _) => filler,
+            (_, Some(&counter)) => upstream::resize(b, counter, ty.element),
+            _ => b.number(ty.element),
         };
         return store(b, number, memref, outer);
     };
@@ -272,7 +305,7 @@ fn fill(b: &mut Builder, memref: Id, ty: &MemRef, outer: &[Id]) {
         ("scf.forall ($p0) = ($0) to ($1) step ($2) $g0", ""),
     ]);
     let body = b.region(&[INDEX.into()], |b, counter| {
-        fill(b, memref, ty, &[outer, counter].concat());
+        fill(b, (memref, ty), &[outer, counter].concat(), filler);
         b.leave(terminator, &[]);
     });
     b.add(Op::new(syntax, Action::For, &bounds).with_regions(vec![body]), &[]);

@@ -3,14 +3,17 @@
 mod builder;
 mod emitc;
 mod graph;
+mod linalg;
 mod memref;
 mod nest;
-mod nest_loops;
-mod nest_plan;
+mod opaque;
 mod range;
 mod source;
+mod tensor;
+mod tosa;
 mod upstream;
 mod vm;
+mod vm_globals;
 
 use std::fmt;
 
@@ -37,6 +40,39 @@ pub enum Kind {
     Emitc,
     /// arith, math, scf, cf and memref.
     Upstream,
+    /// The same, with f16.
+    Half,
+    /// EmitC with opaque members and macros.
+    Opaque,
+    /// EmitC with C++ objects.
+    Objects,
+    /// affine and scf loop nests over memrefs that may overlap.
+    Affine,
+    /// tensor and linalg.
+    Tensor,
+    /// Quantised TOSA layers.
+    Tosa,
+}
+
+impl Kind {
+    /// How many programs share a C file. The kinds take turns, so this is also its share of all.
+    pub fn batch(self) -> u64 {
+        match self {
+            Self::Vm | Self::Range | Self::Emitc | Self::Upstream => 200,
+            Self::Nest | Self::Affine | Self::Opaque => 100,
+            Self::Tensor | Self::Half | Self::Objects => 50,
+            Self::Tosa => 4,
+        }
+    }
+
+    fn dialect(self) -> Dialect {
+        match self {
+            Self::Vm | Self::Nest | Self::Range => Dialect::Vm,
+            Self::Emitc | Self::Opaque | Self::Objects => Dialect::EmitC,
+            Self::Upstream | Self::Half | Self::Affine => Dialect::Upstream,
+            Self::Tensor | Self::Tosa => Dialect::Tensor,
+        }
+    }
 }
 
 impl fmt::Display for Kind {
@@ -49,14 +85,18 @@ impl fmt::Display for Kind {
 pub fn generate(kind: Kind, seed: u64) -> (Program, Expected) {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ kind as u64);
     loop {
+        let mut builder = Builder::new(seed, kind.dialect(), rng.fork());
+        builder.has_halves = kind == Kind::Half;
         let mut program = match kind {
-            Kind::Vm => mixed(&vm::Vm, Builder::new(seed, Dialect::Vm, rng.fork())),
-            Kind::Nest => nest::program(Builder::new(seed, Dialect::Vm, rng.fork())),
-            Kind::Range => range::program(Builder::new(seed, Dialect::Vm, rng.fork())),
-            Kind::Emitc => mixed(&emitc::EmitC, Builder::new(seed, Dialect::EmitC, rng.fork())),
-            Kind::Upstream => {
-                mixed(&upstream::Upstream, Builder::new(seed, Dialect::Upstream, rng.fork()))
-            }
+            Kind::Vm => mixed(&vm::Vm, builder),
+            Kind::Nest => nest::vm::program(builder),
+            Kind::Range => range::program(builder),
+            Kind::Emitc => mixed(&emitc::EmitC, builder),
+            Kind::Upstream | Kind::Half => mixed(&upstream::Upstream, builder),
+            Kind::Opaque | Kind::Objects => opaque::program(builder, kind == Kind::Objects),
+            Kind::Affine => nest::memref::program(builder),
+            Kind::Tensor => mixed(&tensor::Tensors, builder),
+            Kind::Tosa => tosa::program(builder),
         };
         if let Some(expected) = edit::repair(&mut program, &mut rng) {
             return (program, expected);
@@ -74,6 +114,11 @@ trait Vocabulary {
 
     /// The types of the entry's three buffers.
     fn buffers(&self) -> [Type; 3];
+
+    /// What the entry returns after its digest.
+    fn results(&self) -> Vec<Type> {
+        Vec::new()
+    }
 
     fn declare_global(&self, b: &mut Builder);
 
@@ -98,6 +143,9 @@ trait Vocabulary {
         false
     }
 
+    /// Makes numbers that depend on the other values from place `start` of the scope on.
+    fn observe(&self, _: &mut Builder, _start: usize) {}
+
     /// Adds up to `most` statements.
     fn statements(&self, b: &mut Builder, most: usize, depth: u32) {
         for _ in 0..b.rng.usize(most.div_ceil(3)..=most) {
@@ -116,6 +164,7 @@ trait Vocabulary {
 
     /// Mixes most of the unused numbers, from place `start` of the scope on, into `digest`.
     fn settle(&self, b: &mut Builder, start: usize, mut digest: Option<Id>) -> Id {
+        self.observe(b, start);
         for value in b.unused_numbers(start) {
             if Some(value) == digest || b.chance(8) {
                 continue;
@@ -170,16 +219,19 @@ fn mixed(vocabulary: &dyn Vocabulary, mut builder: Builder) -> Program {
     for _ in 0..helpers {
         helper(vocabulary, b);
     }
-    let mut results = vec![vocabulary.digest().into()];
-    results.extend((b.program.dialect == Dialect::Vm).then_some(Type::Buffer));
+    let results = [vec![vocabulary.digest().into()], vocabulary.results()].concat();
     let dialect = vocabulary.functions(b, 1);
     entry(b, dialect, &vocabulary.buffers(), &results, |b, _| {
         let start = b.scope.len();
         body(vocabulary, b, dialect, &results, (start, 10 - 3 * helpers));
     });
+    add_calls(b);
+    builder.program
+}
+
+fn add_calls(b: &mut Builder) {
     b.program.memory = host_memory(&mut b.rng);
     b.program.calls = (0..6).map(|_| host_call(b)).collect();
-    builder.program
 }
 
 /// Defines the function that the host calls.

@@ -3,7 +3,7 @@
 use super::builder::Builder;
 use super::{Basic, Vocabulary, graph, memref};
 use crate::fuzz::model::{ARRAY_LENGTH, Action, Id, Op, Region, Type, commas};
-use crate::fuzz::number::{F32, F64, I1, I8, I16, I32, I64, INDEX, Scalar};
+use crate::fuzz::number::{F16, F32, F64, I1, I8, I16, I32, I64, INDEX, Scalar};
 use crate::fuzz::rules::upstream::{INTEGERS, TABLE};
 use crate::fuzz::rules::{self, Rule};
 
@@ -48,10 +48,10 @@ impl Vocabulary for Upstream {
             }
             79..85 => self.call_something(b),
             _ if depth == 0 => memref::statement(b, depth),
-            85..90 => count(b, depth - 1),
-            90..94 => branch(b, depth - 1),
-            94..97 => repeat(b, depth - 1),
-            97..99 => cases(b, depth - 1),
+            85..90 => count(self, b, depth - 1),
+            90..94 => branch(self, b, depth - 1),
+            94..97 => repeat(self, b, depth - 1),
+            97..99 => cases(self, b, depth - 1),
             _ => execute(b),
         }
     }
@@ -63,7 +63,7 @@ impl Vocabulary for Upstream {
     fn widen(&self, b: &mut Builder, value: Id) -> Id {
         let double = match b.scalar(value) {
             F64 => value,
-            F32 => b.apply(TABLE.get("extf f32 f64"), &[value]),
+            ty @ (F16 | F32) => b.apply(TABLE.get(&format!("extf {ty} f64")), &[value]),
             _ => return resize(b, value, I64),
         };
         b.apply(&rules::bits("func.call @bits", I64), &[double])
@@ -107,14 +107,36 @@ fn operand(b: &mut Builder, ty: Scalar) -> Id {
         let wide = b.number(I64);
         return resize(b, wide, ty);
     }
-    b.number(ty)
+    if ty == F16 && b.chance(50) { awkward_half(b) } else { b.number(ty) }
+}
+
+/// An `f16` that is rounded from a number very near to halfway between two, where rounding first
+/// to `f32` goes wrong; or from any `f64`.
+fn awkward_half(b: &mut Builder) -> Id {
+    let bits = b.rng.u64(0x2000..0x5000);
+    let halfway = F16.with_bits(bits).float().midpoint(F16.with_bits(bits + 1).float());
+    let value = halfway * b.choose(&[1.0 - 1e-10, 1.0 + 1e-10]);
+    let double = match b.rng.u8(..3) {
+        0 => {
+            return b.value(
+                format!("arith.constant {value:?} : f16"),
+                Action::Constant(F16.float(value)),
+                &[],
+                F16,
+            );
+        }
+        1 => b.constant(F64.float(value)),
+        _ => b.number(F64),
+    };
+    b.apply(TABLE.get("truncf f64 f16"), &[double])
 }
 
 /// Applies a random rule that passes `test`, mostly to operands that keep it from poison.
 fn scalar(b: &mut Builder, test: fn(&Rule) -> bool) -> Id {
+    let wants_half = b.has_halves && b.chance(70);
     let rule = loop {
         let rule = &TABLE.rules[b.rng.usize(..TABLE.rules.len())];
-        if test(rule) {
+        if test(rule) && wants_half == (rule.result == F16 || rule.operands.contains(&F16)) {
             break rule;
         }
     };
@@ -133,38 +155,55 @@ fn scalar(b: &mut Builder, test: fn(&Rule) -> bool) -> Id {
 }
 
 /// A digest, then up to two other types.
-fn carried(b: &mut Builder) -> Vec<Type> {
-    [vec![I64.into()], Upstream.passables(b, 2)].concat()
+fn carried(vocabulary: &dyn Vocabulary, b: &mut Builder) -> Vec<Type> {
+    [vec![I64.into()], vocabulary.passables(b, 2)].concat()
 }
 
 /// Adds statements, and gives a value of each of `types`. The first is a digest of the values from
 /// place `start` of the scope on.
-fn work(b: &mut Builder, start: usize, types: &[Type], depth: u32) -> Vec<Id> {
-    Upstream.statements(b, 2, depth);
+fn work(
+    vocabulary: &dyn Vocabulary,
+    b: &mut Builder,
+    start: usize,
+    types: &[Type],
+    depth: u32,
+) -> Vec<Id> {
+    vocabulary.statements(b, 2, depth);
     let others = b.pick_each(&types[1..]);
-    [vec![Upstream.settle(b, start, None)], others].concat()
+    [vec![vocabulary.settle(b, start, None)], others].concat()
 }
 
 /// A region that takes `parameters` and yields `results`.
-fn yielding(b: &mut Builder, parameters: &[Type], results: &[Type], depth: u32) -> Region {
+fn yielding(
+    vocabulary: &dyn Vocabulary,
+    b: &mut Builder,
+    parameters: &[Type],
+    results: &[Type],
+    depth: u32,
+) -> Region {
     let start = b.scope.len();
     b.region(parameters, |b, _| {
-        let values = work(b, start, results, depth);
+        let values = work(vocabulary, b, start, results, depth);
         b.leave("scf.yield", &values);
     })
 }
 
 /// `$p1 = $3, $p2 = $4` and so on.
-fn bindings(first_parameter: usize, first_operand: usize, count: usize) -> String {
+pub fn bindings(first_parameter: usize, first_operand: usize, count: usize) -> String {
     commas((0..count).map(|i| format!("$p{} = ${}", first_parameter + i, first_operand + i)))
 }
 
-fn count(b: &mut Builder, depth: u32) {
-    let (ty, types) = (b.choose(&[INDEX, INDEX, I32, I64, I8]), carried(b));
+pub fn count(vocabulary: &dyn Vocabulary, b: &mut Builder, depth: u32) {
+    let (ty, types) = (b.choose(&[INDEX, INDEX, I32, I64, I8]), carried(vocabulary, b));
     let (first, step) = (b.rng.i8(-2..3), b.rng.u8(1..4));
-    let mut operands = vec![b.int(ty, first), Upstream.masked(b, ty, 7), b.int(ty, step)];
+    let mut operands = vec![b.int(ty, first), vocabulary.masked(b, ty, 7), b.int(ty, step)];
+    if ty != INDEX && b.chance(15) {
+        // The last step would take the counter past its type's greatest value.
+        let greatest = *ty.range(true).end();
+        operands = [greatest - 5, greatest, 4].map(|bound| b.int(ty, bound)).into();
+    }
     operands.extend(b.pick_each(&types));
-    let body = yielding(b, &[vec![ty.into()], types.clone()].concat(), &types, depth);
+    let body = yielding(vocabulary, b, &[vec![ty.into()], types.clone()].concat(), &types, depth);
     let syntax = format!(
         "scf.for $p0 = $0 to $1 step $2 iter_args({}) -> ({}) : {ty} $g0",
         bindings(1, 3, types.len()),
@@ -173,27 +212,27 @@ fn count(b: &mut Builder, depth: u32) {
     b.add(Op::new(syntax, Action::For, &operands).with_regions(vec![body]), &types);
 }
 
-fn branch(b: &mut Builder, depth: u32) {
-    let (condition, types) = (Upstream.condition(b), carried(b));
-    let regions = (0..2).map(|_| yielding(b, &[], &types, depth)).collect();
+pub fn branch(vocabulary: &dyn Vocabulary, b: &mut Builder, depth: u32) {
+    let (condition, types) = (vocabulary.condition(b), carried(vocabulary, b));
+    let regions = (0..2).map(|_| yielding(vocabulary, b, &[], &types, depth)).collect();
     let syntax = format!("scf.if $0 -> ({}) $g0 else $g1", commas(&types));
     b.add(Op::new(syntax, Action::If, &[condition]).with_regions(regions), &types);
 }
 
 /// An `scf.while` whose two regions carry different types, after their fuel.
-fn repeat(b: &mut Builder, depth: u32) {
-    let (before, after) = (carried(b), carried(b));
-    let operands = [vec![Upstream.masked(b, I32, 3)], b.pick_each(&before)].concat();
+pub fn repeat(vocabulary: &dyn Vocabulary, b: &mut Builder, depth: u32) {
+    let (before, after) = (carried(vocabulary, b), carried(vocabulary, b));
+    let operands = [vec![vocabulary.masked(b, I32, 3)], b.pick_each(&before)].concat();
     let [takes, gives] = [&before, &after].map(|types| [&[I32.into()], &types[..]].concat());
     let start = b.scope.len();
     let test = b.region(&takes, |b, parameters| {
-        let values = work(b, start, &after, 0);
-        let (left, again) = graph::spend(&Upstream, b, parameters[0]);
+        let values = work(vocabulary, b, start, &after, 0);
+        let (left, again) = graph::spend(vocabulary, b, parameters[0]);
         let values = [vec![again, left], values].concat();
         b.effect(format!("scf.condition($0) {}", b.typed(&values[1..], 1)), Action::Yield, &values);
     });
     let body = b.region(&gives, |b, parameters| {
-        let values = [vec![parameters[0]], work(b, start + 1, &before, depth)].concat();
+        let values = [vec![parameters[0]], work(vocabulary, b, start + 1, &before, depth)].concat();
         b.leave("scf.yield", &values);
     });
     let syntax = format!(
@@ -205,10 +244,10 @@ fn repeat(b: &mut Builder, depth: u32) {
     b.add(Op::new(syntax, Action::While, &operands).with_regions(vec![test, body]), &gives);
 }
 
-fn cases(b: &mut Builder, depth: u32) {
-    let (selector, types) = (Upstream.masked(b, INDEX, 3), carried(b));
+fn cases(vocabulary: &dyn Vocabulary, b: &mut Builder, depth: u32) {
+    let (selector, types) = (vocabulary.masked(b, INDEX, 3), carried(vocabulary, b));
     let cases = b.choose(&[&[1][..], &[2, 0], &[-1, 3]]).to_vec();
-    let regions = (0..=cases.len()).map(|_| yielding(b, &[], &types, depth)).collect();
+    let regions = (0..=cases.len()).map(|_| yielding(vocabulary, b, &[], &types, depth)).collect();
     let syntax =
         format!("scf.index_switch $0 -> {}{}", commas(&types), super::case_regions(&cases));
     b.add(Op::new(syntax, Action::Cases(cases), &[selector]).with_regions(regions), &types);

@@ -1,10 +1,10 @@
 //! VM statements: scalar ops, globals, refs, buffers, lists, calls and failures.
 
 use super::builder::{Builder, placeholders};
-use super::{Basic, Vocabulary};
+use super::{Basic, Vocabulary, vm_globals};
 use crate::fuzz::eval::status::FAILED_PRECONDITION;
 use crate::fuzz::model::{Action, Id, Initial, Op, Slot, Type, VmAction, commas};
-use crate::fuzz::number::{F32, F64, I8, I16, I32, I64, Scalar, U8, U16};
+use crate::fuzz::number::{F32, F64, I8, I16, I32, I64, Number, Scalar, U8, U16};
 use crate::fuzz::rules::{self, Rule, vm::TABLE};
 
 const NUMBERS: [Scalar; 4] = [I32, I64, F32, F64];
@@ -26,16 +26,20 @@ impl Vocabulary for Vm {
         [const { Type::Buffer }; 3]
     }
 
+    fn results(&self) -> Vec<Type> {
+        vec![Type::Buffer]
+    }
+
     fn declare_global(&self, b: &mut Builder) {
-        if b.chance(40) {
+        if b.globals.is_empty() && b.chance(20) {
+            vm_globals::define_hook(b);
+        } else if b.chance(40) {
             let ty = b.choose(&[Type::Buffer, Type::Buffer, Type::List(Slot::Variant)]);
             declare_ref(b, &ty);
         } else {
             let ty = b.choose(&NUMBERS);
             let number = ty.sample(&mut b.rng);
-            b.global(ty.into(), Initial::Number(number), |symbol| {
-                format!("vm.global.{ty} private mutable {symbol} = {number} : {ty}")
-            });
+            declare_number(b, number);
         }
     }
 
@@ -46,6 +50,8 @@ impl Vocabulary for Vm {
 
     fn statement(&self, b: &mut Builder, _: u32) {
         match b.rng.u8(..100) {
+            0..8 if b.hook.is_some() => vm_globals::reenter(b),
+            8 => vm_globals::replace_by_ordinal(b),
             0..52 => {
                 let rule = &TABLE.rules[b.rng.usize(..TABLE.rules.len())];
                 scalar(b, rule);
@@ -156,6 +162,13 @@ fn choice(b: &mut Builder) {
     }
 }
 
+pub fn declare_number(b: &mut Builder, number: Number) {
+    let ty = number.ty;
+    b.global(ty.into(), Initial::Number(number), |symbol| {
+        format!("vm.global.{ty} private mutable {symbol} = {number} : {ty}")
+    });
+}
+
 pub fn declare_ref(b: &mut Builder, ty: &Type) -> usize {
     b.global(ty.clone(), Initial::Null, |symbol| {
         format!("vm.global.ref private mutable {symbol} : {ty}")
@@ -240,7 +253,12 @@ pub fn allocate_twins(b: &mut Builder, length: Id) -> Vec<Id> {
 
 /// A buffer that an initializer allocates, as models do for their state.
 pub fn state(b: &mut Builder, length: usize) -> Id {
-    let global = b.global(Type::Buffer, Initial::Zeros(length), |symbol| {
+    let global = declare_state(b, length);
+    load_global(b, global)
+}
+
+pub fn declare_state(b: &mut Builder, length: usize) -> usize {
+    b.global(Type::Buffer, Initial::Zeros(length), |symbol| {
         format!(
             "vm.global.ref private mutable {symbol} : !vm.buffer\n\
              vm.initializer {{\n  \
@@ -251,8 +269,7 @@ pub fn state(b: &mut Builder, length: usize) -> Id {
                vm.return\n\
              }}"
         )
-    });
-    load_global(b, global)
+    })
 }
 
 pub fn null(b: &mut Builder) -> Id {

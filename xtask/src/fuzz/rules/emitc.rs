@@ -2,9 +2,25 @@
 
 use super::{RELATIONS, Rule, doubles, operand_list, truncate};
 use crate::fuzz::model::{Stop, commas};
-use crate::fuzz::number::{F32, F64, I1, I32, Number, Scalar, U16};
+use crate::fuzz::number::{F32, F64, I1, I32, Number, Scalar, U16, U32};
 
 pub const PREDICATES: [&str; 6] = ["eq", "ne", "lt", "le", "gt", "ge"];
+
+/// The name of a macro in `host/opaque.h`, and what it computes.
+type Macro = (&'static str, fn(i128) -> i128);
+
+pub const MACROS: [Macro; 4] = [
+    ("square", |x| x * x),
+    ("times_three", |x| x * 3),
+    ("low_byte", |x| x & 255),
+    ("NEGATED", |x| -x),
+];
+
+pub fn careless_macro(which: usize) -> Rule {
+    let (name, function) = MACROS[which];
+    let syntax = format!("emitc.call_opaque \"{name}\"($0) : (ui32) -> ui32");
+    Rule::new(syntax, &[U32], U32, move |x| Ok(U32.int(function(x[0].unsigned()))))
+}
 
 /// `add`, `bitwise_not` and the like.
 pub fn arithmetic(name: &'static str, operands: &[Scalar], result: Scalar) -> Rule {

@@ -8,7 +8,7 @@ use super::{
     leading_zeros, operand_list, power, truncate,
 };
 use crate::fuzz::model::Stop;
-use crate::fuzz::number::{F32, F64, I1, I8, I16, I32, I64, INDEX, Number, Scalar};
+use crate::fuzz::number::{F16, F32, F64, I1, I8, I16, I32, I64, INDEX, Number, Scalar};
 
 /// The integer types, with two that C lacks.
 pub const INTEGERS: [Scalar; 7] = [I1, I8, I16, I32, I64, Scalar::Int(5), Scalar::Int(41)];
@@ -19,10 +19,13 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
         integers(&mut table, ty);
         [true, false].into_iter().for_each(|signed| signed_or_not(&mut table, ty, signed));
     }
-    for ty in [F32, F64] {
+    for ty in [F16, F32, F64] {
         floats(&mut table, ty);
-        inexact_floats(&mut table, ty);
         float_comparisons(&mut table, ty);
+    }
+    for ty in [F32, F64] {
+        inexact_floats(&mut table, ty);
+        relaxed_floats(&mut table, ty);
     }
     INTEGERS.into_iter().for_each(|ty| extended(&mut table, ty));
     affine(&mut table);
@@ -204,6 +207,24 @@ fn floats(table: &mut Table, ty: Scalar) {
     });
 }
 
+/// Sums that may be reordered and products that may be fused. They have one right result on small
+/// whole numbers, which no order rounds.
+fn relaxed_floats(table: &mut Table, ty: Scalar) {
+    const LARGEST: f64 = 4096.0;
+    let functions: [FloatFn; 2] = [("addf", 2, |x| x[0] + x[1]), ("mulf", 2, |x| x[0] * x[1])];
+    for ((name, _, function), flags) in functions.into_iter().zip(["reassoc,contract", "contract"])
+    {
+        let syntax = format!("arith.{name} $0, $1 fastmath<{flags}> : {ty}");
+        let rule = Rule::new(syntax, &[ty, ty], ty, move |x| {
+            let ([left, right, _], result) = (doubles(x), function(doubles(x)));
+            let is_exact =
+                [left, right, result].iter().all(|it| it.fract() == 0.0 && it.abs() < LARGEST);
+            if is_exact { Ok(ty.float(result)) } else { Err(Stop::Undefined) }
+        });
+        table.add(format!("relaxed {name} {ty}"), rule);
+    }
+}
+
 fn minimum(a: f64, b: f64) -> f64 {
     if a.is_nan() || b.is_nan() { f64::NAN } else { std::cmp::min_by(a, b, f64::total_cmp) }
 }
@@ -285,17 +306,19 @@ fn conversions(table: &mut Table) {
             add("index_cast", from, to, signed);
             add("index_castui", from, to, unsigned);
         }
-        for float in [F32, F64] {
+        for float in [F16, F32, F64] {
             add("sitofp", int, float, signed);
             add("uitofp", int, float, unsigned);
             add("fptosi", float, int, |number, to| truncate(number, to, true));
             add("fptoui", float, int, |number, to| truncate(number, to, false));
         }
     }
-    for (from, to) in [(F32, I32), (I32, F32), (F64, I64), (I64, F64)] {
+    for (from, to) in [(F32, I32), (I32, F32), (F64, I64), (I64, F64), (F16, I16), (I16, F16)] {
         add("bitcast", from, to, bitcast);
     }
-    for (name, from, to) in [("extf", F32, F64), ("truncf", F64, F32)] {
-        add(name, from, to, |number, to| Ok(to.float(number.float())));
+    let rounded: Conversion = |number, to| Ok(to.float(number.float()));
+    for (narrow, wide) in [(F32, F64), (F16, F32), (F16, F64)] {
+        add("extf", narrow, wide, rounded);
+        add("truncf", wide, narrow, rounded);
     }
 }

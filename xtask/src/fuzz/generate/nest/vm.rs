@@ -1,29 +1,31 @@
 //! Turns a [`Plan`] into VM ops, and into calls whose buffers just fit, or just do not.
 
-use super::builder::{Builder, Callee};
-use super::nest_plan::{Buffer, Plan, Source, TABLE_LIMIT};
-use super::vm::{self, Vm, op};
-use super::{Vocabulary, nest_loops};
+use super::plan::{HOST_ARRAYS, Plan, Source};
+use super::vm_loops::VmWriter;
+use super::{Place, Writer};
+use crate::fuzz::generate::builder::{Builder, Callee};
+use crate::fuzz::generate::vm::{self, Vm, op};
+use crate::fuzz::generate::{Vocabulary, entry};
 use crate::fuzz::model::{
     Action, Call, Function, Id, PARAMETERS, Program, Type, VmAction, Window, commas,
 };
-use crate::fuzz::number::{F32, F64, I32, I64, Number};
+use crate::fuzz::number::{I32, I64};
 
 pub fn program(mut builder: Builder) -> Program {
     let b = &mut builder;
     let (plan, results) = (Plan::new(b), [I64.into(), Type::Buffer]);
-    super::entry(b, "vm", &Vm.buffers(), &results, |b, parameters| body(b, &plan, parameters));
+    let mut assumed = [None; 4];
+    entry(b, "vm", &Vm.buffers(), &results, |b, parameters| assumed = body(b, &plan, parameters));
     if b.chance(10) {
         call_indirectly(b, &results);
     }
-    let zone =
-        plan.buffers[..3].iter().map(|buffer| buffer.need).max().unwrap_or(0).next_multiple_of(8)
-            + 32;
-    for buffer in &plan.buffers[..3] {
-        let bytes = contents(b, buffer, zone);
+    let zone = (0..HOST_ARRAYS).map(|array| plan.need(array)).max().unwrap_or(0);
+    let zone = zone.next_multiple_of(8) + 32;
+    for array in &plan.arrays[..HOST_ARRAYS] {
+        let bytes = super::bytes(b, &plan, array, zone);
         b.program.memory.extend(bytes);
     }
-    b.program.calls = (0..6).map(|call| host_call(b, &plan, zone, call > 0)).collect();
+    b.program.calls = (0..6).map(|call| host_call(b, (&plan, assumed), zone, call > 0)).collect();
     builder.program
 }
 
@@ -40,7 +42,7 @@ fn call_indirectly(b: &mut Builder, results: &[Type]) {
         parameters,
         results: results.to_vec(),
     };
-    super::entry(b, "vm", &Vm.buffers(), results, |b, parameters| {
+    entry(b, "vm", &Vm.buffers(), results, |b, parameters| {
         let mut arguments = parameters.to_vec();
         let size = b.int(I64, 4096);
         let fresh = vm::allocate(b, size);
@@ -52,30 +54,22 @@ fn call_indirectly(b: &mut Builder, results: &[Type]) {
     });
 }
 
-/// Floats use all their bits, so that any other order of summing shows.
-fn contents(b: &mut Builder, buffer: &Buffer, length: usize) -> Vec<u8> {
-    let ty = buffer.element;
-    let numbers = std::iter::repeat_with(|| match ty {
-        _ if buffer.is_table && b.chance(97) => ty.int(b.rng.i128(0..=TABLE_LIMIT)),
-        F32 | F64 => ty.float(b.rng.f64() * 4.0 - 2.0),
-        _ => ty.sample(&mut b.rng),
-    });
-    numbers.flat_map(Number::bytes).take(length).collect()
-}
-
-fn host_call(b: &mut Builder, plan: &Plan, zone: usize, upset: bool) -> Call {
-    let mut numbers = PARAMETERS.map(|ty| ty.sample(&mut b.rng));
-    let used: Vec<usize> = (0..4).filter(|&index| plan.parameters[index].is_some()).collect();
-    for (number, value) in numbers.iter_mut().zip(plan.parameters) {
-        *number = value.map_or(*number, |value| number.ty.int(value));
-    }
+fn host_call(
+    b: &mut Builder,
+    (plan, assumed): (&Plan, [Option<i128>; 4]),
+    zone: usize,
+    upset: bool,
+) -> Call {
+    let (mut numbers, needs) =
+        (super::numbers(b, assumed), [0, 1, 2].map(|array| plan.need(array)));
+    let used: Vec<usize> = (0..4).filter(|&index| assumed[index].is_some()).collect();
     let whole =
         |which: usize, length: usize| Window::Bytes { start: which * zone, length, writable: true };
-    let mut windows = [0, 1, 2].map(|which| whole(which, plan.buffers[which].need));
-    let touched: Vec<usize> = (0..3).filter(|&which| plan.buffers[which].need > 0).collect();
+    let mut windows = [0, 1, 2].map(|which| whole(which, needs[which]));
+    let touched: Vec<usize> = (0..3).filter(|&which| needs[which] > 0).collect();
     let which = b.rng.choice(touched).unwrap_or(0);
-    let (Buffer { need, element, .. }, other) =
-        (plan.buffers[which], (which + b.rng.usize(1..3)) % 3);
+    let (need, element) = (needs[which], plan.arrays[which].element);
+    let other = (which + b.rng.usize(1..3)) % 3;
     match b.rng.u8(..16) {
         _ if !upset => {}
         0..5 if !used.is_empty() => {
@@ -110,36 +104,35 @@ fn host_call(b: &mut Builder, plan: &Plan, zone: usize, upset: bool) -> Call {
     Call { numbers, windows }
 }
 
-fn body(b: &mut Builder, plan: &Plan, parameters: &[Id]) {
+/// Returns what the loops assume of the parameters.
+fn body(b: &mut Builder, plan: &Plan, parameters: &[Id]) -> [Option<i128>; 4] {
     let mut buffers: Vec<[Id; 2]> =
         parameters[PARAMETERS.len()..].iter().map(|&host| [host; 2]).collect();
-    for buffer in &plan.buffers[3..] {
-        let made = make(b, buffer, parameters);
-        buffers.push(made);
-    }
-    let fresh =
-        plan.buffers.iter().zip(&buffers).filter(|(buffer, _)| buffer.source == Source::Fresh);
+    buffers.extend((HOST_ARRAYS..plan.arrays.len()).map(|array| make(b, plan, array, parameters)));
+    let fresh = plan.arrays.iter().zip(&buffers).filter(|(array, _)| array.source == Source::Fresh);
     let fresh: Vec<Id> = fresh.map(|(_, names)| names[0]).collect();
     let mut digest = b.int(I64, 0);
     if let Some(&first) = fresh.first().filter(|_| b.chance(25)) {
         digest = keep(b, first);
     }
-    for nest in &plan.nests {
-        nest_loops::write(b, plan, nest, &buffers, parameters);
-    }
+    let place = Place::new(b, plan, parameters);
+    let mut writer = VmWriter::new(b, place, &buffers);
+    writer.nodes(b, &plan.body, None);
     let returned = fresh.last().copied().filter(|_| b.chance(75)).unwrap_or_else(|| vm::null(b));
     if let [spent, _] = fresh[..] {
         b.effect("vm.discard.refs $0 : !vm.buffer", Action::Same, &[spent]);
     }
     b.leave("vm.return", &[digest, returned]);
+    writer.place.assumed
 }
 
 /// A value to store through and one to load through, which are mostly the same.
-fn make(b: &mut Builder, buffer: &Buffer, parameters: &[Id]) -> [Id; 2] {
-    let short = if b.chance(12) { b.choose(&[1, buffer.element.bytes()]) } else { 0 };
-    let length = buffer.need.saturating_sub(short).max(1);
-    if buffer.source == Source::Rodata {
-        let bytes = contents(b, buffer, length);
+fn make(b: &mut Builder, plan: &Plan, array: usize, parameters: &[Id]) -> [Id; 2] {
+    let (need, array) = (plan.need(array), &plan.arrays[array]);
+    let short = if b.chance(12) { b.choose(&[1, array.element.bytes()]) } else { 0 };
+    let length = need.saturating_sub(short).max(1);
+    if array.source == Source::Constant {
+        let bytes = super::bytes(b, plan, array, length);
         return [vm::rodata(b, bytes); 2];
     }
     if b.chance(12) {
