@@ -1,16 +1,17 @@
 //! `affine`, as `scf`, `arith` and `memref`.
 
-use plainc_ir::ops::{AffineFamily as F, PARALLEL_REDUCTIONS, affine, arith, memref, scf};
+use plainc_ir::ops::{
+    AffineFamily as F, PARALLEL_REDUCTIONS, affine, arith, memref, scf, ub, vector,
+};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::{IntegerSet, Name, Op, OpKind, Region, Type, Value, key};
 
-use super::Outcome;
 use super::build::Build;
 use super::sweep::Step;
 
-pub(super) fn expand(at: &mut Build, op: Op, family: F) -> Outcome<Step> {
+pub(super) fn expand(at: &mut Build, op: Op, family: F) -> Step {
     let operands = at.operands(op);
-    Ok(match family {
+    match family {
         F::Apply(combine) => {
             let results = at.apply(at.map(op, key::MAP), &operands);
             combined(at, combine.unwrap_or(arith::ADDI), &results).into()
@@ -25,14 +26,15 @@ pub(super) fn expand(at: &mut Build, op: Op, family: F) -> Outcome<Step> {
             let kind = match at.body.kind(op) {
                 affine::LOAD => memref::LOAD,
                 affine::STORE => memref::STORE,
-                _ => return Err("vectors are not supported".into()),
+                affine::VECTOR_LOAD => vector::LOAD,
+                _ => vector::STORE,
             };
             replace(at, op, kind, &[accessed, &indices].concat())
         }
-        F::Prefetch => Step::Values(Vec::new()),
+        F::Prefetch => Step::GONE,
         F::Delinearize => delinearize(at, op, &operands),
         F::Linearize => linearize(at, op, &operands).into(),
-    })
+    }
 }
 
 /// An op of another kind, with the results and regions of `op` and the comment on it.
@@ -40,7 +42,8 @@ fn replace(at: &mut Build, op: Op, kind: OpKind, operands: &[Value]) -> Step {
     let mut spec = at.body.spec(op);
     (spec.kind, spec.operands) = (kind, operands.into());
     spec.attrs.0.retain(|entry| entry.0 == key::PLAINC_COMMENT);
-    Step::Op(at.append(&spec))
+    let heir = at.append(&spec);
+    Step::heir(at.body, heir)
 }
 
 /// `values`, of which there is at least one, joined by the op `combine`.
@@ -104,7 +107,7 @@ fn parallel(at: &mut Build, op: Op, mut operands: &[Value]) -> Step {
         let (combine, ty) = (PARALLEL_REDUCTIONS[reduction as usize].1, at.ty(result));
         parts[3].push(match combine {
             Some(combine) => at.neutral(combine, ty),
-            None => at.op(plainc_ir::ops::ub::POISON).value(ty),
+            None => at.op(ub::POISON).value(ty),
         });
         combiners.push(combiner(at, combine, ty));
     }

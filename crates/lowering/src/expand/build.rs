@@ -2,32 +2,45 @@
 
 use std::ops::{Deref, DerefMut};
 
-use plainc_ir::ops::{INT_PREDICATES, arith};
-use plainc_ir::{
-    AffineExpr, AffineMap, AffineOp, Attr, AttrKind, Cursor, Name, Op, OpKind, Type, Value, key,
+use plainc_ir::ops::{
+    INT_PREDICATES, arith, builtin, combining_op, enum_case, memref, scf, vector,
 };
+use plainc_ir::types::builtin::Signedness;
+use plainc_ir::{
+    AffineMap, Attr, AttrKind, Cursor, Name, Op, OpKind, Region, Sign, Type, Value, key,
+};
+use rustc_hash::FxHashMap;
 
 /// A [`Cursor`] with short forms for the upstream dialects.
-pub(super) struct Build<'a>(Cursor<'a>);
+pub(super) struct Build<'a> {
+    pub(super) cursor: Cursor<'a>,
+    /// What has taken the place of the results of ops that are gone.
+    pub(super) replaced: FxHashMap<Value, Value>,
+}
 
 impl<'a> Deref for Build<'a> {
     type Target = Cursor<'a>;
 
     fn deref(&self) -> &Cursor<'a> {
-        &self.0
+        &self.cursor
     }
 }
 
 impl DerefMut for Build<'_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
+        &mut self.cursor
     }
 }
 
 /// Reading ops that have been verified.
 impl<'a> Build<'a> {
     pub(super) fn new(cursor: Cursor<'a>) -> Self {
-        Self(cursor)
+        Self { cursor, replaced: FxHashMap::default() }
+    }
+
+    /// `value`, or what has taken its place.
+    pub(super) fn current(&self, value: Value) -> Value {
+        self.replaced.get(&value).copied().unwrap_or(value)
     }
 
     pub(super) fn operands(&self, op: Op) -> Vec<Value> {
@@ -47,6 +60,17 @@ impl<'a> Build<'a> {
         self.body.attr(op, key).and_then(|map| AffineMap::of(self.ctx, map)).unwrap_or(&EMPTY)
     }
 
+    /// The dimensions of `value`, of which a number has none, and the type of its elements.
+    pub(super) fn shape(&self, value: Value) -> (&'a [i64], Type) {
+        self.ctx.shape(self.ty(value)).unwrap_or((&[], self.ty(value)))
+    }
+
+    /// The op of `arith` that the `kind` of `op` stands for on numbers of type `ty`.
+    pub(super) fn combining(&self, op: Op, ty: Type) -> OpKind {
+        let word = self.body.attr(op, key::KIND).and_then(|kind| enum_case(self.ctx, kind));
+        combining_op(self.ctx, word.unwrap_or("add"), ty).unwrap_or(arith::ADDI)
+    }
+
     /// The value of an integer constant.
     pub(super) fn known(&self, value: Value) -> Option<i64> {
         self.body.fold_int(self.ctx, value)
@@ -62,7 +86,9 @@ impl Build<'_> {
     }
 
     pub(super) fn integer(&mut self, value: i64, ty: Type) -> Value {
-        self.number(self.ctx.int_attr(value, ty))
+        let plain = self.signless(ty);
+        let integer = self.number(self.ctx.int_attr(value, plain));
+        self.convert(builtin::UNREALIZED_CONVERSION_CAST, integer, ty)
     }
 
     pub(super) fn index(&mut self, value: i64) -> Value {
@@ -80,19 +106,72 @@ impl Build<'_> {
 
     /// The value that the op `combine` leaves its other operand alone with.
     pub(super) fn neutral(&mut self, combine: OpKind, ty: Type) -> Value {
-        let sign_bit = self.ctx.bit_width(ty).unwrap_or(64).clamp(1, 64) - 1;
-        let least = i64::MIN >> (63 - sign_bit);
+        let limit = |at: &mut Self| {
+            let (ones, one) = (at.integer(-1, ty), at.integer(1, ty));
+            let most = match at.ctx.bit_width(ty) {
+                Some(width @ 1..=64) => i64::MAX >> (64 - width),
+                // The width of an index is the target's, and a wider limit fits no attribute.
+                _ => {
+                    let most = at.binary(arith::SHRUI, ones, one);
+                    return if combine == arith::MINSI {
+                        most
+                    } else {
+                        at.binary(arith::XORI, most, ones)
+                    };
+                }
+            };
+            at.integer(if combine == arith::MINSI { most } else { !most }, ty)
+        };
         match combine {
             arith::MULI => self.integer(1, ty),
             arith::ANDI | arith::MINUI => self.integer(-1, ty),
-            arith::MAXSI => self.integer(least, ty),
-            arith::MINSI => self.integer(!least, ty),
+            arith::MAXSI | arith::MINSI => limit(self),
             arith::MULF => self.float(1.0, ty),
             arith::MAXIMUMF => self.float(f64::NEG_INFINITY, ty),
             arith::MINIMUMF => self.float(f64::INFINITY, ty),
             arith::MAXNUMF | arith::MINNUMF => self.float(f64::NAN, ty),
             _ => self.zero(ty),
         }
+    }
+
+    /// `ty` without a sign, as `arith` needs it.
+    pub(super) fn signless(&self, ty: Type) -> Type {
+        let width = self.ctx.bit_width(ty);
+        width.map_or(ty, |width| self.ctx.integer(width, Signedness::Signless))
+    }
+
+    /// The op `kind` from `value` to `ty`, or `value` itself if it has that type.
+    pub(super) fn convert(&mut self, kind: OpKind, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty { value } else { self.op(kind).operands(&[value]).value(ty) }
+    }
+
+    /// The bits of the number `value`, as the type `ty` of the same width.
+    pub(super) fn retyped(&mut self, value: Value, ty: Type) -> Value {
+        const SIGN_CAST: OpKind = builtin::UNREALIZED_CONVERSION_CAST;
+        let plain = |ty| if self.ctx.is_integer(ty) { self.signless(ty) } else { ty };
+        let steps =
+            [(SIGN_CAST, plain(self.ty(value))), (arith::BITCAST, plain(ty)), (SIGN_CAST, ty)];
+        steps.into_iter().fold(value, |value, (kind, ty)| self.convert(kind, value, ty))
+    }
+
+    /// The integer or index `value`, cut or extended to the type `ty`.
+    pub(super) fn resized(&mut self, value: Value, ty: Type, sign: Sign) -> Value {
+        let (from, to) = (self.signless(self.ty(value)), self.signless(ty));
+        let kind = match (self.ctx.bit_width(from).zip(self.ctx.bit_width(to)), sign) {
+            (None, Sign::Signed) => arith::INDEX_CAST,
+            (None, Sign::Unsigned) => arith::INDEX_CASTUI,
+            (Some((from, to)), _) if to < from => arith::TRUNCI,
+            (_, Sign::Signed) => arith::EXTSI,
+            (_, Sign::Unsigned) => arith::EXTUI,
+        };
+        let value = self.retyped(value, from);
+        let value = self.convert(kind, value, to);
+        self.retyped(value, ty)
+    }
+
+    /// A vector of type `ty` with `number` in every lane.
+    pub(super) fn broadcast(&mut self, number: Value, ty: Type) -> Value {
+        self.op(vector::BROADCAST).operands(&[number]).value(ty)
     }
 
     /// The op `kind` of `arith` on two indices, folded where an operand is constant.
@@ -174,53 +253,96 @@ impl Build<'_> {
             None => self.op(arith::SELECT).operands(&[condition, yes, no]).value(ty),
         }
     }
+}
 
-    /// Each result of `map` on `inputs`.
-    pub(super) fn apply(&mut self, map: &AffineMap, inputs: &[Value]) -> Vec<Value> {
-        let inputs = inputs.split_at(map.dims as usize);
-        map.results.iter().map(|result| self.evaluate(result, inputs)).collect()
+/// Memory and control.
+impl Build<'_> {
+    pub(super) fn read(&mut self, memref: Value, indices: &[Value]) -> Value {
+        let element = self.shape(memref).1;
+        self.op(memref::LOAD).operands(&[memref]).operands(indices).value(element)
     }
 
-    /// `inputs` are the dimensions and the symbols.
-    pub(super) fn evaluate(&mut self, expr: &AffineExpr, inputs: (&[Value], &[Value])) -> Value {
-        let (op, [left, right]) = match expr {
-            AffineExpr::Dim(number) => return inputs.0[*number as usize],
-            AffineExpr::Symbol(number) => return inputs.1[*number as usize],
-            AffineExpr::Constant(value) => return self.index(*value),
-            AffineExpr::Binary(op, sides) => (*op, &**sides),
-        };
-        if let Some((from, taken)) = self.subtraction(expr, inputs) {
-            return self.on_indices(arith::SUBI, from, taken);
-        }
-        let (left, right) = (self.evaluate(left, inputs), self.evaluate(right, inputs));
-        let kind = match op {
-            AffineOp::Add => arith::ADDI,
-            AffineOp::Mul => arith::MULI,
-            AffineOp::FloorDiv => arith::FLOORDIVSI,
-            AffineOp::CeilDiv => arith::CEILDIVSI,
-            AffineOp::Mod => return self.modulo(left, right),
-        };
-        self.on_indices(kind, left, right)
+    pub(super) fn write(&mut self, value: Value, memref: Value, indices: &[Value]) {
+        self.op(memref::STORE).operands(&[value, memref]).operands(indices).build();
     }
 
-    /// The two sides of `expr`, if it is a difference. Affine maps have no subtraction, but C has.
-    pub(super) fn subtraction(
+    /// A region of one block, which yields what `fill` gives.
+    fn yielding(&mut self, fill: impl FnOnce(&mut Self) -> Vec<Value>) -> (Region, Vec<Type>) {
+        let region = self.body.create_region();
+        let inner = self.body.append_block(region, &[]);
+        let outer = std::mem::replace(&mut self.block, inner);
+        let values = fill(self);
+        self.op(scf::YIELD).operands(&values).build();
+        self.block = outer;
+        (region, values.into_iter().map(|value| self.ty(value)).collect())
+    }
+
+    /// `scf.if`, or just the side that a constant `condition` picks.
+    pub(super) fn choose(
         &mut self,
-        expr: &AffineExpr,
-        inputs: (&[Value], &[Value]),
-    ) -> Option<(Value, Value)> {
-        let AffineExpr::Binary(AffineOp::Add, sides) = expr else { return None };
-        let [left, right] = &**sides;
-        let (from, (term, factor)) = match negated(right) {
-            Some(taken) => (left, taken),
-            None => (right, negated(left)?),
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Vec<Value>,
+        otherwise: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        if let Some(holds) = self.known(condition) {
+            return if holds != 0 { then(self) } else { otherwise(self) };
+        }
+        let ((then, types), (otherwise, _)) = (self.yielding(then), self.yielding(otherwise));
+        let op = self.op(scf::IF).operands(&[condition]).results(&types);
+        let op = op.region(then).region(otherwise).build();
+        self.body.results(op).collect()
+    }
+
+    /// Runs what `then` builds if `condition` holds.
+    pub(super) fn only_if(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        let then = |at: &mut Self| {
+            then(at);
+            Vec::new()
         };
-        let from = self.evaluate(from, inputs);
-        let term = match term {
-            Some(term) => self.evaluate(term, inputs),
-            None => self.index(1),
-        };
-        Some((from, self.scaled(term, factor)))
+        self.choose(condition, then, |_| Vec::new());
+    }
+
+    /// Loops over every position in `shape`. `turn` gets the position and the carried values, which
+    /// start as `initial`, and gives the next ones.
+    pub(super) fn fold_over(
+        &mut self,
+        shape: &[i64],
+        initial: &[Value],
+        turn: impl FnOnce(&mut Self, &[Value], &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        const NAMES: [&str; 3] = ["lane", "row", "plane"];
+        let mut types = vec![Type::INDEX];
+        types.extend(initial.iter().map(|&value| self.ty(value)));
+        let (mut position, mut carried, mut loops) = (Vec::new(), initial.to_vec(), Vec::new());
+        let mut inner_loops = shape.iter().filter(|&&size| size != 1).count();
+        for &size in shape {
+            if size == 1 {
+                position.push(self.index(0));
+                continue;
+            }
+            let (bounds, region) =
+                ([0, size, 1].map(|it| self.index(it)), self.body.create_region());
+            let op = self.op(scf::FOR).operands(&bounds).operands(&carried).results(&types[1..]);
+            loops.push((op.region(region).build(), self.block));
+            self.block = self.body.append_block(region, &types);
+            carried = self.body.args(self.block).to_vec();
+            inner_loops -= 1;
+            position.push(self.named(carried.remove(0), NAMES[inner_loops.min(NAMES.len() - 1)]));
+        }
+        carried = turn(self, &position, &carried);
+        for (op, block) in loops.into_iter().rev() {
+            self.op(scf::YIELD).operands(&carried).build();
+            (self.block, carried) = (block, self.body.results(op).collect());
+        }
+        carried
+    }
+
+    /// Loops over every position in `shape`.
+    pub(super) fn for_each(&mut self, shape: &[i64], turn: impl FnOnce(&mut Self, &[Value])) {
+        self.fold_over(shape, &[], |at, position, _| {
+            turn(at, position);
+            Vec::new()
+        });
     }
 }
 
@@ -238,18 +360,6 @@ fn fold(kind: OpKind, left: i64, right: i64) -> Option<i64> {
         arith::REMSI => Some(left % right),
         arith::REMUI if left >= 0 || right.count_ones() == 1 => Some(left.rem_euclid(right)),
         arith::DIVUI if left >= 0 => Some(left / right),
-        _ => None,
-    }
-}
-
-/// For `term * -factor` or `-factor` alone, the term and the positive factor.
-fn negated(expr: &AffineExpr) -> Option<(Option<&AffineExpr>, i64)> {
-    let (term, factor) = match expr {
-        AffineExpr::Binary(AffineOp::Mul, sides) => (Some(&sides[0]), &sides[1]),
-        _ => (None, expr),
-    };
-    match factor {
-        AffineExpr::Constant(factor @ ..0) => Some((term, factor.checked_neg()?)),
         _ => None,
     }
 }

@@ -1,8 +1,7 @@
 //! `index` and the constants of `llvm`, as `arith`.
 
-use plainc_ir::ops::{IndexFamily as F, arith, builtin, enum_case, llvm, math, ub};
-use plainc_ir::types::builtin::Signedness;
-use plainc_ir::{AttrKind, Dense, Op, Sign, Type, Value, key};
+use plainc_ir::ops::{IndexFamily as F, arith, enum_case, llvm, math, ub};
+use plainc_ir::{AttrKind, Dense, Op, key};
 
 use super::build::Build;
 use super::sweep::Step;
@@ -12,11 +11,8 @@ pub(super) fn expand(at: &mut Build, op: Op, family: F) -> Step {
     let result = match family {
         F::Binary(kind) => at.binary(kind, operands[0], operands[1]),
         F::Cast(sign) => {
-            let kind = if sign == Sign::Signed { arith::INDEX_CAST } else { arith::INDEX_CASTUI };
-            let (from, to) = (signless(at, at.ty(operands[0])), at.result_type(op));
-            let (source, target) = (retyped(at, operands[0], from), signless(at, to));
-            let converted = at.op(kind).operands(&[source]).value(target);
-            retyped(at, converted, to)
+            let ty = at.result_type(op);
+            at.resized(operands[0], ty, sign)
         }
         F::Compare => {
             let predicate = at.body.attr(op, key::PRED).and_then(|it| enum_case(at.ctx, it));
@@ -34,27 +30,12 @@ pub(super) fn expand(at: &mut Build, op: Op, family: F) -> Step {
     result.into()
 }
 
-/// `ty` without a sign, as `arith` needs it.
-fn signless(at: &Build, ty: Type) -> Type {
-    at.ctx.bit_width(ty).map_or(ty, |width| at.ctx.integer(width, Signedness::Signless))
-}
-
-fn retyped(at: &mut Build, value: Value, ty: Type) -> Value {
-    match at.ty(value) == ty {
-        true => value,
-        false => at.op(builtin::UNREALIZED_CONVERSION_CAST).operands(&[value]).value(ty),
-    }
-}
-
 /// The attribute of `llvm.mlir.constant` need not have the type of its result.
 pub(super) fn llvm_constant(at: &mut Build, op: Op) -> Step {
     let (ctx, ty) = (at.ctx, at.result_type(op));
     let given = at.body.attr(op, key::VALUE).filter(|_| at.body.kind(op) == llvm::CONSTANT);
     let result = match (given.map(|it| ctx.attr_kind(it)), ctx.shape(ty)) {
-        (Some(&AttrKind::Int(value, _)), _) => {
-            let integer = at.integer(value, signless(at, ty));
-            retyped(at, integer, ty)
-        }
+        (Some(&AttrKind::Int(value, _)), _) => at.integer(value, ty),
         (Some(&AttrKind::Float(bits, from)), _) if from != ty => {
             at.float(from.float_value(bits).unwrap_or_default(), ty)
         }
@@ -64,8 +45,8 @@ pub(super) fn llvm_constant(at: &mut Build, op: Op) -> Step {
         (Some(other), _) => at.number(ctx.attr(other.clone())),
         _ if at.body.kind(op) != llvm::ZERO => at.op(ub::POISON).value(ty),
         (None, Some((_, element))) => {
-            let bytes = vec![0; ctx.byte_size(element).unwrap_or_default()].into();
-            at.number(ctx.attr(AttrKind::Dense(Dense { ty, bytes, splat: true, resource: None })))
+            let zero = at.zero(element);
+            at.broadcast(zero, ty)
         }
         (None, None) => at.zero(ty),
     };

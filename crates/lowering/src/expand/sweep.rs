@@ -2,7 +2,6 @@
 
 use plainc_ir::graph::Cfg;
 use plainc_ir::{Block, Body, Context, Cursor, Diagnostic, Op, Region, Value};
-use rustc_hash::FxHashMap;
 
 use super::Outcome;
 use super::build::Build;
@@ -13,8 +12,19 @@ pub(super) enum Step {
     Keep,
     /// These values take the place of its results.
     Values(Vec<Value>),
-    /// This new op, which is in the block already, takes over its regions and its results.
-    Op(Op),
+    /// This new op, which is in the block already, takes over its regions. The values take the
+    /// place of its results.
+    Op(Op, Vec<Value>),
+}
+
+impl Step {
+    /// The op is gone, and nothing uses its results.
+    pub(super) const GONE: Self = Self::Values(Vec::new());
+
+    /// `heir` takes over the op's regions and all its results.
+    pub(super) fn heir(body: &Body, heir: Op) -> Self {
+        Self::Op(heir, body.results(heir).collect())
+    }
 }
 
 impl From<Value> for Step {
@@ -29,7 +39,7 @@ type Rule<'r> = dyn FnMut(&mut Build, Op) -> Outcome<Step> + 'r;
 pub(super) fn run(ctx: &Context, body: &mut Body, rule: &mut Rule) -> Result<(), Diagnostic> {
     let entry = body.entry();
     let at = Build::new(Cursor::new(ctx, body, entry));
-    Sweep { at, rule, replaced: FxHashMap::default() }.region(Body::ROOT)
+    Sweep { at, rule }.region(Body::ROOT)
 }
 
 /// The blocks of `region`, each after those that dominate it.
@@ -46,7 +56,6 @@ pub(super) fn blocks_in_order(body: &Body, region: Region) -> Vec<Block> {
 struct Sweep<'a, 'r> {
     at: Build<'a>,
     rule: &'a mut Rule<'r>,
-    replaced: FxHashMap<Value, Value>,
 }
 
 impl Sweep<'_, '_> {
@@ -68,9 +77,9 @@ impl Sweep<'_, '_> {
 
     /// Gives the op whose regions are still to be visited.
     fn op(&mut self, op: Op) -> Result<Option<Op>, Diagnostic> {
-        let Self { at, replaced, .. } = self;
+        let at = &mut self.at;
         at.loc = at.body.loc(op);
-        at.body.map_inputs(op, |value| replaced.get(&value).copied().unwrap_or(value));
+        at.cursor.body.map_inputs(op, |value| at.replaced.get(&value).copied().unwrap_or(value));
         let first_new = at.body.value_count();
         let step = (self.rule)(at, op).map_err(|message| Diagnostic::error(at.loc, message))?;
         let (values, heir) = match step {
@@ -79,13 +88,13 @@ impl Sweep<'_, '_> {
                 return Ok(Some(op));
             }
             Step::Values(values) => (values, None),
-            Step::Op(heir) => (at.body.results(heir).collect(), Some(heir)),
+            Step::Op(heir, values) => (values, Some(heir)),
         };
         for (old, new) in at.body.results(op).zip(values) {
             if new.as_u32() as usize >= first_new {
                 at.body.inherit_hint(new, old);
             }
-            replaced.insert(old, new);
+            at.replaced.insert(old, new);
         }
         Ok(heir)
     }

@@ -1,10 +1,14 @@
 //! The dialects whose ops stand for several ops of `scf`, `arith` and `memref`.
 
+mod lanes;
 mod loops;
 mod numbers;
 
+pub use lanes::{
+    Access, PUNCTUATION, VectorFamily, combining_op, iteration_sizes, masked_dimensions, vector,
+};
 pub use loops::{AffineFamily, PARALLEL_REDUCTIONS, affine};
-pub use numbers::{IndexFamily, index, llvm};
+pub use numbers::{ComplexFamily, IndexFamily, complex, index, llvm};
 
 use crate::{Attr, AttrKind, Context};
 
@@ -14,6 +18,10 @@ use crate::{Attr, AttrKind, Context};
 pub enum CompositeFamily {
     /// `affine`.
     Affine(AffineFamily),
+    /// `vector`.
+    Vector(VectorFamily),
+    /// `complex`.
+    Complex(ComplexFamily),
     /// `index`.
     Index(IndexFamily),
     /// The constants of `llvm`.
@@ -27,14 +35,4 @@ pub fn enum_case(ctx: &Context, attr: Attr) -> Option<&str> {
         AttrKind::Foreign(text) => text.strip_suffix('>')?.trim_end().rsplit(['<', ' ']).next(),
         _ => ctx.as_str(attr),
     }
-}
-
-/// The `vector` dialect.
-pub mod vector {
-    op_table! { Vector "vector" Composite: }
-}
-
-/// The `complex` dialect.
-pub mod complex {
-    op_table! { Complex "complex" Composite: }
 }

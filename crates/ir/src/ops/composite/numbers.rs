@@ -65,3 +65,62 @@ pub mod llvm {
         ZERO "mlir.zero" Llvm, Pure;
     }
 }
+
+/// The families of `complex`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ComplexFamily {
+    /// The real and imaginary parts in `value`.
+    Constant,
+    /// A complex number from its two parts.
+    Create,
+    /// A complex function of one complex number.
+    Unary,
+    /// A complex function of two.
+    Binary,
+    /// A real function of one.
+    Real,
+    /// A comparison of two.
+    Compare,
+    /// A complex number to an integer power.
+    PowInt,
+    /// The same bits as an integer or float, or the reverse.
+    Bitcast,
+}
+
+/// The `complex` dialect.
+pub mod complex {
+    use super::ComplexFamily::*;
+    use crate::ops::CompositeFamily::Complex;
+
+    op_table! { Complex "complex" Composite:
+        CONSTANT "constant" Complex(Constant), Pure;
+        CREATE "create" Complex(Create), Pure;
+        RE "re" Complex(Real), Pure;
+        IM "im" Complex(Real), Pure;
+        ABS "abs" Complex(Real), Pure;
+        ANGLE "angle" Complex(Real), Pure;
+        ADD "add" Complex(Binary), Pure;
+        SUB "sub" Complex(Binary), Pure;
+        MUL "mul" Complex(Binary), Pure;
+        DIV "div" Complex(Binary), Pure;
+        POW "pow" Complex(Binary), Pure;
+        ATAN2 "atan2" Complex(Binary), Pure;
+        NEG "neg" Complex(Unary), Pure;
+        CONJ "conj" Complex(Unary), Pure;
+        SIGN "sign" Complex(Unary), Pure;
+        EXP "exp" Complex(Unary), Pure;
+        EXPM1 "expm1" Complex(Unary), Pure;
+        LOG "log" Complex(Unary), Pure;
+        LOG1P "log1p" Complex(Unary), Pure;
+        SQRT "sqrt" Complex(Unary), Pure;
+        RSQRT "rsqrt" Complex(Unary), Pure;
+        SIN "sin" Complex(Unary), Pure;
+        COS "cos" Complex(Unary), Pure;
+        TAN "tan" Complex(Unary), Pure;
+        TANH "tanh" Complex(Unary), Pure;
+        EQ "eq" Complex(Compare), Pure;
+        NEQ "neq" Complex(Compare), Pure;
+        POWI "powi" Complex(PowInt), Pure;
+        BITCAST "bitcast" Complex(Bitcast), Pure;
+    }
+}

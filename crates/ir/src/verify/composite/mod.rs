@@ -2,6 +2,8 @@
 
 mod affine;
 mod numbers;
+mod transfers;
+mod vector;
 
 use super::check::{Attributes, OpCheck, Rule, ensure};
 use crate::ops::CompositeFamily;
@@ -10,6 +12,8 @@ use crate::{AffineMap, Context, Name};
 pub(super) fn op(check: &OpCheck, family: CompositeFamily) -> Rule {
     match family {
         CompositeFamily::Affine(family) => affine::op(check, family),
+        CompositeFamily::Vector(family) => vector::op(check, family),
+        CompositeFamily::Complex(family) => numbers::complex(check, family),
         CompositeFamily::Index(family) => numbers::index(check, family),
         CompositeFamily::Llvm => numbers::llvm(check),
     }

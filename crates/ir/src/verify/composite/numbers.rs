@@ -1,10 +1,10 @@
 //! The rules of the dialects of single numbers.
 
-use crate::ops::{INT_PREDICATES, IndexFamily, enum_case, index, llvm};
-use crate::types::builtin::{Float, Integer, Vector};
+use crate::ops::{ComplexFamily, INT_PREDICATES, IndexFamily, enum_case, index, llvm};
+use crate::types::builtin::{Complex, Float, Integer, Vector};
 use crate::verify::check::{Attributes, OpCheck, Rule, ensure};
 use crate::verify::upstream::{gives_indices, indices_from};
-use crate::{Context, Type, key};
+use crate::{Attr, Context, Type, key};
 
 pub(super) fn index(check: &OpCheck, family: IndexFamily) -> Rule {
     match family {
@@ -54,4 +54,48 @@ pub(super) fn llvm(check: &OpCheck) -> Rule {
         ensure!(fits, "has a value of type '{}', which does not fit", check.show(given));
     }
     Ok(())
+}
+
+pub(super) fn complex(check: &OpCheck, family: ComplexFamily) -> Rule {
+    use ComplexFamily as F;
+    let ctx = check.ctx;
+    let arity = match family {
+        F::Constant => 0,
+        F::Unary | F::Real | F::Bitcast => 1,
+        F::Create | F::Binary | F::Compare | F::PowInt => 2,
+    };
+    check.counts(arity, 1)?;
+    let is_made = matches!(family, F::Constant | F::Create)
+        || (family == F::Bitcast && !ctx.is::<Complex>(check.operand(0)));
+    let whole = if is_made { check.result() } else { check.operand(0) };
+    let part = ctx.get::<Complex>(whole).map(|complex| complex.0);
+    let part = part.filter(|&part| ctx.is::<Float>(part) || family == F::Constant);
+    let wrong = || format!("needs a complex number of floats, but got '{}'", check.show(whole));
+    let part = part.ok_or_else(wrong)?;
+    let (operands, result): (&[Type], _) = match family {
+        F::Constant => {
+            let is_part = |&it: &Attr| ctx.attr_type(it) == Some(part);
+            let parts =
+                |_, it| ctx.as_array(it).filter(|it| it.len() == 2 && it.iter().all(is_part));
+            return check.required(key::VALUE, "two numbers of the element type", parts).map(drop);
+        }
+        F::Bitcast => {
+            let other = if is_made { check.operand(0) } else { check.result() };
+            let fits =
+                other == whole || ctx.bit_width(other) == ctx.bit_width(part).map(|it| 2 * it);
+            ensure!(fits, "casting bitwidths do not match");
+            return Ok(());
+        }
+        F::Create => (&[part, part], whole),
+        F::Unary => (&[whole], whole),
+        F::Binary => (&[whole, whole], whole),
+        F::Real => (&[whole], part),
+        F::Compare => (&[whole, whole], Type::I1),
+        F::PowInt => {
+            check.operand_is(1, "an integer", |ty| ctx.is::<Integer>(ty))?;
+            (&[whole, check.operand(1)], whole)
+        }
+    };
+    check.same_types("operand", &check.types_of(check.operands()), operands)?;
+    check.same_types("result", &[check.result()], &[result])
 }

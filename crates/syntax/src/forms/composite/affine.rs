@@ -3,7 +3,6 @@
 use plainc_ir::ops::{AffineFamily as F, PARALLEL_REDUCTIONS, affine};
 use plainc_ir::{AffineExpr, AffineMap, AttrKind, IntegerSet, Name, OpKind, Type, Value, key};
 
-use super::operand_type;
 use crate::forms::Piece::{self, *};
 use crate::forms::upstream::control::{
     RESULTS, read_carried, read_counters, write_assignments, write_results,
@@ -57,10 +56,7 @@ pub(super) fn form(kind: OpKind, family: F) -> Form {
             Infers(|ctx, _, memref| Some(ctx.shape(memref)?.1)),
         ],
         F::Load => &[Operand(0), SUBSCRIPTS, Attributes, COLON, TypeOf(0), Text(", "), ResultType],
-        F::Store if kind == affine::STORE => &[
-            FirstOperands(2), SUBSCRIPTS, Attributes, COLON, TypeOf(1),
-            custom!(state_stored_type, |_, _| Some(())),
-        ],
+        F::Store if kind == affine::STORE => &[FirstOperands(2), SUBSCRIPTS, Attributes, COLON, TypeOf(1)],
         F::Store => &[FirstOperands(2), SUBSCRIPTS, Attributes, COLON, TypeOf(1), Text(", "), TypeOf(0)],
         F::Prefetch => &[
             Operand(0), SUBSCRIPTS,
@@ -194,13 +190,6 @@ fn write_subscripts(writer: &mut Writer, op: &OpView) -> Written {
     write_in_place(writer, map, &map.results, inputs)?;
     writer.text("]");
     Some(())
-}
-
-fn state_stored_type(parser: &mut Parser, op: &mut Draft) -> Parse {
-    if let Some((_, element)) = parser.ctx.shape(operand_type(parser, op, 1)) {
-        parser.state_type(op.operands[0], element, op.loc);
-    }
-    Ok(())
 }
 
 fn read_hints(parser: &mut Parser, op: &mut Draft) -> Parse {

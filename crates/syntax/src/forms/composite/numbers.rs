@@ -1,18 +1,18 @@
 //! The forms of the dialects of single numbers.
 
-use plainc_ir::ops::{IndexFamily, index, llvm};
+use plainc_ir::ops::{ComplexFamily, IndexFamily, index, llvm};
+use plainc_ir::types::builtin::Complex;
 use plainc_ir::{OpKind, Type, key};
 
-use super::{read_bare_indices, read_case, write_case};
+use super::{CAST, read_case, write_case};
 use crate::forms::Form;
 use crate::forms::Piece::{self, *};
 use crate::forms::upstream::COLON;
+use crate::forms::upstream::arith::{FASTMATH, SHARED_TYPE};
 use crate::parser::{Draft, Parser};
 use crate::printer::{OpView, Writer, Written};
 use crate::scanner::Parse;
 
-pub(super) const INDICES: Piece =
-    custom!(read_bare_indices, |writer, op| writer.pieces(&[OperandsFrom(0)], op));
 const PREDICATE: Piece = custom!(
     |parser, op| read_case(parser, op, key::PRED, "#index<cmp_predicate "),
     |writer, op| write_case(writer, op, key::PRED),
@@ -22,9 +22,9 @@ const PREDICATE: Piece = custom!(
 #[rustfmt::skip]
 pub(super) fn index(kind: OpKind, family: IndexFamily) -> Form {
     match family {
-        IndexFamily::Binary(_) => &[INDICES, Attributes, Gives(Type::INDEX)],
-        IndexFamily::Cast(_) => &[Operand(0), Attributes, COLON, TypeOf(0), Text(" to "), ResultType],
-        IndexFamily::Compare => &[PREDICATE, Text("("), INDICES, Text(")"), Attributes, Gives(Type::I1)],
+        IndexFamily::Binary(_) => &[FirstOperands(2), Attributes, Gives(Type::INDEX)],
+        IndexFamily::Cast(_) => CAST,
+        IndexFamily::Compare => &[PREDICATE, Text("("), FirstOperands(2), Text(")"), Attributes, Gives(Type::I1)],
         IndexFamily::Constant if kind == index::CONSTANT => &[
             Attributes, Text(" "), custom!(read_index, write_index, key::VALUE), Gives(Type::INDEX),
         ],
@@ -48,4 +48,21 @@ fn write_index(writer: &mut Writer, op: &OpView) -> Written {
     let value = writer.ctx.as_int(op.attr(key::VALUE)?)?;
     writer.display(format_args!("{value}"));
     Some(())
+}
+
+#[rustfmt::skip]
+pub(super) fn complex(family: ComplexFamily) -> Form {
+    use ComplexFamily as F;
+    match family {
+        F::Constant => &[Attr(key::VALUE), Attributes, COLON, ResultType],
+        F::Create => &[FirstOperands(2), Attributes, COLON, ResultType],
+        F::Unary | F::Binary => &[OperandsFrom(0), FASTMATH, Attributes, COLON, SHARED_TYPE, GivesTypeOf(0)],
+        F::Real => &[
+            Operand(0), FASTMATH, Attributes, COLON, TypeOf(0),
+            Infers(|ctx, _, ty| Some(ctx.get::<Complex>(ty)?.0)),
+        ],
+        F::Compare => &[FirstOperands(2), Attributes, COLON, SHARED_TYPE, Gives(Type::I1)],
+        F::PowInt => &[FirstOperands(2), FASTMATH, Attributes, COLON, TypesFrom(0), GivesTypeOf(0)],
+        F::Bitcast => CAST,
+    }
 }
