@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use plainc_ir::ops::emitc;
 use plainc_ir::types::c::Qualifiers;
 use plainc_ir::{
-    Attr, Body, Context, Cursor, Item, Loc, Name, OpKind, Type, Value, Visibility, key,
+    Attr, Block, Body, Context, Cursor, Item, Loc, Name, OpKind, Type, Value, Visibility, key,
 };
 use plainc_loops::{Access, ArrayId, Home, Tree, visit};
 pub(crate) use polynomial::{polynomial, sides};
@@ -154,18 +154,11 @@ pub(crate) enum Token {
     Operand(Value),
     Attr(Name, Attr),
     Type(Type),
+    Edge(Block),
 }
 
-impl Kernel {
-    /// The types of its parameters.
-    pub(crate) fn parameters(&self) -> Vec<Type> {
-        let body = &self.body;
-        body.args(body.entry()).iter().map(|&parameter| body.ty(parameter)).collect()
-    }
-
-    /// Kernels that were written by the same calls have the same tokens, and no others do.
-    pub(crate) fn tokens(&self) -> Vec<Token> {
-        let body = &self.body;
+    /// Bodies that were written by the same calls have the same tokens, and no others do.
+    pub(crate) fn tokens(body: &Body) -> Vec<Token> {
         let parameters = body.args(body.entry()).iter();
         let mut tokens = Vec::from_iter(
             parameters.flat_map(|&it| [Token::Operand(it), Token::Type(body.ty(it))]),
@@ -175,8 +168,24 @@ impl Kernel {
             tokens.extend(body.operands(op).iter().map(|&operand| Token::Operand(operand)));
             tokens.extend(body.attrs(op).iter().map(|&(key, value)| Token::Attr(key, value)));
             tokens.extend(body.results(op).map(|result| Token::Type(body.ty(result))));
+            for edge in body.edges(op) {
+                tokens.push(Token::Edge(edge.target));
+                tokens.extend(edge.args.iter().map(|&argument| Token::Operand(argument)));
+            }
         });
         tokens
+    }
+
+impl Kernel {
+    /// The types of its parameters.
+    pub(crate) fn parameters(&self) -> Vec<Type> {
+        let body = &self.body;
+        body.args(body.entry()).iter().map(|&parameter| body.ty(parameter)).collect()
+    }
+
+    /// What tells it from other kernels.
+    pub(crate) fn tokens(&self) -> Vec<Token> {
+        tokens(&self.body)
     }
 
     /// The private function `name`, with `comment` above it.
