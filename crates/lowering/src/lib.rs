@@ -75,6 +75,8 @@ pub struct Lowered {
     pub vm_modules: Vec<vm::Interface>,
     /// The C interface of each public function outside a `vm.module`, in order.
     pub functions: Vec<upstream::FunctionInterface>,
+    /// The constants that [`Options::weights`] keeps out of the C, for its entry points to take.
+    pub weights: Option<Vec<u8>>,
     /// Warnings about the input.
     pub warnings: Diagnostics,
 }
@@ -97,14 +99,22 @@ pub fn lower(ctx: &Context, module: Verified, options: &Options) -> Result<Lower
     module = verified(ctx, module, &found)?.into_module();
     expand::run(ctx, &mut module.root, options, &mut found);
     module = verified(ctx, module, &found)?.into_module();
+    upstream::prepare(ctx, &mut module.root);
     nests::run(ctx, &mut module.root, options);
     module = verified(ctx, module, &found)?.into_module();
-    let functions = upstream::lower(ctx, &mut module.root, options, &mut found);
+    let upstream::Exports { functions, weights, .. } =
+        upstream::lower(ctx, &mut module, options, &mut found);
     let vm_modules = vm::lower(ctx, &mut module.root, options, &mut found);
     clashes.resolve(ctx, &mut module.root);
     let module = verified(ctx, module, &found)?;
     let warnings = Diagnostics::new(ctx, module.source.as_ref(), found);
-    Ok(Lowered { module, vm_modules, functions, warnings })
+    Ok(Lowered {
+        module,
+        vm_modules,
+        functions,
+        weights: options.weights.then_some(weights),
+        warnings,
+    })
 }
 
 /// Ends a stage. It stops at an error, and a debug build verifies what the stage made.

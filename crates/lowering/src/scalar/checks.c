@@ -28,5 +28,11 @@ int main(void) {
   CHECK(pc_round_f32_i32(2.5f) == 3 && pc_round_f32_i32(-2.5f) == -3 && pc_round_f32_i32(0.49999997f) == 0);
   CHECK(pc_round_f32_i32(NAN) == 0 && pc_round_f32_i32(3e9f) == INT32_MAX);
   CHECK(pc_round_f64_i64(-1e19) == INT64_MIN && pc_round_f32_u32(-1) == 0 && pc_round_f32_u64(1e20f) == -1);
+  CHECK(pc_roundeven_f32(2.5f) == 2 && pc_roundeven_f64(-3.5) == -4 && signbit(pc_roundeven_f32(-0.5f)));
+  CHECK(pc_narrow_bf16(1.00390625f) == 0x3F80 && pc_narrow_bf16(pc_to_odd(1.00390625 + 1e-12)) == 0x3F81);
+  CHECK(pc_narrow_bf16(pc_fma_to_odd(1.0625f, 1.0625f, 1e-30f)) == 0x3F91);
+  pc_i128 big = pc_shl_i128(pc_from_i128(-3), pc_from_i128(100));
+  CHECK(pc_real_i128(big, 64) == ldexp(-3, 100) && pc_compare_i128(pc_trunc_i128(ldexp(-3, 100)), big) == 0);
+  CHECK(pc_word_i128(pc_floordiv_i128(pc_from_i128(7), big), 1) == -1 && pc_cttz_u128(big, 128) == 100);
   return failures;
 }

@@ -163,6 +163,76 @@ static inline double pc_sqrt_f64(double a) {
 #endif
 }
 
+/* The nearest whole number, with ties to even, whatever the rounding mode. */
+static inline float pc_roundeven_f32(float a) {
+#if (defined(__SSE4_1__) || defined(__aarch64__)) && PC_HAS_BUILTIN(__builtin_elementwise_roundeven)
+  return __builtin_elementwise_roundeven(a);
+#else
+  if (!(fabsf(a) < 8388608.0f)) return a;
+  int32_t whole = (int32_t)fabsf(a);
+  float rest = fabsf(a) - (float)whole;
+  return copysignf((float)(whole + (rest > 0.5f || (rest == 0.5f && whole % 2))), a);
+#endif
+}
+
+/* The nearest whole number, with ties to even, whatever the rounding mode. */
+static inline double pc_roundeven_f64(double a) {
+#if (defined(__SSE4_1__) || defined(__aarch64__)) && PC_HAS_BUILTIN(__builtin_elementwise_roundeven)
+  return __builtin_elementwise_roundeven(a);
+#else
+  if (!(fabs(a) < 4503599627370496.0)) return a;
+  int64_t whole = (int64_t)fabs(a);
+  double rest = fabs(a) - (double)whole;
+  return copysign((double)(whole + (rest > 0.5 || (rest == 0.5 && whole % 2))), a);
+#endif
+}
+
+/* a * b + c, rounded once where that is quick. */
+static inline float pc_fused_f32(float a, float b, float c) {
+#if defined(FP_FAST_FMAF) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  return fmaf(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+/* a * b + c, rounded once where that is quick. */
+static inline double pc_fused_f64(double a, double b, double c) {
+#if defined(FP_FAST_FMA) || defined(__FMA__) || defined(__aarch64__)
+  return fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+static inline float pc_widen_bf16(uint16_t bits) {
+  return pc_bitcast_i32_f32((int32_t)((uint32_t)bits << 16));
+}
+
+/* Rounds to nearest, with ties to even. A NaN becomes a quiet one. */
+static inline uint16_t pc_narrow_bf16(float a) {
+  uint32_t bits = (uint32_t)pc_bitcast_f32_i32(a);
+  return (uint16_t)(isnan(a) ? bits >> 16 | 0x40 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
+/* The float that a + rest is, or else its neighbour whose last bit is set. From there, rounding to
+   a narrower float gives what rounding the sum itself does. */
+static inline float pc_sum_to_odd(double a, double rest) {
+  float nearest = (float)a;
+  double error = (a - (double)nearest) + rest;
+  int32_t bits = pc_bitcast_f32_i32(nearest);
+  if (!isfinite(nearest) || error == 0 || bits % 2 != 0) return nearest;
+  return pc_bitcast_i32_f32((error < 0) == (bits < 0) ? bits + 1 : bits - 1);
+}
+
+static inline float pc_to_odd(double a) { return pc_sum_to_odd(a, 0); }
+
+/* a * b + c, to be rounded again. The product is exact, and so is what the sum loses. */
+static inline float pc_fma_to_odd(float a, float b, float c) {
+  double product = (double)a * (double)b, sum = product + (double)c, added = sum - product;
+  return pc_sum_to_odd(sum, (product - (sum - added)) + ((double)c - added));
+}
+
 static inline float pc_powi_f32(float base, int64_t power) {
   float result = 1;
   for (uint64_t rest = (uint64_t)pc_abs_i64(power); rest != 0; rest >>= 1) {

@@ -3,7 +3,6 @@
 use plainc_ir::Sign::Signed;
 use plainc_ir::ops::emitc;
 use plainc_ir::{Cursor, FloatPredicate, MathFn, Relation, Scalar, Sign, Type, Value};
-use smallvec::SmallVec;
 
 use super::number::{Number, integer_type};
 use super::{Operation, pure_call};
@@ -14,7 +13,6 @@ impl Operation<'_> {
         match self.operation {
             Scalar::FloatResize => at.cast(a, self.to.ty),
             Scalar::Bitcast => self.bitcast(at),
-            _ if self.from.bits < 32 => self.through_f32(at),
             Scalar::Add => at.binary(emitc::ADD, a, operands[1]),
             Scalar::Sub => at.binary(emitc::SUB, a, operands[1]),
             Scalar::Mul => at.binary(emitc::MUL, a, operands[1]),
@@ -31,7 +29,8 @@ impl Operation<'_> {
             Scalar::MinNum => self.float_helper(at, "minnum", operands, self.to.ty),
             Scalar::MaxNum => self.float_helper(at, "maxnum", operands, self.to.ty),
             Scalar::Math(MathFn(name, _)) => self.library(at, name),
-            Scalar::RoundEven => self.library(at, "rint"),
+            Scalar::RoundEven if self.has_overloads => self.library(at, "rint"),
+            Scalar::RoundEven => self.float_helper(at, "roundeven", operands, self.to.ty),
             Scalar::Rsqrt => {
                 let (one, root) = (self.float(at, 1.0), self.library(at, "sqrt"));
                 at.binary(emitc::DIV, one, root)
@@ -48,24 +47,6 @@ impl Operation<'_> {
                 at.cast(holds, self.to.ty)
             }
         }
-    }
-
-    /// Half-width floats are computed as `float` and rounded back, as LLVM computes them.
-    fn through_f32(self, at: &mut Cursor) -> Value {
-        let is_half = |at: &Cursor, value| at.ty(value) == self.from.ty;
-        let widen =
-            |&value: &Value| if is_half(at, value) { at.cast(value, Type::F32) } else { value };
-        let operands: SmallVec<[Value; 3]> = self.operands.iter().map(widen).collect();
-        let from = self.from.word();
-        if self.operation == Scalar::IsNormal && self.from.ty == Type::F16 {
-            // The least normal f16 is 2^-14, and the least normal float is 2^-126.
-            let scale = at.constant(at.ctx.float_attr(2f64.powi(-112), Type::F32), Type::F32);
-            let scaled = at.binary(emitc::MUL, operands[0], scale);
-            return Self { from, ..self }.step(at, self.operation, &[scaled]);
-        }
-        let to = if self.to.is_float() { from } else { self.to };
-        let result = Self { from, to, ..self }.step(at, self.operation, &operands);
-        at.cast(result, self.to.ty)
     }
 
     fn float(self, at: &mut Cursor, value: f64) -> Value {
@@ -123,11 +104,6 @@ impl Operation<'_> {
             Type::BF16 => "bf16".into(),
             _ => number.suffix(Signed),
         };
-        if from.is_float() && to.is_float() {
-            let integer = Number::of(at.ctx, integer_type(from.bits, Signed));
-            let bits = Self { to: integer, ..self }.bitcast(at);
-            return Self { from: integer, ..self }.step(at, Scalar::Bitcast, &[bits]);
-        }
         pure_call(at, &format!("pc_bitcast_{}_{}", name(from), name(to)), operands, to.ty)
     }
 }

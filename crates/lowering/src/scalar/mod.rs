@@ -5,13 +5,18 @@
 //! `index`; a narrower integer is widened first and wrapped afterwards.
 
 mod float;
+mod half;
 mod integer;
 mod number;
 #[cfg(test)]
 mod tests;
+mod wide;
 
 pub(crate) use number::Number;
-use plainc_ir::{Cursor, Scalar, Type, Value, key};
+use plainc_ir::{Cursor, Effect, Scalar, Sign, Type, Value};
+pub(crate) use wide::{defines_wide_type, wide_size, wide_support, wide_words};
+
+use crate::support::{Calls, Helper};
 
 /// The C helpers that [`lower`] calls, for a [`Library`](crate::support::Library).
 pub(crate) const SUPPORT: &str = concat!(include_str!("integer.c"), include_str!("float.c"));
@@ -49,11 +54,22 @@ pub(crate) struct Operation<'v> {
 impl Operation<'_> {
     /// Computes the operation at the cursor.
     pub(crate) fn lower(self, at: &mut Cursor) -> Value {
-        if self.from.is_float() { self.lower_float(at) } else { self.lower_integer(at) }
+        match (self.from, self.to) {
+            (from, to) if from.is_half() || to.is_half() => self.lower_half(at),
+            (from, to) if from.is_wide() || to.is_wide() => self.lower_wide(at),
+            (from, _) if from.is_float() => self.lower_float(at),
+            _ => self.lower_integer(at),
+        }
     }
 }
 
 /// A call of a C function that only computes its result.
 pub(crate) fn pure_call(at: &mut Cursor, callee: &str, args: &[Value], result: Type) -> Value {
-    at.call_opaque(callee, args).flag(key::PLAINC_PURE).value(result)
+    at.helper(Helper::named(callee, Effect::Pure), args).value(result)
+}
+
+/// `a * b + c`, of `f32` or `f64`, rounded once if the machine has an instruction for that.
+pub(crate) fn fused(at: &mut Cursor, a: Value, b: Value, c: Value) -> Value {
+    let number = Number::of(at.ctx, at.ty(a));
+    pure_call(at, &number.helper("fused", Sign::Signed), &[a, b, c], number.ty)
 }

@@ -1,23 +1,38 @@
 //! Number types, the C types that hold them, and the signed and unsigned views of integers.
 
 use plainc_ir::ops::emitc;
+use plainc_ir::range::Width;
 use plainc_ir::{Context, Cursor, Relation, Sign, Type, Value};
 
 use super::pure_call;
 
-/// A float, an `index`, or a signless integer of at most 64 bits.
+/// A float, an `index`, or a signless integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Number {
     /// The type that holds it in C. An integer of a width that C lacks is kept sign-extended.
     pub(crate) ty: Type,
     /// Its width. For `index`, the most that a target may have.
     pub(crate) bits: u32,
+    /// Whether it is a `bf16` that C holds as an integer.
+    pub(super) is_disguised: bool,
 }
 
 impl Number {
-    pub(crate) const BOOL: Self = Self { ty: Type::I1, bits: 1 };
-    pub(crate) const INDEX: Self = Self { ty: Type::INDEX, bits: 64 };
+    pub(crate) const BOOL: Self = Self::new(Type::I1, 1);
+    pub(crate) const INDEX: Self = Self::new(Type::INDEX, 64);
+    pub(crate) const F32: Self = Self::new(Type::F32, 32);
+    /// A `bf16` that is held as its bits.
+    pub(crate) const BF16_BITS: Self = Self { is_disguised: true, ..Self::new(Type::U16, 16) };
+    pub(super) const F64: Self = Self::new(Type::F64, 64);
+    pub(super) const I16: Self = Self::new(Type::I16, 16);
+    pub(super) const I32: Self = Self::new(Type::I32, 32);
+    pub(super) const I64: Self = Self::new(Type::I64, 64);
 
+    pub(super) const fn new(ty: Type, bits: u32) -> Self {
+        Self { ty, bits, is_disguised: false }
+    }
+
+    /// A type of at most 64 bits.
     pub(crate) fn of(ctx: &Context, ty: Type) -> Self {
         let bits = match ty {
             Type::I32 | Type::F32 => 32,
@@ -25,11 +40,24 @@ impl Number {
             _ => ctx.bit_width(ty).unwrap_or(64),
         };
         let is_odd = !ty.is_common() && ctx.is_integer(ty);
-        Self { ty: if is_odd { integer_type(bits, Sign::Signed) } else { ty }, bits }
+        Self::new(if is_odd { integer_type(bits, Sign::Signed) } else { ty }, bits)
     }
 
     pub(crate) fn is_float(self) -> bool {
-        matches!(self.ty, Type::F16 | Type::BF16 | Type::F32 | Type::F64)
+        self.is_half() || matches!(self.ty, Type::F32 | Type::F64)
+    }
+
+    pub(super) fn is_half(self) -> bool {
+        self.is_disguised || matches!(self.ty, Type::F16 | Type::BF16)
+    }
+
+    pub(crate) fn is_wide(self) -> bool {
+        self.bits > 64
+    }
+
+    /// Its width, for the range analysis. That knows nothing of a wide integer.
+    pub(crate) fn width(self) -> Width {
+        if self.ty == Type::INDEX { Width::Index } else { Width::Bits(self.bits.min(64)) }
     }
 
     /// Whether C has no type of just this width.
@@ -40,9 +68,9 @@ impl Number {
     /// The type that helpers compute in, for numbers of this one.
     pub(super) fn word(self) -> Self {
         match self.bits {
-            ..=32 if self.is_float() => Self { ty: Type::F32, bits: 32 },
-            ..=32 => Self { ty: Type::I32, bits: 32 },
-            _ if self.is_odd() => Self { ty: Type::I64, bits: 64 },
+            ..=32 if self.is_float() => Self::F32,
+            ..=32 => Self::I32,
+            _ if self.is_odd() => Self::I64,
             _ => self,
         }
     }

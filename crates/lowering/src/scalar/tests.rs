@@ -6,7 +6,8 @@ use super::SUPPORT;
 fn the_helpers_compile_alone_and_are_right_at_their_edges() {
     let dir = tempfile::tempdir().unwrap();
     let (source, program) = (dir.path().join("helpers.c"), dir.path().join("helpers"));
-    std::fs::write(&source, [SUPPORT, include_str!("checks.c")].concat()).unwrap();
+    std::fs::write(&source, [SUPPORT, super::wide::TEMPLATE, include_str!("checks.c")].concat())
+        .unwrap();
     let built = Command::new(std::env::var_os("CC").unwrap_or("cc".into()))
         .args(["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-Wno-unused-function"])
         .arg(&source)

@@ -54,7 +54,10 @@ impl Lowering<'_> {
             && c_type(ctx.unqualified(element)) == c_type(memref.element)
         {
             let first = self.start(&memref);
-            let first = self.at.cast(first, to);
+            let first = match ctx.converts(self.at.ty(first), to) {
+                true => self.at.implicit_cast(first, to),
+                false => Descriptor { base: first, ..(*memref).clone() }.base_as(to, &mut self.at),
+            };
             self.bind_single(result, first);
             return Ok(true);
         }
@@ -65,6 +68,7 @@ impl Lowering<'_> {
             let sizes = form.layout.sizes.iter().copied().map(Index::Static).collect();
             let fits = form.passing == Passing::Elements && holds_the_same(form.element);
             let buffer = Descriptor::dense(source.base, form.element, sizes, source.origin);
+            let buffer = Descriptor { points_to: source.points_to, ..buffer };
             return if fits { self.bind_memref(result, buffer).map(|()| true) } else { Ok(false) };
         }
         let array = ctx.get::<Array>(to).map(|array| array.element);

@@ -1,11 +1,13 @@
 //! Branches and other regions, as plain graphs.
 
 use plainc_ir::ops::{ControlFamily as F, cf, emitc, memref};
+use plainc_ir::types::c::{LONGEST_STRING, string_literal};
 use plainc_ir::{Block, Op, Region, Scalar, Sign, Type, Value, key};
 
-use super::Outcome;
 use super::function::Lowering;
+use super::{Outcome, helpers};
 use crate::scalar;
+use crate::support::Calls;
 
 impl Lowering<'_> {
     pub(super) fn control(&mut self, op: Op, family: F) -> Outcome {
@@ -19,8 +21,8 @@ impl Lowering<'_> {
             F::Once => self.once(op),
             // The other terminators are read by the ops that they belong to.
             _ => {
-                let (never, forever) = (self.at.int(0, Type::I1), self.at.body.create_block());
-                self.stop_unless(never, b"reached ub.unreachable")?;
+                let forever = self.at.body.create_block();
+                self.unreachable()?;
                 self.at.branch(forever, &[]);
                 self.enter(forever);
                 self.at.branch(forever, &[]);
@@ -86,7 +88,7 @@ impl Lowering<'_> {
     fn once(&mut self, op: Op) -> Outcome {
         let (region, results) = (self.region(op, 0), self.results(op));
         if self.at.body.kind(op) == memref::ALLOCA_SCOPE {
-            let yielded = self.scope(region, &results)?;
+            let yielded = self.scope(op, region)?;
             self.alias(&results, &yielded);
             return Ok(());
         }
@@ -109,13 +111,33 @@ impl Lowering<'_> {
         self.stop_unless(self.single(self.at.body.operands(op)[0]), message.unwrap_or_default())
     }
 
+    fn unreachable(&mut self) -> Outcome {
+        if self.convention.kind.returns_status() || self.types.is_opencl {
+            let never = self.at.int(0, Type::I1);
+            return self.stop_unless(never, b"reached ub.unreachable");
+        }
+        self.at.helper(helpers::UNREACHABLE, &[]).build();
+        Ok(())
+    }
+
+    /// Stops the program unless `condition` holds, or returns a status if the function has one.
     pub(super) fn stop_unless(&mut self, condition: Value, message: &[u8]) -> Outcome {
+        let message = &message[..message.len().min(LONGEST_STRING)];
         if self.types.is_opencl {
             return Err("OpenCL has no way to stop a program".into());
+        } else if self.convention.kind.returns_status() {
+            let failure = self.fail_unless(condition, &helpers::FAILED_PRECONDITION);
+            let comment = self.ctx.string_attr(&*String::from_utf8_lossy(message));
+            self.at.body.set_attr(failure, key::PLAINC_COMMENT, comment);
+            return Ok(());
         }
         let ty = self.ctx.pointer(self.ctx.const_of(self.ctx.opaque("char")));
-        let message = self.at.literal(&crate::vm::string_literal(message), ty);
-        self.at.call_opaque("pc_assert", &[condition, message]).build();
+        let text = self
+            .at
+            .op(emitc::LITERAL)
+            .attr(key::VALUE, self.ctx.string_attr(string_literal(message)));
+        let text = text.flag(key::PLAINC_SUPPORT).value(ty);
+        self.at.helper(helpers::ASSERT, &[condition, text]).build();
         Ok(())
     }
 }

@@ -11,7 +11,8 @@ use plainc_ir::{Cursor, Name, Op, OpKind, Type, Value, key};
 
 use super::function::{Binding, Lowering};
 use super::types::Form;
-use super::{Outcome, Passing};
+use super::{Outcome, Passing, helpers};
+use crate::support::Calls;
 
 /// A size, stride, offset or subscript. Arithmetic on it wraps, as `size_t` does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,15 @@ impl Index {
                 at.cast(wide, Type::INDEX)
             }
         }
+    }
+
+    /// As a value of the integer type `ty`.
+    pub(super) fn typed(self, ty: Type, at: &mut Cursor) -> Value {
+        let value = match self {
+            Static(small) if i32::try_from(small).is_ok() => at.int(small, ty),
+            _ => self.value(at),
+        };
+        at.cast(value, ty)
     }
 
     pub(super) fn plus(self, other: Self, at: &mut Cursor) -> Self {
@@ -70,22 +80,36 @@ impl Index {
 /// Where a memref's buffer is known to come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
-    /// This pointer from `memref.alloc`.
-    Heap(Value),
+    /// `memref.alloc`, on the heap.
+    Heap,
     /// An `alloca`.
     Local,
     Global,
-    /// A view of the bytes at this pointer.
-    View(Value),
+    /// The memory plan, or the caller of an entry point.
+    Given,
+    /// The block that this pointer frees, which may start before the memref's buffer does.
+    Inside(Value),
     Unknown,
+}
+
+/// What a memref's base points to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Base {
+    /// If the memref's type is that of a C array, it is the array or a pointer to its rows.
+    /// Otherwise it points to an element.
+    Rows,
+    /// An element, which may be `const`, or it is an array of one dimension.
+    Element,
+    /// The bytes that the memref is a view of, which may be misaligned.
+    Bytes,
 }
 
 /// The parts of a memref.
 #[derive(Clone)]
 pub(super) struct Descriptor {
-    /// The buffer. If the memref's type is that of a C array, this is the array or a pointer to
-    /// its rows. Otherwise it points to an element.
+    /// The buffer.
     pub(super) base: Value,
+    pub(super) points_to: Base,
     /// The C type of an element.
     pub(super) element: Type,
     pub(super) offset: Index,
@@ -103,7 +127,8 @@ impl Descriptor {
     /// A row-major memref at the start of `base`.
     pub(super) fn dense(base: Value, element: Type, sizes: Vec<Index>, origin: Origin) -> Self {
         let (offset, rank) = (Static(0), Static(sizes.len() as i64));
-        Self { base, element, offset, sizes, strides: None, rank, origin, packed: None }
+        let points_to = Base::Rows;
+        Self { base, points_to, element, offset, sizes, strides: None, rank, origin, packed: None }
     }
 
     /// Other elements of the same buffer.
@@ -113,7 +138,13 @@ impl Descriptor {
         sizes: Vec<Index>,
         strides: Option<Vec<Index>>,
     ) -> Self {
-        Self { offset, strides, ..Self::dense(self.base, self.element, sizes, self.origin) }
+        let points_to = self.points_to;
+        Self {
+            points_to,
+            offset,
+            strides,
+            ..Self::dense(self.base, self.element, sizes, self.origin)
+        }
     }
 
     pub(super) fn strides(&self, at: &mut Cursor) -> Vec<Index> {
@@ -136,13 +167,28 @@ impl Descriptor {
     /// The buffer as a pointer of type `ty`.
     pub(super) fn base_as(&self, ty: Type, at: &mut Cursor) -> Value {
         let decayed = at.ctx.decayed(at.ty(self.base));
-        let pointer = decayed.map_or(self.base, |decayed| at.cast(self.base, decayed));
+        let mut pointer = decayed.map_or(self.base, |decayed| at.cast(self.base, decayed));
+        let ctx = at.ctx;
+        let is_const = |ty| ctx.pointee(ty).is_some_and(|it| ctx.qualifiers(it).is_const);
+        if self.points_to != Base::Rows && is_const(at.ty(pointer)) && !is_const(ty) {
+            pointer = at.helper(helpers::WRITABLE, &[pointer]).value(ctx.pointer(Type::VOID));
+        }
         at.cast(pointer, ty)
     }
 
     /// The buffer as a pointer to an element.
     pub(super) fn data(&self, at: &mut Cursor) -> Value {
         self.base_as(at.ctx.pointer(self.element), at)
+    }
+
+    /// The same, which may be `const`.
+    pub(super) fn elements(&self, at: &mut Cursor) -> Value {
+        let (ctx, ty) = (at.ctx, at.ty(self.base));
+        let pointer = ctx.decayed(ty).unwrap_or(ty);
+        match ctx.pointee(pointer).map(|it| ctx.unqualified(it)) == Some(self.element) {
+            true => at.implicit_cast(self.base, pointer),
+            false => self.data(at),
+        }
     }
 
     /// The buffer as a pointer of whatever type needs no cast to be printed.
@@ -165,9 +211,11 @@ impl Descriptor {
     pub(super) fn place(&self, indices: &[Index], at: &mut Cursor) -> Value {
         let (ctx, ty) = (at.ctx, at.ty(self.base));
         let has_rows = ctx.pointee(ty).is_some_and(|it| ctx.is::<Array>(it));
-        if !has_rows && !ctx.is::<Array>(ty) {
+        let is_array = ctx.is::<Array>(ty);
+        if self.points_to != Base::Rows || !(has_rows || is_array) {
+            let base = if is_array { self.base } else { self.elements(at) };
             let position = self.position(indices, at).value(at);
-            return at.subscript(self.base, &[position]);
+            return at.subscript(base, &[position]);
         }
         let indices: Vec<Value> = indices.iter().map(|index| index.value(at)).collect();
         let (first, rest) = indices.split_at(usize::from(has_rows));
@@ -189,7 +237,7 @@ impl Descriptor {
         }
         let is_the_array =
             form.array.is_some() && ctx.shape(ty).is_some_and(|it| it.0 == layout.sizes);
-        if !is_the_array {
+        if !is_the_array && self.points_to == Base::Rows {
             self.base = self.base_as(form.pointer(ctx), at);
         }
     }
@@ -240,45 +288,60 @@ impl Descriptor {
 
     /// The memref as a value of type `ty`: a pointer to its elements, or a struct.
     pub(super) fn pack(&self, ty: Type, at: &mut Cursor) -> Value {
-        let Some(fields) = at.ctx.get::<Struct>(ty).and_then(Struct::fields) else {
+        if !at.ctx.is::<Struct>(ty) {
             return self.data(at);
-        };
-        if let Some(packed) = self.packed.filter(|&packed| at.ty(packed) == ty) {
+        } else if let Some(packed) = self.packed.filter(|&packed| at.ty(packed) == ty) {
             return packed;
         }
         let variable = at.variable(ty, None);
         at.named(variable, "memref");
-        for Field { name, ty } in fields {
-            let numbers = match name.as_str() {
-                "data" => vec![Dynamic(self.data(at))],
-                "rank" => vec![self.rank],
-                "offset" => vec![self.offset],
-                "sizes" => self.sizes.clone(),
-                _ => self.strides(at),
+        self.fill(variable, at);
+        at.load(variable)
+    }
+
+    /// Sets the fields of the struct at `place`, which is plainc's descriptor or MLIR's.
+    pub(super) fn fill(&self, place: Value, at: &mut Cursor) {
+        let ctx = at.ctx;
+        let fields = ctx.stored(at.ty(place)).and_then(|ty| ctx.get::<Struct>(ty)?.fields());
+        let listed = |numbers: Vec<Index>| (0..).map(Static).zip(numbers).collect();
+        for Field { name, ty } in fields.unwrap_or_default() {
+            let entries: Vec<(Index, Index)> = match (name.as_str(), self.origin) {
+                ("allocated", Origin::Inside(block)) => listed(vec![Dynamic(block)]),
+                ("data" | "allocated" | "aligned", _) => listed(vec![Dynamic(self.data(at))]),
+                ("rank", _) => listed(vec![self.rank]),
+                ("offset", _) => listed(vec![self.offset]),
+                ("sizes", _) => listed(self.sizes.clone()),
+                ("strides", _) => listed(self.strides(at)),
+                _ => self.sizes_and_strides(at),
             };
-            let element = at.ctx.shape(*ty).map(|(_, element)| element);
-            for (position, number) in numbers.into_iter().enumerate() {
-                let mut place = at.member(variable, name, *ty);
+            let element = ctx.shape(*ty).map(|(_, element)| element);
+            for (position, number) in entries {
+                let mut place = at.member(place, name, *ty);
                 if element.is_some() {
-                    let position = at.int(position as i64, Type::INDEX);
+                    let position = position.value(at);
                     place = at.subscript(place, &[position]);
                 }
-                let ty = element.unwrap_or(*ty);
-                let value = match number {
-                    Static(small) if i32::try_from(small).is_ok() => at.int(small, ty),
-                    _ => number.value(at),
-                };
-                let value = at.cast(value, ty);
+                let value = number.typed(element.unwrap_or(*ty), at);
                 at.assign(place, value);
             }
         }
-        at.load(variable)
+    }
+
+    /// The positions and values of one list of both. Past a dynamic rank, strides overwrite sizes.
+    fn sizes_and_strides(&self, at: &mut Cursor) -> Vec<(Index, Index)> {
+        let count = if let Static(rank) = self.rank { rank } else { self.sizes.len() as i64 };
+        let mut entries: Vec<_> = (0..count).map(Static).zip(self.sizes.iter().copied()).collect();
+        for (axis, stride) in (0..count).zip(self.strides(at)) {
+            entries.push((self.rank.plus(Static(axis), at), stride));
+        }
+        entries
     }
 
     /// The reverse of [`Descriptor::pack`], which also takes an array.
     pub(super) fn unpack(whole: Value, form: &Form, at: &mut Cursor) -> Self {
         let fields =
             at.ctx.get::<Struct>(at.ty(whole)).and_then(Struct::fields).unwrap_or_default();
+        let pointer = if fields.iter().any(|it| it.name == "aligned") { "aligned" } else { "data" };
         let mut read = |name: &str, position: Option<usize>| {
             let Some(field) = fields.iter().find(|field| field.name == name) else { return whole };
             let member = at.ctx.string_attr(name);
@@ -289,14 +352,14 @@ impl Descriptor {
                 let place = at.subscript(value, &[position]);
                 value = at.load(place);
             }
-            if name != "data" {
+            if name != pointer {
                 value = at.cast(value, Type::INDEX);
             }
             let owner = at.body.hint(whole).map_or(String::new(), |owner| format!("{owner}_"));
             let number = position.map_or(String::new(), |position| position.to_string());
             at.named(value, &format!("{owner}{}{number}", name.trim_end_matches('s')))
         };
-        let base = read("data", None);
+        let base = read(pointer, None);
         Self { packed: Some(whole), ..Self::read(base, form, read) }
     }
 }

@@ -4,17 +4,21 @@ use std::rc::Rc;
 
 use plainc_ir::graph::Cfg;
 use plainc_ir::ops::{Dialect, UpstreamFamily, builtin, cf, emitc, func, memref, scf};
-use plainc_ir::types::builtin::MemRef;
+use plainc_ir::range::Range;
+use plainc_ir::types::builtin::{Function, MemRef};
 use plainc_ir::{
-    Block, Body, Context, Cursor, Diagnostic, Family, Item, Op, Region, Type, Value, key,
+    Block, Body, Context, Cursor, Diagnostic, Family, Item, Op, OpKind, Region, Type, Value, key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::descriptor::{Descriptor, Origin};
-use super::range::Range;
+use super::boundary::Output;
+use super::convention::{Convention, Kind};
+use super::descriptor::Descriptor;
+use super::memory_plan::{Flow, Plan};
 use super::storage::Frame;
 use super::types::Types;
-use super::{Outcome, Shared};
+use super::{Outcome, Shared, Slot, helpers, interface};
+use crate::support::Calls;
 
 /// What a value of the input has become.
 #[derive(Clone)]
@@ -31,60 +35,89 @@ pub(super) struct Lowering<'a> {
     pub(super) shared: &'a Shared<'a>,
     pub(super) types: Types<'a>,
     pub(super) at: Cursor<'a>,
-    /// The number of the function's module.
-    pub(super) module: usize,
+    /// The function's place among the members of its module.
+    pub(super) index: usize,
+    /// Its type in the input.
+    pub(super) source: &'a Function,
+    pub(super) convention: &'a Convention,
+    pub(super) flow: &'a Flow,
+    pub(super) plan: &'a Plan,
     pub(super) frame: Frame,
+    /// The parameters and results of an entry point.
+    pub(super) entry_slots: [Vec<Slot>; 2],
+    /// Where its results go, if it does not return them.
+    pub(super) outputs: Vec<Output>,
+    pub(super) return_kind: OpKind,
     bindings: FxHashMap<Value, Binding>,
     /// The EmitC ops whose regions of one block cannot hold what is inside them once lowered.
     flattened: FxHashSet<Op>,
-    /// Whether each result is a new buffer at every return so far.
-    owned: Vec<bool>,
 }
 
-/// Lowers a function, and says which of its results are new buffers.
-pub(super) fn lower(
-    shared: &Shared,
-    item: &mut Item,
-    module: usize,
-) -> Result<Vec<bool>, Diagnostic> {
-    let (ctx, loc) = (shared.ctx, item.loc);
-    let Some(source) = item.signature(ctx) else { return Ok(Vec::new()) };
-    let ty = shared.types.value(ctx.intern(source.clone()));
-    let ty = ty.map_err(|message| Diagnostic::error(loc, message))?;
-    item.attrs.set(key::FUNCTION_TYPE, ctx.type_attr(ty));
-    let Some(body) = item.body_mut() else { return Ok(Vec::new()) };
-    let mut flattened = FxHashSet::default();
-    find_flattened(body, Body::ROOT, &mut flattened);
-    let (entry, frame) = (body.entry(), Frame::new(ctx, body));
-    let mut lowering = Lowering {
-        ctx,
-        shared,
-        types: shared.types,
-        at: Cursor { loc, ..Cursor::new(ctx, body, entry) },
-        module,
-        frame,
-        bindings: FxHashMap::default(),
-        flattened,
-        owned: vec![true; source.results.len()],
-    };
-    match lowering.graph(Body::ROOT, None) {
-        Ok(()) => lowering.close_frame(),
-        Err(message) => return Err(Diagnostic::error(lowering.at.loc, message)),
+/// Lowers `item`, which is the member at `index`.
+pub(super) fn lower(shared: &Shared, index: usize, item: &mut Item) -> Result<(), Diagnostic> {
+    let (ctx, types, loc) = (shared.ctx, shared.types, item.loc);
+    let (convention, located) = (&shared.conventions[index], |why| Diagnostic::error(loc, why));
+    let Some(source) = item.signature(ctx) else { return Ok(()) };
+    let mut entry_slots = Default::default();
+    if convention.kind == Kind::Entry {
+        entry_slots = interface::entry_slots(types, item, source).map_err(located)?;
     }
-    Ok(lowering.owned)
+    let return_kind = if item.kind == func::FUNC { func::RETURN } else { emitc::RETURN };
+    let ty = if let Some(body) = item.body_mut() {
+        let results = types.results(&source.results, convention.kind).map_err(located)?;
+        let mut flattened = FxHashSet::default();
+        find_flattened(body, Body::ROOT, convention.kind.returns_status(), &mut flattened);
+        let (entry, frame) = (body.entry(), Frame::new(body));
+        let mut lowering = Lowering {
+            ctx,
+            shared,
+            types,
+            at: Cursor { loc, ..Cursor::new(ctx, body, entry) },
+            index,
+            source,
+            convention,
+            flow: &shared.buffers.flows[index],
+            plan: &shared.buffers.plans[index],
+            frame,
+            entry_slots,
+            outputs: Vec::new(),
+            return_kind,
+            bindings: FxHashMap::default(),
+            flattened,
+        };
+        lowering.graph(Body::ROOT, None).map_err(|why| Diagnostic::error(lowering.at.loc, why))?;
+        lowering.close_frame();
+        ctx.function(Vec::from_iter(body.args(entry).iter().map(|&it| body.ty(it))), results)
+    } else {
+        types.declaration(source, convention).map_err(located)?
+    };
+    item.attrs.set(key::FUNCTION_TYPE, ctx.type_attr(ty));
+    if *convention != Convention::default() {
+        item.attrs.remove(key::ARG_ATTRS);
+        item.attrs.remove(key::RES_ATTRS);
+    }
+    Ok(())
 }
 
-/// Says whether lowering `region` makes new blocks, and notes the ops around those that do.
-fn find_flattened(body: &Body, region: Region, flattened: &mut FxHashSet<Op>) -> bool {
+/// Says whether lowering `region` makes new blocks, and notes the ops around those that do. In a
+/// function that `has_status`, any call or allocation may return.
+fn find_flattened(
+    body: &Body,
+    region: Region,
+    has_status: bool,
+    found: &mut FxHashSet<Op>,
+) -> bool {
     let mut branches = false;
     for &op in body.blocks(region).iter().flat_map(|&block| body.ops(block)) {
         for &inner in body.regions(op) {
-            if find_flattened(body, inner, flattened) {
-                flattened.insert(op);
+            if find_flattened(body, inner, has_status, found) {
+                found.insert(op);
                 branches = true;
             }
         }
-        branches |= body.kind(op).dialect() == Dialect::Scf || body.kind(op) == memref::COPY;
+        let kind = body.kind(op);
+        branches |= kind.dialect() == Dialect::Scf || kind == memref::COPY;
+        branches |= has_status && (kind.dialect() != Dialect::EmitC || kind == emitc::CALL);
     }
     branches
 }
@@ -194,18 +227,6 @@ impl Lowering<'_> {
         let descriptor = Descriptor::unpack(whole, &*self.form_of(value)?, &mut self.at);
         self.bind_memref(value, descriptor)
     }
-
-    fn argument(&mut self, value: Value) -> Outcome<Value> {
-        let Binding::MemRef(descriptor) = self.binding(value) else {
-            return Ok(self.single(value));
-        };
-        let form = self.form_of(value)?;
-        match form.array {
-            Some(array) if array == self.at.ty(descriptor.base) => Ok(descriptor.base),
-            Some(_) => Ok(descriptor.base_as(form.pointer(self.ctx), &mut self.at)),
-            None => self.whole(value),
-        }
-    }
 }
 
 /// Blocks and ops.
@@ -219,38 +240,23 @@ impl Lowering<'_> {
     /// Lowers the reachable blocks of `region`, dominators first. A yield branches to `exit`.
     pub(super) fn graph(&mut self, region: Region, exit: Option<Block>) -> Outcome {
         let cfg = Cfg::new(self.at.body, region);
-        let carries_memrefs = self.has_loop_with_memrefs(&cfg);
         self.at.body.blocks_mut(region).clear();
         for (index, &block) in cfg.blocks().iter().enumerate() {
             let ops = std::mem::take(self.at.body.ops_mut(block));
             let args = self.at.body.args(block).to_vec();
             self.at.body.set_args(block, &[]);
             self.enter(block);
-            if index == 0 { self.parameters(&args) } else { self.receive(&args) }?;
-            let outer = self.frame.in_carrying_graph;
-            self.frame.in_carrying_graph |= carries_memrefs && index > 0;
+            if index == 0 && exit.is_none() {
+                self.parameters(&args)
+            } else {
+                self.receive(&args)
+            }?;
             for op in ops {
                 match exit.filter(|_| self.at.body.kind(op) == scf::YIELD) {
                     Some(exit) => self.branch(exit, &self.operands(op))?,
                     None => self.op(op)?,
                 }
             }
-            self.frame.in_carrying_graph = outer;
-        }
-        Ok(())
-    }
-
-    fn has_loop_with_memrefs(&self, cfg: &Cfg) -> bool {
-        let mut args = cfg.blocks().iter().skip(1).flat_map(|&block| self.at.body.args(block));
-        args.any(|&arg| self.is_memref(arg))
-            && cfg.nodes().any(|node| cfg.successors(node).iter().any(|&next| next <= node))
-    }
-
-    fn parameters(&mut self, params: &[Value]) -> Outcome {
-        for &param in params {
-            let ty = self.types.parameter(self.at.ty(param))?;
-            let whole = self.at.body.add_arg(self.at.block, ty);
-            self.bind_whole(param, whole)?;
         }
         Ok(())
     }
@@ -274,12 +280,17 @@ impl Lowering<'_> {
     fn op(&mut self, op: Op) -> Outcome {
         let kind = self.at.body.kind(op);
         self.at.loc = self.at.body.loc(op);
+        if self.plan.reuses.contains(&op) {
+            self.at.helper(helpers::REUSE, &[]).build();
+        }
         match kind.family() {
             Family::Upstream(UpstreamFamily::Arith(family)) => self.arith(op, family),
             Family::Upstream(UpstreamFamily::Control(family)) => self.control(op, family),
             Family::Upstream(UpstreamFamily::Memory(family)) => self.memory(op, family),
             _ if kind == builtin::UNREALIZED_CONVERSION_CAST => self.unrealized_cast(op),
             _ if kind == cf::ASSERT => self.assert(op),
+            _ if matches!(kind, func::RETURN | emitc::RETURN) => self.leave(op),
+            _ if let Some(callee) = self.special_callee(op) => self.call(op, callee),
             _ if self.flattened.contains(&op) => self.flatten(op),
             _ => self.keep(op).and_then(|()| self.regions_in_place(op)),
         }
@@ -288,12 +299,11 @@ impl Lowering<'_> {
     /// An op that is at the EmitC level already, but for its operands and results.
     fn keep(&mut self, op: Op) -> Outcome {
         let mut spec = self.at.body.spec(op);
-        let returns = matches!(spec.kind, func::RETURN | emitc::RETURN);
-        if returns {
-            self.note_return(&spec.operands)?;
+        if spec.kind == cf::SWITCH && self.ctx.bit_width(self.at.ty(spec.operands[0])) > Some(64) {
+            return Err("C cannot switch on more than 64 bits".into());
         }
         for operand in &mut spec.operands {
-            *operand = if returns { self.whole(*operand) } else { self.argument(*operand) }?;
+            *operand = self.argument(*operand)?;
         }
         for edge in &mut spec.edges {
             edge.args = self.spread(&edge.args)?.into();
@@ -323,23 +333,6 @@ impl Lowering<'_> {
             }
         }
         self.at.block = outer;
-        Ok(())
-    }
-
-    fn note_return(&mut self, results: &[Value]) -> Outcome {
-        self.frame.exits.push(self.at.block);
-        let mut seen = FxHashSet::default();
-        for (index, &result) in results.iter().enumerate() {
-            self.owned[index] &= match self.memref(result).map(|descriptor| descriptor.origin) {
-                Ok(Origin::Heap(buffer)) => seen.insert(buffer),
-                Ok(Origin::Local) => {
-                    return Err(
-                        "an 'alloca' ends with its function, so it cannot be returned".into()
-                    );
-                }
-                _ => false,
-            };
-        }
         Ok(())
     }
 }

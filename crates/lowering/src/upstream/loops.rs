@@ -1,6 +1,7 @@
 //! Loops, as plain graphs that test at the top.
 
 use plainc_ir::ops::emitc;
+use plainc_ir::range::{Counter, Range};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::{Block, Op, Region, Relation, Scalar, Sign, Value, key};
 
@@ -8,34 +9,18 @@ use super::Outcome;
 use super::arith::Known;
 use super::descriptor::Index;
 use super::function::{Binding, Lowering};
-use super::range::Range;
 use crate::scalar::Number;
 
 /// A counted loop whose body is being built.
 pub(super) struct Counted {
     pub(super) counter: Known,
     step: Known,
+    /// The upper bound, if a step may wrap and must stop there instead.
+    limit: Option<Known>,
     header: Block,
     exit: Block,
     /// The values that the loop carries, and what they are at its top.
     carried: Vec<(Value, Binding)>,
-}
-
-/// The bounds of a loop's counter inside its body.
-fn counter_range([lower, upper, step]: [Known; 3], sign: Sign) -> Range {
-    let (number, full) = (lower.number, Range::full(lower.number));
-    let is_natural = lower.range.is_natural() && upper.range.is_natural();
-    if sign == Sign::Unsigned && !is_natural {
-        return full;
-    }
-    let most = (upper.range.most - 1).max(lower.range.least);
-    let never_wraps =
-        step.range.is_natural() && Range::new(0, (most + step.range.most).max(0), number).is_some();
-    // Between natural numbers an `index` is tested as unsigned, which stops one that has wrapped.
-    let ascends = never_wraps || (is_natural && number == Number::INDEX);
-    let least = if ascends { lower.range.least } else { full.least };
-    let is_tested_signed = sign == Sign::Signed || ascends;
-    Range::new(least, most, number).filter(|_| is_tested_signed).unwrap_or(full)
 }
 
 impl Lowering<'_> {
@@ -43,11 +28,35 @@ impl Lowering<'_> {
     /// values `carried` start as `initial`.
     pub(super) fn open_loop(
         &mut self,
-        [lower, upper, step]: [Known; 3],
+        [lower, mut upper, step]: [Known; 3],
         sign: Sign,
         initial: &[Value],
         carried: &[Value],
     ) -> Outcome<Counted> {
+        let number = lower.number;
+        if step.range.single().is_some_and(|it| it == 0 || (it < 0 && sign == Sign::Signed)) {
+            return Err("the step of a loop must be positive".into());
+        }
+        let [start, bound] = [lower.range, upper.range];
+        let counter = Counter { start, bound, step: step.range, relation: Relation::Lt, sign };
+        let known = counter.inside(number.width()).filter(|_| !number.is_wide());
+        let mut inside = known.map_or(Range::of(number.width()), |it| it.range);
+        let mut may_wrap = step.range.single() != Some(1) && !known.is_some_and(|it| it.plain);
+        if let (Sign::Unsigned, Some(bound), Some(step)) =
+            (sign, bound.single(), step.range.single())
+            && number.bits < 64
+        {
+            let most = number.limits(sign).1;
+            may_wrap &= (i128::from(bound) & most) - 1 + (i128::from(step) & most) > most;
+        }
+        if may_wrap && number == Number::INDEX && sign == Sign::Signed && start.is_natural() {
+            // As a `size_t` the counter has room for any step past a bound that is not negative.
+            if !bound.is_natural() {
+                let zero = self.known_index(Index::Static(0), None);
+                upper = self.compute(Scalar::Max(Sign::Signed), &[upper, zero], number);
+            }
+            (inside, may_wrap) = (known.map_or(Range::NATURAL, |it| it.range), false);
+        }
         let [header, body, exit] = [(); 3].map(|()| self.at.body.create_block());
         let args = [self.spread(initial)?, vec![lower.value]].concat();
         self.at.branch(header, &args);
@@ -56,29 +65,34 @@ impl Lowering<'_> {
         // The counter comes last, so that its step is the last statement of the body.
         let mut counter = Known::any(self.at.body.add_arg(header, lower.number.ty), lower.number);
 
-        let inside = counter_range([lower, upper, step], sign);
-        let tested = Range { least: inside.least, ..counter.range };
+        let tested = Range { low: inside.low, ..counter.range };
         let test = Scalar::Compare(Relation::Lt, sign);
         let goes_on = self.test(test, &[Known { range: tested, ..counter }, upper]);
-        self.at.branch_if(goes_on.value, (body, &[]), (exit, &[]));
+        let branch = self.at.branch_if(goes_on.value, (body, &[]), (exit, &[]));
+        self.at.body.set_attr(branch, key::PLAINC_FINITE, self.ctx.unit_attr());
         self.enter(body);
         counter.range = inside;
         let carried = carried.iter().map(|&value| (value, self.binding(value))).collect();
-        Ok(Counted { counter, step, header, exit, carried })
+        Ok(Counted { counter, step, limit: may_wrap.then_some(upper), header, exit, carried })
     }
 
     /// Ends the body of `counted` with the values `next`, and goes on after the loop.
     pub(super) fn close_loop(&mut self, counted: Counted, next: &[Value]) -> Outcome {
-        let Counted { counter, step, header, exit, carried } = counted;
+        let Counted { counter, step, limit, header, exit, carried } = counted;
         let next = self.spread(next)?;
-        let stepped = self.compute(Scalar::Add, &[counter, step], counter.number);
-        self.at.branch(header, &[next, vec![stepped.value]].concat());
+        let mut stepped = self.compute(Scalar::Add, &[counter, step], counter.number).value;
+        if let Some(limit) = limit {
+            let left = self.compute(Scalar::Sub, &[limit, counter], counter.number);
+            let fits = self.test(Scalar::Compare(Relation::Lt, Sign::Unsigned), &[step, left]);
+            stepped = self.at.conditional(fits.value, stepped, limit.value);
+        }
+        self.at.branch(header, &[next, vec![stepped]].concat());
         self.enter(exit);
         carried.into_iter().for_each(|(value, binding)| self.bind(value, binding));
         Ok(())
     }
 
-    fn region_args(&self, region: Region) -> Vec<Value> {
+    pub(super) fn region_args(&self, region: Region) -> Vec<Value> {
         self.at.body.args(self.at.body.blocks(region)[0]).to_vec()
     }
 
@@ -90,7 +104,7 @@ impl Lowering<'_> {
         let sign = if is_unsigned { Sign::Unsigned } else { Sign::Signed };
         let counted = self.open_loop(bounds, sign, &operands[3..], &args[1..])?;
         self.bind(args[0], counted.counter.into());
-        let next = self.scope(region, &args[1..])?;
+        let next = self.scope(op, region)?;
         self.at.loc = self.at.body.loc(op);
         self.close_loop(counted, &next)?;
         self.alias(&self.results(op), &args[1..]);
@@ -100,16 +114,15 @@ impl Lowering<'_> {
     pub(super) fn while_loop(&mut self, op: Op) -> Outcome {
         let (before, after) = (self.region(op, 0), self.region(op, 1));
         let (args, results) = (self.region_args(before), self.results(op));
-        let crossing = [&args[..], &results].concat();
         let [header, body, exit] = [(); 3].map(|()| self.at.body.create_block());
         self.branch(header, &self.operands(op))?;
         self.enter(header);
         self.receive(&args)?;
-        let passed = self.scope(before, &crossing)?;
+        let passed = self.scope(op, before)?;
         self.at.branch_if(self.single(passed[0]), (body, &[]), (exit, &[]));
         self.enter(body);
         self.alias(&self.region_args(after), &passed[1..]);
-        let next = self.scope(after, &crossing)?;
+        let next = self.scope(op, after)?;
         self.branch(header, &next)?;
         self.enter(exit);
         self.alias(&results, &passed[1..]);
@@ -150,7 +163,7 @@ impl Lowering<'_> {
             self.bind(counter, counted.counter.into());
             loops.push(counted);
         }
-        let terms = self.scope(region, &totals)?;
+        let terms = self.scope(op, region)?;
         let end = self.at.body.terminator(self.at.body.blocks(region)[0]).unwrap_or(op);
         for (index, (&total, &term)) in totals.iter().zip(&terms).enumerate() {
             let combiner = self.region(end, index);

@@ -1,22 +1,27 @@
 //! Reading, writing and measuring memrefs.
 
-use plainc_ir::ops::{MemoryFamily as F, emitc, memref};
-use plainc_ir::{Cursor, Op, Relation, Scalar, Sign, Type, Value, key};
+use plainc_ir::ops::UpstreamFamily::Arith;
+use plainc_ir::ops::{ArithFamily, MemoryFamily as F, PARALLEL_REDUCTIONS, emitc};
+use plainc_ir::range::Range;
+use plainc_ir::{Cursor, Family, Op, OpKind, Relation, Scalar, Sign, Type, Value, key};
 
-use super::Outcome;
-use super::descriptor::{Descriptor, Index, Origin};
+use super::descriptor::{Base, Descriptor, Index, Origin};
 use super::function::Lowering;
-use super::range::Range;
+use super::{Outcome, helpers};
 use crate::scalar::{self, Number};
+use crate::support::Calls;
 
 impl Lowering<'_> {
     pub(super) fn memory(&mut self, op: Op, family: F) -> Outcome {
         let operands = self.operands(op);
         match family {
-            F::Allocate if self.at.body.kind(op) == memref::ALLOC => self.alloc(op),
-            F::Allocate => self.alloca(op),
+            F::Allocate => self.new_buffer(op, &operands),
+            F::Reallocate => self.realloc(op),
             F::GetGlobal => self.get_global(op),
-            F::Dealloc => self.dealloc(&*self.memref(operands[0])?),
+            F::Dealloc => self.memref(operands[0]).map(|memref| self.dealloc(&memref)),
+            F::Prefetch => Ok(()),
+            F::Update => self.update(op, &operands[1..]),
+            F::UpdateBy => self.update(op, &operands),
             F::Load => {
                 let source = self.memref(operands[0])?;
                 let indices = self.indices(&source, &operands[1..])?;
@@ -43,6 +48,31 @@ impl Lowering<'_> {
         }
     }
 
+    /// An atomic update, which on one thread is a plain one. `place` is a memref and indices.
+    fn update(&mut self, op: Op, place: &[Value]) -> Outcome {
+        let (target, result) = (self.memref(place[0])?, self.at.body.result(op));
+        let indices = self.indices(&target, &place[1..])?;
+        let old = self.load(&target, &indices);
+        self.bind_whole(result, old)?;
+        let given = self.at.body.operands(op)[0];
+        let new = if let [region] = *self.at.body.regions(op) {
+            self.alias(&self.region_args(region), &[result]);
+            let yielded = self.inline(region)?;
+            self.whole(yielded[0])?
+        } else {
+            let (_, combiner) = PARALLEL_REDUCTIONS[self.int(op, key::KIND) as usize];
+            let sides = [self.known(result)?, self.known(given)?];
+            match combiner.map(OpKind::family) {
+                Some(Family::Upstream(Arith(ArithFamily::Int(it) | ArithFamily::Float(it)))) => {
+                    self.compute(it, &sides, sides[0].number).value
+                }
+                _ => sides[1].value,
+            }
+        };
+        self.store(&target, &indices, new);
+        Ok(())
+    }
+
     /// The subscripts `values` into `memref`. C compilers refuse one that is plainly out of bounds
     /// even where it is never run, so that stops the program instead.
     fn indices(&mut self, memref: &Descriptor, values: &[Value]) -> Outcome<Vec<Index>> {
@@ -61,7 +91,8 @@ impl Lowering<'_> {
 
     /// The type to copy an element of `memref` as, if its bytes may also be used as another type.
     fn punned_type(&self, memref: &Descriptor) -> Option<Type> {
-        let is_typed = matches!(memref.origin, Origin::Heap(_) | Origin::Local | Origin::Global);
+        let is_typed = memref.points_to != Base::Bytes
+            && !matches!(memref.origin, Origin::Inside(_) | Origin::Unknown);
         match memref.element {
             element if is_typed || !self.shared.survey.viewed.contains(&element) => None,
             Type::F16 | Type::BF16 | Type::SI16 | Type::U16 => Some(Type::I16),
@@ -72,28 +103,40 @@ impl Lowering<'_> {
         }
     }
 
-    fn load(&mut self, source: &Descriptor, indices: &[Index]) -> Value {
-        let place = source.place(indices, &mut self.at);
-        let Some(ty) = self.punned_type(source) else { return self.at.load(place) };
-        let callee = format!("pc_peek_{}", Number::of(self.ctx, ty).suffix(Sign::Signed));
-        let address = self.at.address_of(place);
-        let bits = self.at.call_opaque(&callee, &[address]).flag(key::PLAINC_READS).value(ty);
+    /// The first arguments of the helper that reads or writes a punned element.
+    fn punned_place(&mut self, memref: &Descriptor, indices: &[Index]) -> [Value; 2] {
+        let at = &mut self.at;
+        [memref.any_pointer(at), memref.position(indices, at).value(at)]
+    }
+
+    pub(super) fn load(&mut self, source: &Descriptor, indices: &[Index]) -> Value {
+        let Some(ty) = self.punned_type(source) else {
+            let place = source.place(indices, &mut self.at);
+            return self.at.load(place);
+        };
+        let peek = helpers::PEEK.of(&Number::of(self.ctx, ty).suffix(Sign::Signed));
+        let args = self.punned_place(source, indices);
+        let bits = self.at.helper(peek, &args).value(ty);
         self.same_bits(bits, source.element)
     }
 
     fn store(&mut self, target: &Descriptor, indices: &[Index], element: Value) {
-        // C refuses a store to a constant global even where it is never run.
-        let held = self.ctx.shape(self.at.ty(target.base)).map(|(_, held)| held);
-        let place = match held.filter(|&held| held != target.element) {
-            Some(_) => Descriptor { base: target.data(&mut self.at), ..target.clone() }
-                .place(indices, &mut self.at),
-            None => target.place(indices, &mut self.at),
-        };
+        // C refuses a store to a constant even where it is never run.
+        let (ctx, ty) = (self.ctx, self.at.ty(target.base));
+        let held = ctx.shape(ty).map(|(_, held)| held).or(ctx.pointee(ty));
+        let writable;
+        let mut target = target;
+        if held.is_some_and(|held| ctx.qualifiers(held).is_const) {
+            writable = Descriptor { base: target.data(&mut self.at), ..target.clone() };
+            target = &writable;
+        }
         if let Some(ty) = self.punned_type(target) {
-            let callee = format!("pc_poke_{}", Number::of(self.ctx, ty).suffix(Sign::Signed));
-            let args = [self.at.address_of(place), self.same_bits(element, ty)];
-            self.at.call_opaque(&callee, &args).build();
+            let poke = helpers::POKE.of(&Number::of(ctx, ty).suffix(Sign::Signed));
+            let ([data, index], bits) =
+                (self.punned_place(target, indices), self.same_bits(element, ty));
+            self.at.helper(poke, &[data, index, bits]).build();
         } else {
+            let place = target.place(indices, &mut self.at);
             self.at.assign(place, element);
         }
     }
@@ -108,24 +151,29 @@ impl Lowering<'_> {
     /// `sizeof(ty)`.
     pub(super) fn size_of(&mut self, ty: Type) -> Value {
         let args = self.ctx.array_attr([self.ctx.type_attr(ty)]);
-        let call = self.at.call_opaque("sizeof", &[]).attr(key::ARGS, args);
-        call.flag(key::PLAINC_PURE).value(Type::INDEX)
+        self.at.helper(helpers::SIZEOF, &[]).attr(key::ARGS, args).value(Type::INDEX)
     }
 
-    fn copy(&mut self, source: &Descriptor, target: &Descriptor) -> Outcome {
+    pub(super) fn copy(&mut self, source: &Descriptor, target: &Descriptor) -> Outcome {
         let pick = |(&a, &b)| if matches!(a, Index::Static(_)) { a } else { b };
         let sizes: Vec<Index> = source.sizes.iter().zip(&target.sizes).map(pick).collect();
         if source.is_contiguous() && target.is_contiguous() {
             let count = Index::product(&sizes, &mut self.at);
             let bytes = count.times(Index::Dynamic(self.size_of(source.element)), &mut self.at);
-            let args = [self.start(target), self.start(source), bytes.value(&mut self.at)];
-            self.at.call_opaque("pc_copy", &args).build();
+            let target = Descriptor { base: self.start(target), ..target.clone() };
+            let is_const = self
+                .ctx
+                .pointee(self.at.ty(target.base))
+                .is_some_and(|it| self.ctx.qualifiers(it).is_const);
+            let target = if is_const { target.data(&mut self.at) } else { target.base };
+            let args = [target, self.start(source), bytes.value(&mut self.at)];
+            self.at.helper(helpers::COPY, &args).build();
             return Ok(());
         }
         let (mut loops, mut indices) = (Vec::new(), vec![Index::Static(0); sizes.len()]);
         for (index, size) in indices.iter_mut().zip(sizes).filter(|it| it.1 != Index::Static(1)) {
             let bounds = [Index::Static(0), size, Index::Static(1)];
-            let bounds = bounds.map(|bound| self.known_index(bound, Some(Range::SIZE)));
+            let bounds = bounds.map(|bound| self.known_index(bound, Some(Range::NATURAL)));
             let counted = self.open_loop(bounds, Sign::Signed, &[], &[])?;
             *index = Index::Dynamic(counted.counter.value);
             loops.push(counted);
@@ -140,15 +188,14 @@ impl Lowering<'_> {
         let at = &mut self.at;
         match memref.offset {
             Index::Static(0) if at.ctx.shape(at.ty(memref.base)).is_none() => memref.base,
-            Index::Static(0) => memref.data(at),
-            offset => advanced(memref.data(at), offset, at),
+            offset => advanced(memref.elements(at), offset, at),
         }
     }
 
     fn measure(&mut self, op: Op, family: F) -> Outcome {
         let (operands, results) = (self.operands(op), self.results(op));
         let memref = self.memref(operands[0])?;
-        let size = |index| (index, Some(Range::SIZE));
+        let size = |index| (index, Some(Range::NATURAL));
         let numbers = match family {
             F::Dim => vec![size(self.dimension(&memref, operands[1]))],
             F::Rank => vec![size(memref.rank)],

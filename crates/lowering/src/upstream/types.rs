@@ -5,15 +5,18 @@ use std::sync::{Arc, RwLock};
 use plainc_ir::ops::Layout;
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::types::builtin::{Float, Function, Integer, MemRef, Signedness};
-use plainc_ir::types::c::Field;
+use plainc_ir::types::c::{Field, clean_name};
 use plainc_ir::{Context, Type};
 use rustc_hash::FxHashMap;
 
 use super::{Outcome, Passing};
-use crate::scalar::Number;
+use crate::scalar::{self, Number};
 
 /// The most dimensions that an unranked memref can have.
 pub(super) const MAX_RANK: usize = 8;
+
+/// The most bits that an integer can have.
+const MAX_WIDTH: u32 = 1 << 12;
 
 /// The most elements that a C array type is given, so that it is valid on a 32-bit target too.
 const MAX_ARRAY: u64 = (1 << 28) - 1;
@@ -25,6 +28,8 @@ pub(super) struct Types<'a> {
     /// What the tags of structs start with.
     pub(super) prefix: Option<&'a str>,
     pub(super) is_opencl: bool,
+    /// Whether a `bf16` is held as its bits, and so needs nothing of the C compiler.
+    pub(super) bf16_is_bits: bool,
     /// The forms worked out so far.
     pub(super) forms: &'a RwLock<FxHashMap<Type, Arc<Form>>>,
 }
@@ -33,6 +38,8 @@ pub(super) struct Types<'a> {
 pub(super) struct Form {
     /// The C type of an element.
     pub(super) element: Type,
+    /// What the tags of structs call it.
+    pub(super) element_name: String,
     /// An unranked memref has [`MAX_RANK`] dimensions here, the last of which have size 1.
     pub(super) layout: Layout,
     pub(super) passing: Passing,
@@ -41,6 +48,20 @@ pub(super) struct Form {
 }
 
 impl Form {
+    /// How many elements a buffer for it must have, if that is static.
+    pub(super) fn extent(&self) -> Option<u64> {
+        let Layout { sizes, strides, offset, is_identity } = &self.layout;
+        let natural = |number: &i64| u64::try_from(*number).ok();
+        if *is_identity {
+            return sizes
+                .iter()
+                .try_fold(1_u64, |count, it| Some(count.saturating_mul(natural(it)?)));
+        }
+        sizes.iter().zip(strides).try_fold(natural(offset)? + 1, |end, (size, stride)| {
+            end.checked_add(natural(size)?.saturating_sub(1).checked_mul(natural(stride)?)?)
+        })
+    }
+
     /// A pointer to the first row of the array, or else to an element.
     pub(super) fn pointer(&self, ctx: &Context) -> Type {
         self.array.and_then(|array| ctx.decayed(array)).unwrap_or(ctx.pointer(self.element))
@@ -63,7 +84,7 @@ impl Types<'_> {
     pub(super) fn changes(self, ty: Type) -> bool {
         let ctx = self.ctx;
         match ctx.get::<Function>(ty) {
-            _ if ty.is_common() => false,
+            _ if ty.is_common() => ty == Type::BF16 && self.bf16_is_bits,
             Some(it) => it.inputs.iter().chain(&it.results).any(|&part| self.changes(part)),
             None => ctx.is::<MemRef>(ty) || ctx.get(ty).is_some_and(is_odd_width),
         }
@@ -93,19 +114,19 @@ impl Types<'_> {
 
     /// `ty`, which an op wants to compute with.
     pub(super) fn number(self, ty: Type) -> Outcome<Number> {
-        if ty.is_common()
-            || self.ctx.get::<Integer>(ty).is_some_and(|it| (1..64).contains(&it.width))
-        {
-            Ok(Number::of(self.ctx, ty))
-        } else if self.ctx.bit_width(ty).is_some() {
-            Err(self.unsupported(ty))
-        } else {
-            Err(format!(
-                "cannot compute on '{}', only on single numbers; for tensors, run 'mlir-opt \
-                 --convert-elementwise-to-linalg --one-shot-bufferize --convert-linalg-to-loops'",
-                self.ctx.show(ty)
-            ))
+        match self.ctx.get::<Integer>(ty).map(|integer| integer.width) {
+            _ if ty == Type::BF16 && self.bf16_is_bits => Ok(Number::BF16_BITS),
+            None | Some(1..=64) if ty.is_common() => Ok(Number::of(self.ctx, ty)),
+            Some(1..=64) => Ok(Number::of(self.ctx, ty)),
+            Some(bits @ 65..=MAX_WIDTH) if !self.is_opencl => Ok(Number::wide(self.ctx, bits)),
+            _ if self.ctx.bit_width(ty).is_some() => Err(self.unsupported(ty)),
+            _ => Err(format!("cannot compute on '{}' here", self.ctx.show(ty))),
         }
+    }
+
+    /// The most bytes that a number of the lowered type `ty` has on any target.
+    pub(super) fn size_of(self, ty: Type) -> Option<u64> {
+        self.ctx.byte_size(ty).map(|size| size as u64).or_else(|| scalar::wide_size(self.ctx, ty))
     }
 
     fn unsupported(self, ty: Type) -> String {
@@ -151,20 +172,24 @@ impl Types<'_> {
             && !layout.sizes.is_empty()
             && ctx.element_count(ty).is_some_and(|count| (1..=MAX_ARRAY).contains(&count));
         let array = is_array.then(|| ctx.array(layout.sizes.clone(), element));
-        Ok(Form { element, layout, passing, array })
+        let is_disguised =
+            memref.element == Type::BF16 || scalar::wide_size(ctx, element).is_some();
+        let element_name = ctx.show(if is_disguised { memref.element } else { element });
+        Ok(Form { element, element_name, layout, passing, array })
     }
 
     /// The type of a memref as one C value: a pointer to its elements, or a descriptor struct.
     pub(super) fn whole(self, form: &Form) -> Outcome<Type> {
         let (ctx, rank) = (self.ctx, form.layout.sizes.len());
         let kind = match form.passing {
-            Passing::Value | Passing::Elements => return Ok(ctx.pointer(form.element)),
+            Passing::Value | Passing::Elements | Passing::Array => {
+                return Ok(ctx.pointer(form.element));
+            }
             Passing::Sized => format!("memref_{rank}d"),
             Passing::Strided => format!("strided_{rank}d"),
             Passing::Unranked => "unranked".into(),
         };
-        let prefix = self.prefix.map_or(String::new(), |prefix| format!("{prefix}_"));
-        let tag = format!("{prefix}{kind}_{}", ctx.show(form.element));
+        let tag = format!("{kind}_{}", form.element_name);
         let has_strides = form.passing != Passing::Sized;
         let fields = [
             ("data", ctx.pointer(form.element), true),
@@ -174,19 +199,25 @@ impl Types<'_> {
             ("strides", ctx.array([rank as i64], Type::PTRDIFF_T), has_strides && rank > 0),
         ];
         let fields = fields.into_iter().filter(|field| field.2);
-        let fields = fields.map(|(name, ty, _)| Field { name: name.into(), ty }).collect();
-        let ty = ctx.named_struct(&identifier(&tag));
+        self.structure(&tag, fields.map(|(name, ty, _)| (name, ty)))
+    }
+
+    /// The struct with these fields, whose tag is the prefix and the words of `tag`.
+    pub(super) fn structure<'f>(
+        self,
+        tag: &str,
+        fields: impl IntoIterator<Item = (&'f str, Type)>,
+    ) -> Outcome<Type> {
+        let ctx = self.ctx;
+        let fields = fields.into_iter().map(|(name, ty)| Field { name: name.into(), ty }).collect();
+        let ty =
+            ctx.named_struct(&clean_name(&format!("{}_{tag}", self.prefix.unwrap_or_default())));
         ctx.define_struct(ty, fields).map_err(|error| error.to_string())?;
         Ok(ty)
     }
 }
 
 fn is_odd_width(integer: &Integer) -> bool {
-    integer.signedness == Signedness::Signless && !matches!(integer.width, 1 | 8 | 16 | 32 | 64)
-}
-
-/// The letters and digits of `text`, with an underscore between words.
-fn identifier(text: &str) -> String {
-    let words = text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
-    words.collect::<Vec<_>>().join("_")
+    (integer.signedness == Signedness::Signless || integer.width > 64)
+        && !matches!(integer.width, 1 | 8 | 16 | 32 | 64)
 }

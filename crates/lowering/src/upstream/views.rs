@@ -1,19 +1,24 @@
 //! The ops that give another memref of the same buffer.
 
 use plainc_ir::ops::{MemoryFamily as F, kept_dimensions, reassociation};
-use plainc_ir::{AffineExpr, AttrKind, Op, Relation, Value, key};
+use plainc_ir::{AffineExpr, AttrKind, Op, Relation, Scalar, Sign, Type, Value, key};
 
+use super::arith::Known;
 use super::descriptor::Index::{self, Dynamic, Static};
-use super::descriptor::{Descriptor, Origin, row_major};
+use super::descriptor::{Base, Descriptor, Origin, row_major};
 use super::function::Lowering;
 use super::memory::advanced;
 use super::types::{Form, MAX_RANK};
 use super::{Outcome, Passing};
+use crate::scalar::Number;
 
 impl Lowering<'_> {
     pub(super) fn view(&mut self, op: Op, family: F) -> Outcome<Descriptor> {
         let operands = self.operands(op);
         let (source, form) = (self.memref(operands[0])?, self.form_of(self.at.body.result(op))?);
+        if family == F::Reshape {
+            return self.reshape(&source, operands[1], &form);
+        }
         let mut operands = operands[1..].iter().copied();
         let mut list = |key| self.mixed(&self.ints(op, key), &mut operands);
         Ok(match family {
@@ -114,14 +119,39 @@ impl Lowering<'_> {
         operands: &mut impl Iterator<Item = Value>,
     ) -> Outcome<Descriptor> {
         if !form.element.is_common() {
-            return Err("bytes can be viewed only as integers or floats".into());
+            return Err("bytes can be viewed only as floats, or integers of up to 64 bits".into());
         }
         let shift = operands.next().map_or(Static(0), |shift| self.index(shift));
-        let buffer = bytes.data(&mut self.at);
+        let buffer = bytes.elements(&mut self.at);
         let base = advanced(buffer, shift, &mut self.at);
-        let origin =
-            if let Origin::View(_) = bytes.origin { bytes.origin } else { Origin::View(buffer) };
-        Ok(Descriptor::dense(base, form.element, self.mixed(&form.layout.sizes, operands), origin))
+        let origin = match bytes.origin {
+            Origin::Heap | Origin::Unknown => Origin::Inside(buffer),
+            known => known,
+        };
+        let view =
+            Descriptor::dense(base, form.element, self.mixed(&form.layout.sizes, operands), origin);
+        Ok(Descriptor { points_to: Base::Bytes, ..view })
+    }
+
+    /// The elements of `source`, with the sizes that the memref `shape` holds.
+    fn reshape(&mut self, source: &Descriptor, shape: Value, form: &Form) -> Outcome<Descriptor> {
+        let list = self.memref(shape)?;
+        let number =
+            self.types.number(self.ctx.shape(self.at.ty(shape)).map_or(Type::NONE, |it| it.1))?;
+        let rank = match list.sizes[0] {
+            Static(rank) if rank as usize <= form.layout.sizes.len() => rank,
+            _ => {
+                return Err(format!(
+                    "the rank of a reshape must be static, and at most {MAX_RANK}"
+                ));
+            }
+        };
+        let size = |axis| {
+            let size = Known::any(self.load(&list, &[Static(axis)]), number);
+            Dynamic(self.compute(Scalar::IntResize(Sign::Signed), &[size], Number::INDEX).value)
+        };
+        let sizes = (0..rank).map(size).collect();
+        self.cast(&source.with(source.offset, sizes, None), form)
     }
 
     fn cast(&mut self, source: &Descriptor, form: &Form) -> Outcome<Descriptor> {

@@ -90,12 +90,22 @@ pub enum ControlFamily {
 pub enum MemoryFamily {
     /// A new buffer, from its dynamic sizes and the symbols of its layout, with an `alignment`.
     Allocate,
+    /// A buffer of one dimension and its new size, if that is dynamic. Gives a new buffer with the
+    /// same first elements, and frees the old one.
+    Reallocate,
     /// Frees a buffer.
     Dealloc,
     /// A memref and indices.
     Load,
     /// A value, a memref and indices.
     Store,
+    /// As a store, with the element and the value combined by `kind`, which is a position in
+    /// [`PARALLEL_REDUCTIONS`](super::PARALLEL_REDUCTIONS). Gives what the element was.
+    Update,
+    /// As a load, with a region that gives the element's new value from its old one.
+    UpdateBy,
+    /// A hint that an element, given as for a load, will be needed.
+    Prefetch,
     /// A source and a target of one shape.
     Copy,
     /// A global: `type`, `constant`, `alignment`, and an `initial_value` unless it is external. A
@@ -124,6 +134,8 @@ pub enum MemoryFamily {
     Collapse,
     /// The reverse, to `static_output_shape`, with an operand for each dynamic entry.
     Expand,
+    /// A memref without gaps, and a memref of one dimension that holds its new sizes.
+    Reshape,
     /// A memref with its dimensions in the order of `permutation`.
     Transpose,
     /// A memref's buffer, offset, sizes and strides.
@@ -311,9 +323,14 @@ pub mod memref {
         ALLOCA "alloca" Memory(Allocate), Write;
         ALLOCA_SCOPE "alloca_scope" Control(Once), Write;
         ALLOCA_SCOPE_RETURN "alloca_scope.return" Control(Yield), Jump;
+        REALLOC "realloc" Memory(Reallocate), Write;
         DEALLOC "dealloc" Memory(Dealloc), Write;
         LOAD "load" Memory(Load), Read;
         STORE "store" Memory(Store), Write;
+        ATOMIC_RMW "atomic_rmw" Memory(Update), Write;
+        GENERIC_ATOMIC_RMW "generic_atomic_rmw" Memory(UpdateBy), Write;
+        ATOMIC_YIELD "atomic_yield" Control(Yield), Jump;
+        PREFETCH "prefetch" Memory(Prefetch), Read;
         COPY "copy" Memory(Copy), Write;
         GLOBAL "global" Memory(Global), Declare;
         GET_GLOBAL "get_global" Memory(GetGlobal), Pure;
@@ -328,6 +345,7 @@ pub mod memref {
         VIEW "view" Memory(View), Pure;
         COLLAPSE_SHAPE "collapse_shape" Memory(Collapse), Pure;
         EXPAND_SHAPE "expand_shape" Memory(Expand), Pure;
+        RESHAPE "reshape" Memory(Reshape), Read;
         TRANSPOSE "transpose" Memory(Transpose), Pure;
         EXTRACT_STRIDED_METADATA "extract_strided_metadata" Memory(Metadata), Pure;
         EXTRACT_ALIGNED_POINTER_AS_INDEX "extract_aligned_pointer_as_index" Memory(Address), Pure;

@@ -17,6 +17,7 @@ enum Class {
 pub(super) fn op(check: &OpCheck, family: F) -> Rule {
     const INTEGERS: &[Class] = &[Class::Int, Class::Index];
     const FLOATS: &[Class] = &[Class::Float];
+    choice(check, key::ROUNDING_MODE, &ROUNDING_MODES)?;
     match family {
         F::Constant => constant(check),
         F::Poison => check.counts(0, 1),
@@ -122,7 +123,6 @@ fn choice(check: &OpCheck, key: Name, words: &[&str]) -> Rule<Option<i64>> {
 fn convert(check: &OpCheck, operation: Scalar) -> Rule {
     use Class::*;
     let (ctx, source, result) = (check.ctx, check.operand(0), check.result());
-    choice(check, key::ROUNDING_MODE, &ROUNDING_MODES)?;
     let number = |ty| ctx.get::<MemRef>(ty).map_or(element(ctx, ty), |memref| memref.element);
     let (from, to) = (number(source), number(result));
     let (from_bits, to_bits) = (ctx.bit_width(from), ctx.bit_width(to));

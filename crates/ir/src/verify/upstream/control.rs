@@ -57,6 +57,7 @@ pub(super) fn op(check: &OpCheck, family: F) -> Rule {
             match check.kind() {
                 scf::YIELD => ends(check, &YIELDING),
                 scf::REDUCE_RETURN => ends(check, &[scf::REDUCE]),
+                memref::ATOMIC_YIELD => ends(check, &[memref::GENERIC_ATOMIC_RMW]),
                 _ => ends(check, &[memref::ALLOCA_SCOPE]),
             }
         }

@@ -1,9 +1,12 @@
 //! The rules of `memref`.
 
+use super::control::yields;
 use super::{affine_map, dynamic_count, gives_indices, indices_from, mixed_lists};
-use crate::ops::{Layout, MemoryFamily as F, kept_dimensions, memref, reassociation};
+use crate::ops::{
+    Layout, MemoryFamily as F, PARALLEL_REDUCTIONS, kept_dimensions, memref, reassociation,
+};
 use crate::types::DYNAMIC;
-use crate::types::builtin::MemRef;
+use crate::types::builtin::{Float, MemRef};
 use crate::verify::check::{Attributes, ItemCheck, OpCheck, Rule, ensure};
 use crate::{AffineExpr, AttrKind, Context, Type, key};
 
@@ -29,6 +32,17 @@ pub(super) fn op(check: &OpCheck, family: F) -> Rule {
         F::Dealloc => check.counts(1, 0).and_then(|()| operand(check, 0).map(drop)),
         F::Load => check.counts(1.., 1).and_then(|()| access(check, 0, check.result())),
         F::Store => check.counts(2.., 0).and_then(|()| access(check, 1, check.operand(0))),
+        F::Update => update(check),
+        F::UpdateBy => {
+            check.counts_with(1.., 1, 0, 1)?;
+            access(check, 0, check.result())?;
+            yields(check, 0, &[check.result()], memref::ATOMIC_YIELD, &[check.result()])
+        }
+        F::Prefetch => {
+            check.counts(1.., 0)?;
+            access(check, 0, operand(check, 0)?.element)
+        }
+        F::Reshape => reshape(check),
         F::Copy => {
             check.counts(2, 0)?;
             same_elements(operand(check, 0)?, operand(check, 1)?)?;
@@ -68,6 +82,13 @@ fn derived(check: &OpCheck, family: F, source: &MemRef, result: &MemRef) -> Rule
     match family {
         F::Subview => subview(check),
         F::Reinterpret => reinterpret(check),
+        F::Reallocate => {
+            let [from, to] = [check.operand(0), check.result()].map(|ty| strided(check, ty));
+            let is_list = |layout: &Layout| layout.is_identity && layout.sizes.len() == 1;
+            ensure!(is_list(&from?) && is_list(&to?), "requires 1D memrefs of the identity layout");
+            check.counts(1 + dynamic_count(ranked(result)?), 1)?;
+            check.alignment(key::ALIGNMENT)
+        }
         F::Collapse => check.counts(1, 1).and_then(|()| regroup(check, source, result)),
         F::Expand => {
             let ([shape], dynamic) = mixed_lists(check, [key::STATIC_OUTPUT_SHAPE])?;
@@ -156,6 +177,37 @@ fn access(check: &OpCheck, index: usize, element: Type) -> Rule {
     ensure!(count == rank, "incorrect number of indices: expected {rank}, but found {count}");
     indices_from(check, index + 1)?;
     check.same_types("element", &[element], &[memref.element])
+}
+
+fn update(check: &OpCheck) -> Rule {
+    check.counts(2.., 1)?;
+    let ty = check.operand(0);
+    access(check, 1, ty)?;
+    let (name, combiner) = check.required(key::KIND, "a kind of update", |ctx, attr| {
+        PARALLEL_REDUCTIONS.get(usize::try_from(ctx.as_int(attr)?).ok()?)
+    })?;
+    let is_float = check.ctx.is::<Float>(ty);
+    let fits = combiner.is_none() || name.ends_with('f') == is_float;
+    let is_number = is_float || check.ctx.is_integer(ty);
+    ensure!(fits && is_number, "with kind '{name}' cannot take '{}'", check.show(ty));
+    check.same_types("result", &[check.result()], &[ty])
+}
+
+fn reshape(check: &OpCheck) -> Rule {
+    check.counts(2, 1)?;
+    let (source, sizes, target) = (operand(check, 0)?, operand(check, 1)?, result(check)?);
+    same_elements(source, target)?;
+    let has_gaps = |ty| Layout::of(check.ctx, ty).is_some_and(|layout| !layout.is_identity);
+    ensure!(
+        ![check.operand(0), check.result()].into_iter().any(has_gaps),
+        "needs identity layouts"
+    );
+    let (&[rank], true) = (ranked(sizes)?, check.ctx.is_integer(sizes.element)) else {
+        return Err("operand #1 must be a 1D memref of integers".into());
+    };
+    let fits = target.shape.as_ref().is_none_or(|shape| shape.len() as i64 == rank);
+    ensure!(fits, "length of shape operand differs from the result's memref rank");
+    Ok(())
 }
 
 fn metadata(check: &OpCheck) -> Rule {

@@ -7,7 +7,7 @@ mod memory;
 use super::check::{Attributes, ItemCheck, OpCheck, Rule, ensure};
 use crate::ops::UpstreamFamily;
 use crate::types::DYNAMIC;
-use crate::{AffineMap, AttrKind, Context, Name, Type, key};
+use crate::{AffineMap, AttrKind, Context, Name, Type};
 
 /// `memref.global` is the only item.
 pub(super) fn item(check: &ItemCheck, _: UpstreamFamily) -> Rule {

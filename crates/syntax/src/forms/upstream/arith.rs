@@ -52,7 +52,9 @@ pub(super) fn form(kind: OpKind, family: F) -> Form {
             OperandsFrom(0), OVERFLOW, Flag("exact", key::IS_EXACT), Attributes, COLON, SHARED_TYPE,
             GivesTypeOf(0),
         ],
-        F::Float(_) => &[OperandsFrom(0), FASTMATH, Attributes, COLON, SHARED_TYPE, GivesTypeOf(0)],
+        F::Float(_) => &[
+            OperandsFrom(0), ROUNDING, FASTMATH, Attributes, COLON, SHARED_TYPE, GivesTypeOf(0),
+        ],
         F::Classify(_) => &[Operand(0), FASTMATH, Attributes, COLON, TypeOf(0), TRUTH],
         F::Convert(_) if kind == arith::TRUNCI => &[
             Operand(0), OVERFLOW, Attributes, COLON, TypeOf(0), Text(" to "), ResultType,

@@ -12,7 +12,7 @@ use crate::scanner::Parse;
 
 pub(in crate::forms) const RESULTS: Piece = custom!(read_results, write_results);
 const CONDITION: Piece = typed_operand!(0, Type::I1);
-const LABELLED_REGIONS: Piece = custom!(read_labelled_regions, write_labelled_regions);
+pub(super) const LABELLED_REGIONS: Piece = custom!(read_labelled_regions, write_labelled_regions);
 const BOUND_KEYS: [Name; 3] = [key::STATIC_LOWER_BOUND, key::STATIC_UPPER_BOUND, key::STATIC_STEP];
 const BOUND_LABELS: [&str; 3] = [" = ", " to ", " step "];
 
@@ -47,7 +47,9 @@ pub(super) fn form(kind: OpKind, family: F) -> Form {
             Attributes,
         ],
         F::InParallel => &[custom!(read_in_parallel, write_scope), Attributes],
-        F::Yield if kind == scf::REDUCE_RETURN => &[Operand(0), Attributes, COLON, TypeOf(0)],
+        F::Yield if matches!(kind, scf::REDUCE_RETURN | memref::ATOMIC_YIELD) => &[
+            Operand(0), Attributes, COLON, TypeOf(0),
+        ],
         F::Yield => core::RETURN,
         F::Unreachable => &[Attributes],
     }

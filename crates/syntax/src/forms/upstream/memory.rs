@@ -1,15 +1,16 @@
 //! The forms of `memref`.
 
-use plainc_ir::ops::MemoryFamily as F;
+use plainc_ir::ops::{MemoryFamily as F, PARALLEL_REDUCTIONS};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::{AffineMap, AttrKind, Name, Type, Visibility, key};
 
+use super::control::LABELLED_REGIONS;
 use super::{
     COLON, SQUARE, read_indices, read_inputs, read_mixed, set_segments, write_indices,
     write_inputs, write_mixed,
 };
-use crate::forms::Form;
 use crate::forms::Piece::{self, *};
+use crate::forms::{Form, Present};
 use crate::parser::{Draft, Parser};
 use crate::printer::{OpView, Writer, Written};
 use crate::scanner::Parse;
@@ -27,6 +28,18 @@ const LATER_ALIGNMENT: Piece = custom!(
     },
     |_, _| Some(())
 );
+const ELEMENT: Piece = Infers(|ctx, _, ty| Some(ctx.shape(ty)?.1));
+/// The kinds of `memref.atomic_rmw`.
+const UPDATES: [&str; PARALLEL_REDUCTIONS.len()] = {
+    let (mut names, mut index) = ([""; PARALLEL_REDUCTIONS.len()], 0);
+    while index < names.len() {
+        names[index] = PARALLEL_REDUCTIONS[index].0;
+        index += 1;
+    }
+    names
+};
+pub(in crate::forms) const PREFETCH_HINTS: Piece =
+    custom!(read_hints, write_hints, key::IS_WRITE, key::LOCALITY_HINT, key::IS_DATA_CACHE);
 const SLICE_KEYS: [Name; 3] = [key::STATIC_OFFSETS, key::STATIC_SIZES, key::STATIC_STRIDES];
 
 /// `[indices]`, for the operands from this one on.
@@ -61,10 +74,20 @@ pub(super) fn form(family: F) -> Form {
             COLON, ResultType,
         ],
         F::Dealloc => &[Operand(0), Attributes, COLON, TypeOf(0)],
-        F::Load => &[
-            Operand(0), indices_from!(1), Attributes, COLON, TypeOf(0),
-            Infers(|ctx, _, ty| Some(ctx.shape(ty)?.1)),
+        F::Reallocate => &[
+            Operand(0), Maybe(Present::Operand(1), &[Text("("), typed_operand!(1, Type::INDEX), Text(")")]),
+            LATER_ALIGNMENT, Attributes, COLON, TypeOf(0), TO, ResultType,
         ],
+        F::Load => &[Operand(0), indices_from!(1), Attributes, COLON, TypeOf(0), ELEMENT],
+        F::Update => &[
+            Choice(key::KIND, &UPDATES), Text(" "), FirstOperands(2), indices_from!(2), Attributes,
+            Text(" : ("), TypeOf(0), Text(", "), TypeOf(1), Text(") -> "), ResultType,
+        ],
+        F::UpdateBy => &[
+            Operand(0), indices_from!(1), COLON, TypeOf(0), ELEMENT, LABELLED_REGIONS, Attributes,
+        ],
+        F::Prefetch => &[Operand(0), indices_from!(1), PREFETCH_HINTS, Attributes, COLON, TypeOf(0)],
+        F::Reshape => &[Operand(0), Text("("), Operand(1), Text(")"), Attributes, COLON, Signature(0)],
         F::Store => &[
             FirstOperands(2), indices_from!(2), Attributes, COLON,
             custom!(read_store_type, |writer, op| writer.pieces(&[TypeOf(1)], op)),
@@ -248,5 +271,34 @@ fn write_permutation(writer: &mut Writer, op: &OpView) -> Written {
     let map = writer.ctx.attr_kind(op.attr(key::PERMUTATION)?);
     let AttrKind::AffineMap(map) = map else { return None };
     writer.display(format_args!(" {map}"));
+    Some(())
+}
+
+/// The words for false and true in the two flags of a prefetch.
+const INTENT: [&str; 2] = ["read", "write"];
+const CACHE: [&str; 2] = ["instr", "data"];
+
+fn read_hints(parser: &mut Parser, op: &mut Draft) -> Parse {
+    let flag = |parser: &mut Parser, words: [&str; 2]| {
+        parser.expect(",")?;
+        match words.iter().position(|word| parser.eat_word(word)) {
+            Some(value) => Ok(parser.ctx.int_attr(value as i64, Type::I1)),
+            None => parser.expected(format_args!("'{}' or '{}'", words[0], words[1])),
+        }
+    };
+    op.attrs.set(key::IS_WRITE, flag(parser, INTENT)?);
+    parser.literal(", locality <")?;
+    op.attrs.set(key::LOCALITY_HINT, parser.attr_of_type(Type::I32)?);
+    parser.expect(">")?;
+    op.attrs.set(key::IS_DATA_CACHE, flag(parser, CACHE)?);
+    Ok(())
+}
+
+fn write_hints(writer: &mut Writer, op: &OpView) -> Written {
+    let int = |key| writer.ctx.as_int(op.attr(key)?);
+    let intent = INTENT.get(int(key::IS_WRITE)? as usize)?;
+    let (locality, cache) =
+        (int(key::LOCALITY_HINT)?, CACHE.get(int(key::IS_DATA_CACHE)? as usize)?);
+    writer.display(format_args!(", {intent}, locality<{locality}>, {cache}"));
     Some(())
 }

@@ -11,7 +11,7 @@ macro_rules! typed_operand {
 
 pub(super) mod arith;
 pub(super) mod control;
-mod memory;
+pub(super) mod memory;
 
 use plainc_ir::ops::UpstreamFamily;
 use plainc_ir::types::DYNAMIC;
