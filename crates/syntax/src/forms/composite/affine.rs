@@ -7,6 +7,7 @@ use crate::forms::Piece::{self, *};
 use crate::forms::upstream::control::{
     RESULTS, read_carried, read_counters, write_assignments, write_results,
 };
+use crate::forms::upstream::memory::PREFETCH_HINTS;
 use crate::forms::upstream::{
     COLON, ROUND, SQUARE, read_indices, read_inputs, read_mixed, read_operand, set_segments,
     write_indices, write_mixed,
@@ -27,9 +28,6 @@ const PARALLEL_BOUNDS: [(&str, &str, Name, Name); 2] = [
     (" = (", "max", key::LOWER_BOUNDS_MAP, key::LOWER_BOUNDS_GROUPS),
     (" to (", "min", key::UPPER_BOUNDS_MAP, key::UPPER_BOUNDS_GROUPS),
 ];
-/// The words for false and true in the two flags of a prefetch.
-const INTENT: [&str; 2] = ["read", "write"];
-const CACHE: [&str; 2] = ["instr", "data"];
 
 #[rustfmt::skip]
 pub(super) fn form(kind: OpKind, family: F) -> Form {
@@ -60,7 +58,7 @@ pub(super) fn form(kind: OpKind, family: F) -> Form {
         F::Store => &[FirstOperands(2), SUBSCRIPTS, Attributes, COLON, TypeOf(1), Text(", "), TypeOf(0)],
         F::Prefetch => &[
             Operand(0), SUBSCRIPTS,
-            custom!(read_hints, write_hints, key::IS_WRITE, key::LOCALITY_HINT, key::IS_DATA_CACHE),
+            PREFETCH_HINTS,
             Attributes, COLON, TypeOf(0),
         ],
         F::Delinearize => &[
@@ -189,31 +187,6 @@ fn write_subscripts(writer: &mut Writer, op: &OpView) -> Written {
     writer.text("[");
     write_in_place(writer, map, &map.results, inputs)?;
     writer.text("]");
-    Some(())
-}
-
-fn read_hints(parser: &mut Parser, op: &mut Draft) -> Parse {
-    let flag = |parser: &mut Parser, words: [&str; 2]| {
-        parser.expect(",")?;
-        match words.iter().position(|word| parser.eat_word(word)) {
-            Some(value) => Ok(parser.ctx.int_attr(value as i64, Type::I1)),
-            None => parser.expected(format_args!("'{}' or '{}'", words[0], words[1])),
-        }
-    };
-    op.attrs.set(key::IS_WRITE, flag(parser, INTENT)?);
-    parser.literal(", locality <")?;
-    op.attrs.set(key::LOCALITY_HINT, parser.attr_of_type(Type::I32)?);
-    parser.expect(">")?;
-    op.attrs.set(key::IS_DATA_CACHE, flag(parser, CACHE)?);
-    Ok(())
-}
-
-fn write_hints(writer: &mut Writer, op: &OpView) -> Written {
-    let int = |key| writer.ctx.as_int(op.attr(key)?);
-    let intent = INTENT.get(int(key::IS_WRITE)? as usize)?;
-    let (locality, cache) =
-        (int(key::LOCALITY_HINT)?, CACHE.get(int(key::IS_DATA_CACHE)? as usize)?);
-    writer.display(format_args!(", {intent}, locality<{locality}>, {cache}"));
     Some(())
 }
 
