@@ -15,6 +15,8 @@ keys! { from super::upstream::END;
     MASK_DIM_SIZES = "mask_dim_sizes",
     OFFSETS = "offsets",
     PERMUTATION_MAP = "permutation_map",
+    /// On `math.exp`, `math.tanh` or `math.erf`: a helper that is a few ulp off may compute it.
+    PLAINC_APPROXIMATE = "plainc.approximate",
     PRED = "pred",
     PUNCTUATION = "punctuation",
     REDUCTIONS = "reductions",

@@ -4,6 +4,7 @@
 //! values: a complex number becomes two floats, and a vector becomes an array with loops over it.
 
 mod affine;
+pub(crate) mod approximate;
 mod build;
 mod complex;
 mod compound;
@@ -39,10 +40,11 @@ pub(crate) fn indices(ctx: &Context, root: &mut Item, found: &mut Vec<Diagnostic
 }
 
 /// Rewrites all the composite dialects.
-pub(crate) fn run(ctx: &Context, root: &mut Item, _: &Options, found: &mut Vec<Diagnostic>) {
+pub(crate) fn run(ctx: &Context, root: &mut Item, options: &Options, found: &mut Vec<Diagnostic>) {
     indices(ctx, root, found);
     let compounds = Compounds::new(ctx, root);
     each_member(root, found, &|item, symbols| {
+        item.body_mut().into_iter().for_each(|body| approximate::mark(ctx, body, options));
         if !matches!(item.kind, func::FUNC | memref::GLOBAL) || !compounds.occur_in(item) {
             return Ok(Vec::new());
         }
