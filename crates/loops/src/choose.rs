@@ -130,7 +130,7 @@ impl Chooser<'_> {
     /// The elements in a vector of the narrowest kind that moves, if the lanes can be vectors.
     fn per_vector(&self, along: &Along) -> Option<i64> {
         let lanes = self.target.vector_bytes / along.narrowest()?;
-        (self.target.is_vectorised() && along.is_consecutive() && along.has_vector_operations())
+        (self.target.is_vectorised() && along.is_gapless() && along.has_vector_operations())
             .then_some(lanes)
     }
 
@@ -153,6 +153,8 @@ impl Chooser<'_> {
         let widths = match inner.count() {
             Some(count) if count < per_vector => return,
             Some(count) if count % per_vector == 0 => Vec::new(),
+            // Compilers make a call of `memcpy` of it.
+            _ if along.is_copy() => Vec::new(),
             Some(_) => vec![per_vector],
             None => vec![per_vector * MAP_VECTORS],
         };
@@ -196,7 +198,17 @@ impl Chooser<'_> {
             self.plan.choices.insert(inner.counter, choice);
             return;
         }
-        let Some(&(at, best)) = best else { return };
+        let Some(&(at, best)) = best else {
+            // A comparison and a move take longer than the loads between them.
+            let is_long =
+                inner.is_dense() && inner.count().is_none_or(|count| count >= ROWS * ROWS);
+            if is_long && sums::has_idempotent_totals(self.tree, inner) {
+                self.plan
+                    .choices
+                    .insert(inner.counter, Choice::Partial { width: ROWS, vectors: ROWS });
+            }
+            return;
+        };
         let accumulators = self.accumulator_bytes(inner);
         let Some(per_vector) = lanes else {
             let count = accumulators.len() as i64;

@@ -6,8 +6,9 @@ use crate::tree::{Access, ArrayId, Expr, Stmt, Tree, slope};
 use crate::visit;
 
 /// Roughly the instructions that it takes to fill a vector: from consecutive elements, from
-/// elements that a shuffle brings together, and one by one.
+/// such elements backwards, from every other one, and one by one.
 const CONSECUTIVE: i64 = 1;
+const REVERSED: i64 = 2;
 const SHUFFLED: i64 = 4;
 const SCATTERED: i64 = 6;
 
@@ -61,7 +62,8 @@ impl<'t> Along<'t> {
         match slope(&self.tree.offset(access), self.counter).as_constant() {
             Some(0) => 0,
             Some(1) => CONSECUTIVE,
-            Some(-1 | 2) => SHUFFLED,
+            Some(-1) => REVERSED,
+            Some(2) => SHUFFLED,
             _ => SCATTERED,
         }
     }
@@ -78,6 +80,16 @@ impl<'t> Along<'t> {
 
     pub(crate) fn is_consecutive(&self) -> bool {
         self.moving().all(|access| self.cost(access) == CONSECUTIVE)
+    }
+
+    pub(crate) fn is_gapless(&self) -> bool {
+        self.moving().all(|access| self.cost(access) <= REVERSED)
+    }
+
+    /// Whether the statements only copy consecutive elements from one array to another.
+    pub(crate) fn is_copy(&self) -> bool {
+        matches!(self.block, [Stmt::Assign(to, Expr::Load(from))]
+            if to.array != from.array && self.cost(to) == CONSECUTIVE && self.cost(from) == CONSECUTIVE)
     }
 
     /// The bytes in the narrowest element that moves.

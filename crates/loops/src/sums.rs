@@ -22,6 +22,15 @@ pub(crate) fn totals<'l>(tree: &Tree, inner: &'l Loop) -> Option<Vec<(ArrayId, &
     updates.map(total).collect::<Option<Vec<_>>>().filter(|totals| !totals.is_empty())
 }
 
+/// Whether `inner` only finds least and greatest integers.
+pub(crate) fn has_idempotent_totals(tree: &Tree, inner: &Loop) -> bool {
+    totals(tree, inner).is_some_and(|totals| totals.iter().all(|(_, apply)| is_idempotent(apply)))
+}
+
+fn is_idempotent(apply: &Apply) -> bool {
+    matches!(apply.operation, Scalar::Min(_) | Scalar::Max(_))
+}
+
 fn may_reorder(apply: &Apply) -> bool {
     use Scalar::*;
     match is_float(apply.ty) {
@@ -37,6 +46,7 @@ pub(crate) fn set_odd_end_apart(inner: &Loop, per_vector: i64) -> Vec<Stmt> {
 }
 
 /// Statements that do the work of `inner` with a partial total for each of `width` lanes.
+/// Its totals are all floats, or all least and greatest integers.
 pub(crate) fn in_lanes(
     ctx: &Context,
     tree: &mut Tree,
@@ -61,10 +71,11 @@ pub(crate) fn in_lanes(
         // Adding -0 changes nothing, not even the sign of a zero.
         let neutral = if apply.operation == Scalar::Add { -0.0 } else { 1.0 };
         stmts.push(Stmt::Declare(partial.array));
-        starts.push(Stmt::Assign(
-            partial.clone(),
-            Expr::Constant(ctx.float_attr(neutral, apply.ty), apply.ty),
-        ));
+        let start = match is_idempotent(apply) {
+            true => Access::variable(total).load(),
+            false => Expr::Constant(ctx.float_attr(neutral, apply.ty), apply.ty),
+        };
+        starts.push(Stmt::Assign(partial.clone(), start));
         let operands = vec![Access::variable(total).load(), partial.clone().load()];
         ends.push(Stmt::Assign(Access::variable(total), Expr::Apply(Apply { operands, ..*apply })));
         visit::walk_accesses_mut(&mut body, &mut |access| {

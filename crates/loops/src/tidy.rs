@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use plainc_ir::range::{self, Range};
-use plainc_ir::{Context, Scalar, Sign, Type, Value};
+use plainc_ir::{Context, Relation, Scalar, Sign, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::cost::is_float;
@@ -14,12 +14,49 @@ const MAX_DEPTH: usize = 24;
 
 /// Drops the numbers that nothing uses, and puts those that one statement uses into it.
 pub(crate) fn fold_lets(tree: &Tree, block: &mut Vec<Stmt>) {
+    find_extremes(tree, block);
     let mut reads = SecondaryMap::new();
     visit::loads(block).iter().for_each(|load| reads[load.array] += 1);
     // The caller's use cannot be folded into.
     tree.results.iter().for_each(|&result| reads[result] += 2);
     drop_unused(block, &mut reads);
     fold(block, &reads);
+}
+
+/// Reads `a < b ? a : b` on integers as a minimum, and the like, so that it is seen to be a total.
+fn find_extremes(tree: &Tree, block: &mut [Stmt]) {
+    let mut numbers = Vec::new();
+    visit::walk(block, &mut |stmt| {
+        numbers.extend(stmt.declared().filter(|_| matches!(stmt, Stmt::Let(..))))
+    });
+    let mut comparisons = FxHashMap::default();
+    visit::walk_mut(block, &mut |stmt| match stmt {
+        Stmt::Let(local, Expr::Apply(apply)) if matches!(apply.operation, Scalar::Compare(..)) => {
+            comparisons.insert(*local, apply.clone());
+        }
+        Stmt::Let(_, expr) => {
+            if let Expr::Select(parts) = expr
+                && let Some(comparison) =
+                    parts[0].access().and_then(|test| comparisons.get(&test.array))
+                && let Some(operation) = extreme(comparison, &parts[1..], &numbers)
+            {
+                *expr = Expr::apply(operation, parts[1..].to_vec(), tree.ty(&parts[1]));
+            }
+        }
+        _ => {}
+    });
+}
+
+fn extreme(comparison: &Apply, choices: &[Expr], numbers: &[ArrayId]) -> Option<Scalar> {
+    let Scalar::Compare(relation, sign) = comparison.operation else { return None };
+    let is_steady = choices.iter().all(|choice| !choice.reads(|array| !numbers.contains(&array)));
+    let is_swapped = comparison.operands.iter().eq(choices.iter().rev());
+    (is_steady && (is_swapped || comparison.operands == choices)).then_some(())?;
+    match if is_swapped { relation.swapped() } else { relation } {
+        Relation::Lt | Relation::Le => Some(Scalar::Min(sign)),
+        Relation::Gt | Relation::Ge => Some(Scalar::Max(sign)),
+        Relation::Eq | Relation::Ne => None,
+    }
 }
 
 fn drop_unused(block: &mut Vec<Stmt>, reads: &mut SecondaryMap<ArrayId, u32>) {

@@ -45,7 +45,7 @@ impl Writer<'_> {
     fn apply(&mut self, at: &mut Cursor, apply: &Apply) -> Value {
         if let Some([a, b, c]) = fusable(apply) {
             let [a, b, c] = [a, b, c].map(|operand| self.expr(at, operand));
-            return scalar::lower(at, Scalar::MulAdd, &[a, b, c], apply.ty, false);
+            return scalar::fused(at, a, b, c);
         }
         let operands: SmallVec<[Value; 3]> =
             apply.operands.iter().map(|it| self.expr(at, it)).collect();
