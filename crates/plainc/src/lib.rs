@@ -1,7 +1,7 @@
 //! A C back end for compilers.
 //!
-//! plainc turns MLIR's EmitC dialect, IREE's VM dialect and the upstream `func`, `arith`, `scf`,
-//! `cf`, `memref` and `math` dialects into C that compiles without a warning and needs no runtime.
+//! plainc turns MLIR into C that compiles without a warning and needs no runtime. It reads TOSA,
+//! `linalg`, the upstream dialects below them, EmitC and IREE's VM dialect, as text or bytecode.
 //! The library prints nothing, touches no files and keeps no global state.
 //!
 //! From text, it is one call:
@@ -23,6 +23,7 @@
 //! be called one by one.
 
 mod options;
+mod report;
 mod translation;
 
 pub use plainc_emit as emit;

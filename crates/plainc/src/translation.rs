@@ -31,6 +31,18 @@ impl Translation {
         self.output.header()
     }
 
+    /// The large constants, if [`Options::weights`] kept them out of the C. Each function over
+    /// tensors takes these bytes as its first argument.
+    pub fn weights(&self) -> Option<&[u8]> {
+        self.lowered.weights.as_deref()
+    }
+
+    /// The flash and RAM that each function over tensors and each VM module needs, and the cost of
+    /// each layer, for people to read. [`Translation::lowered`] has the same as numbers.
+    pub fn report(&self) -> String {
+        crate::report::of(&self.lowered)
+    }
+
     /// What was translated but is probably a mistake.
     pub fn warnings(&self) -> &Diagnostics {
         &self.warnings

@@ -1,15 +1,15 @@
 //! Runs a stage on the input, whole or in chunks, and judges its diagnostics.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use plainc::ir::{Diagnostics, Source};
 
 use super::expectations::{self, Level};
 use super::output::Outputs;
-use super::report::{Format, Reported};
+use super::report::{Format, Reported, Usage};
 
 /// The options that MLIR's tools have for test files.
 #[derive(clap::Args)]
@@ -41,6 +41,13 @@ impl Args {
     /// Whether the input is a test file, whose markers and refused chunks are in no output.
     pub fn is_for_tests(&self) -> bool {
         self.split_input_file.is_some() || self.verify_diagnostics.is_some()
+    }
+
+    /// The file for weights, which one module fills.
+    pub fn whole_only<'p>(&self, weights: &'p Option<PathBuf>) -> Result<Option<&'p Path>> {
+        let is_split = weights.is_some() && self.split_input_file.is_some();
+        ensure!(!is_split, Usage("--weights cannot be used with --split-input-file".into()));
+        Ok(weights.as_deref())
     }
 
     /// Runs `stage`, which gives a product and warnings, on each chunk of `source`.

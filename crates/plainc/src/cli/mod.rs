@@ -29,7 +29,7 @@ Examples:
 
 Exit status: 0 done, 1 the input was refused or the call failed, 2 wrong usage.";
 
-/// Turns MLIR (EmitC, IREE's VM, or func, arith, scf and memref) into plain C.
+/// Turns MLIR (TOSA, linalg, affine, vector, scf, EmitC or IREE's VM) into plain C.
 #[derive(Parser)]
 #[command(name = "plainc", version, after_help = AFTER_HELP)]
 struct Cli {

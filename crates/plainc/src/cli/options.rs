@@ -1,5 +1,7 @@
 //! The options that say what C to print, which `emit`, `print` and `run` share.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -34,6 +36,9 @@ pub struct Args {
     /// Fix the dynamic sizes of a tensor argument, as in 1x49x10x1. Give it once for each
     #[arg(long, value_name = "SIZES", value_parser = shape)]
     input_shape: Vec<Vec<i64>>,
+    /// Put a model's large constants in this file, whose bytes the caller passes in
+    #[arg(long, value_name = "FILE")]
+    pub weights: Option<PathBuf>,
     /// The machine to tune for. Tuned C is right on any other too
     #[arg(long, default_value = Target::GENERIC.name, value_parser = target())]
     target: Target,
@@ -97,6 +102,7 @@ impl Args {
             no_malloc: self.no_malloc,
             optimise: !self.no_optimise,
             input_shapes: self.input_shape.clone(),
+            weights: self.weights.is_some(),
             target: self.target,
             relaxed_floats: self.relaxed_floats,
             line_directives: self.line_directives,

@@ -17,9 +17,10 @@ use super::{chunks, input, options};
 #[command(after_help = "\
 Examples:
   plainc emit model.mlir -o model.c --header model.h --prefix mnist
-  plainc emit model.mlir -o model.c --header model.h --no-malloc --report
+  plainc emit model.mlirbc --input-shape 1x49x10x1 --no-malloc --report -o kws.c --header kws.h
+  plainc emit model.mlir --weights model.bin -o model.c --header model.h
   plainc emit model.mlir --abi iree -o model_module.h
-  mlir-opt --convert-linalg-to-loops kernel.mlir | plainc emit - > kernel.c")]
+  mlir-opt --canonicalize kernel.mlir | plainc emit - > kernel.c")]
 pub struct Emit {
     /// The MLIR text or bytecode, or - for standard input
     file: PathBuf,
@@ -29,7 +30,7 @@ pub struct Emit {
     /// Also write the public header
     #[arg(long, value_name = "OUT.h", conflicts_with = "split_input_file")]
     header: Option<PathBuf>,
-    /// Show how much flash and RAM each VM module needs, on standard error
+    /// Show how much flash and RAM each model or VM module needs, on standard error
     #[arg(long)]
     report: bool,
     #[command(flatten)]
@@ -82,7 +83,7 @@ impl Emit {
         let options = self.options.to_options()?;
         let read = if self.may_be_empty { input::read_even_if_empty } else { input::read };
         let source = read(&self.file)?;
-        for path in self.header.iter().chain([&self.output]) {
+        for path in self.header.iter().chain(&self.options.weights).chain([&self.output]) {
             output::check_spares(&self.file, path)?;
         }
         // The process is about to end, which frees a large module faster than dropping it would.
@@ -97,6 +98,11 @@ impl Emit {
         if let Some(path) = &self.header {
             chunks.add_to(&mut outputs, path, |it, out| out.write_all(it.header().as_bytes()));
         }
+        if let Some(path) = self.chunks.whole_only(&self.options.weights)? {
+            chunks.add_to(&mut outputs, path, |it, out| {
+                out.write_all(it.weights().unwrap_or_default())
+            });
+        }
         outputs.write()?;
         if self.report {
             chunks.products.iter().flatten().for_each(show_needs);
@@ -106,15 +112,10 @@ impl Emit {
 }
 
 fn show_needs(translation: &plainc::Translation) {
-    let modules = &translation.lowered().vm_modules;
-    if modules.is_empty() {
-        report::to_stderr("there is no vm.module to report on\n");
-    }
-    for module in modules {
-        let has_arena = module.footprint.arena_bytes.is_some();
-        let advice = if has_arena { "" } else { "; --no-malloc puts a bound on those" };
-        report::to_stderr(&format!("{}:\n{}{advice}\n", module.prefix, module.footprint));
-    }
+    report::to_stderr(match &*translation.report() {
+        "" => "there is no function over tensors and no vm.module to report on\n",
+        text => text,
+    });
 }
 
 impl Check {
@@ -136,6 +137,8 @@ impl Print {
             Err(error) if self.lowered || self.chunks.is_for_tests() => return Err(error),
             spared => spared.is_err(),
         };
+        let weights_path = self.chunks.whole_only(&self.options.weights)?.filter(|_| self.lowered);
+        weights_path.into_iter().try_for_each(|path| output::check_spares(&self.file, path))?;
         let form = if self.generic { Form::Generic } else { Form::Custom };
         let chunks = self.chunks.process(&source, format, |source| {
             let ctx = Context::new();
@@ -146,14 +149,19 @@ impl Print {
                         .note("name another file for the output");
                 return Err(Diagnostics::new(&ctx, Some(source), vec![error]));
             }
+            let mut weights = Vec::new();
             if self.lowered {
                 let lowered = plainc::lowering::lower(&ctx, module, &options.lowering())?;
                 (module, warnings) = (lowered.module, lowered.warnings);
+                weights = lowered.weights.unwrap_or_default();
             }
-            Ok((syntax::print(&ctx, &ManuallyDrop::new(module), form), warnings))
+            Ok(((syntax::print(&ctx, &ManuallyDrop::new(module), form), weights), warnings))
         });
         let mut outputs = Outputs::default();
-        chunks.add_to(&mut outputs, &self.output, |text, out| out.write_all(text.as_bytes()));
+        chunks.add_to(&mut outputs, &self.output, |(text, _), out| out.write_all(text.as_bytes()));
+        if let Some(path) = weights_path {
+            chunks.add_to(&mut outputs, path, |(_, weights), out| out.write_all(weights));
+        }
         outputs.write()?;
         chunks.outcome()
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::Sandbox;
 
 /// These pages show peer tools, so `cargo xtask conformance` runs their commands.
-const NEED_PEERS: [&str; 2] = ["firmware.md", "from-vm-c.md"];
+const NEED_PEERS: [&str; 3] = ["firmware.md", "from-vm-c.md", "models.md"];
 
 #[test]
 fn every_page_shows_what_its_commands_print() {

@@ -138,6 +138,25 @@ fn the_report_goes_to_standard_error() {
 }
 
 #[test]
+fn arrays_that_were_appended_are_read_in_turn() {
+    let sandbox = Sandbox::new();
+    for number in [3, 4] {
+        sandbox.succeeds(&format!(
+            "plainc run add.mlir --function=add --input={number} --input=1 --output=+A.NPY"
+        ));
+    }
+    let header = "{'descr': '<i4', 'fortran_order': False, 'shape': (), }  ";
+    assert!(std::fs::read(sandbox.path("A.NPY")).unwrap()[10..].starts_with(header.as_bytes()));
+    for (inputs, sum) in
+        [("@A.NPY --input=@A.NPY", 8), ("@A.NPY --input=+A.NPY", 9), ("'*A.NPY'", 9)]
+    {
+        let printed =
+            sandbox.succeeds(&format!("plainc run add.mlir --function=add --input={inputs}"));
+        assert_eq!(printed, format!("result[0]: i32={sum}\n"));
+    }
+}
+
+#[test]
 fn a_wrong_npy_file_is_refused_with_the_cause() {
     let sandbox = sandbox();
     for (bytes, message) in [

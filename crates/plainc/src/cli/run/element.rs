@@ -65,7 +65,8 @@ impl Element {
                 Signedness::Signed => "si",
                 Signedness::Unsigned => "ui",
             };
-            Self::named(&format!("{prefix}{width}"))
+            // An odd width travels as C holds it, in the next wider type.
+            Self::named(&format!("{prefix}{}", width.next_power_of_two().max(8)))
         } else if let Some(Complex(part)) = ctx.get(ty) {
             Self::named(&format!("cf{}", 2 * ctx.bit_width(*part)?))
         } else if let Some(Float { name, .. }) = ctx.get(ty) {

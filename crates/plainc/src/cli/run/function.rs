@@ -1,4 +1,4 @@
-//! Calls to plain functions, over numbers and memrefs.
+//! Calls to plain functions, over numbers and memrefs, and the parts that all calls share.
 
 use anyhow::{Context as _, Result, anyhow};
 use plainc::ir::AttrKind;
@@ -23,24 +23,25 @@ pub fn parameters(ctx: &Context, function: &FunctionInterface) -> Result<Vec<Par
 
 fn parameter(ctx: &Context, slot: &Slot) -> Result<Parameter> {
     let scalar = Element::of(ctx, ctx.unqualified(slot.source)).map(Parameter::Scalar);
-    let memref = || Some(Parameter::Memref(Memory::of(ctx, slot)?.ty));
+    let shaped = if slot.passing == Passing::Array { Parameter::Tensor } else { Parameter::Memref };
+    let memref = || Some(shaped(Memory::of(ctx, slot)?.ty));
     scalar.or_else(memref).with_context(|| cannot_pass(ctx, slot))
 }
 
-fn cannot_pass(ctx: &Context, slot: &Slot) -> String {
+pub fn cannot_pass(ctx: &Context, slot: &Slot) -> String {
     format!("`run` cannot pass a '{}'; call this function from C", ctx.show(slot.source))
 }
 
 /// A memref, an array, or a pointer to numbers, which stands for an array of any shape.
-struct Memory {
-    ty: Shaped,
+pub struct Memory {
+    pub ty: Shaped,
     /// The size of an element, as a C expression.
-    element_size: String,
+    pub element_size: String,
     layout: Option<AttrKind>,
 }
 
 impl Memory {
-    fn of(ctx: &Context, slot: &Slot) -> Option<Self> {
+    pub fn of(ctx: &Context, slot: &Slot) -> Option<Self> {
         let (shape, element, layout) = match (ctx.get(slot.source), ctx.shape(slot.source)) {
             (Some(MemRef { shape, element, layout, .. }), _) => (shape.clone(), *element, *layout),
             (None, Some((shape, element))) if ctx.is::<Array>(slot.source) => {
@@ -56,6 +57,11 @@ impl Memory {
         };
         let layout = layout.map(|layout| ctx.attr_kind(layout).clone());
         Some(Self { ty: Shaped { element, shape }, element_size, layout })
+    }
+
+    pub fn dynamic_axes(&self) -> impl Iterator<Item = usize> {
+        let sizes = self.ty.shape.iter().flatten().enumerate();
+        sizes.filter_map(|(axis, &size)| (size == DYNAMIC).then_some(axis))
     }
 }
 
@@ -77,11 +83,11 @@ pub fn calls(program: &Program, functions: &[&FunctionInterface]) -> Result<Call
 }
 
 /// The statements of one call, by when they run.
-struct Call<'a> {
+pub struct Call<'a> {
     program: &'a Program<'a>,
-    ctx: &'a Context,
-    before: String,
-    put_results: String,
+    pub ctx: &'a Context,
+    pub before: String,
+    pub put_results: String,
     put_arguments: String,
     free_results: String,
 }
@@ -96,10 +102,27 @@ impl<'a> Call<'a> {
         let name = self.program.translation.output().c_name(function.symbol);
         let name =
             name.with_context(|| format!("{:?} is not in the C; try --file-id", function.name))?;
+        // The volatile pointer keeps the compiler from merging repeated calls.
+        self.before += &format!("  __typeof__({name}) *volatile plainc_function = {name};\n");
         let arguments =
             function.params.iter().enumerate().map(|(at, slot)| self.argument(at, slot));
-        let call =
-            format!("plainc_function({})", arguments.collect::<Result<Vec<_>>>()?.join(", "));
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        let turn = match &function.entry {
+            Some(entry) => self.call_entry(entry, arguments, &function.results)?,
+            None => self.call(function, &arguments),
+        };
+        let Self { before, put_results, put_arguments, free_results, .. } = self;
+        Ok(format!(
+            "{before}  plainc_run_start();
+  while (plainc_run_again()) {{
+{free_results}{turn}  }}
+{put_results}{put_arguments}{free_results}  plainc_run_done();\n"
+        ))
+    }
+
+    /// Makes the results ready, and gives the statement that makes one call.
+    fn call(&mut self, function: &FunctionInterface, arguments: &[String]) -> String {
+        let call = format!("plainc_function({})", arguments.join(", "));
         for (index, slot) in function.results.iter().enumerate() {
             let value = match (function.results.len(), self.program.language) {
                 (1, _) => "plainc_result".to_owned(),
@@ -108,23 +131,12 @@ impl<'a> Call<'a> {
             };
             self.result(slot, &value);
         }
-        let Self { before, put_results, put_arguments, free_results, .. } = self;
-        let (declare, assign) = match function.results[..] {
-            [] => (String::new(), ""),
-            _ => (
-                format!("  static __typeof__({call}) plainc_result;\n  (void)plainc_result;\n"),
-                "plainc_result = ",
-            ),
-        };
-        // The volatile pointer keeps the compiler from merging repeated calls.
-        Ok(format!(
-            "  __typeof__({name}) *volatile plainc_function = {name};
-{before}{declare}  plainc_run_start();
-  while (plainc_run_again()) {{
-{free_results}    {assign}{call};
-  }}
-{put_results}{put_arguments}{free_results}  plainc_run_done();\n"
-        ))
+        if function.results.is_empty() {
+            return format!("    {call};\n");
+        }
+        self.before +=
+            &format!("  static __typeof__({call}) plainc_result;\n  (void)plainc_result;\n");
+        format!("    plainc_result = {call};\n")
     }
 
     /// Makes an argument ready, and gives the expression for it.
@@ -141,6 +153,11 @@ impl<'a> Call<'a> {
             "  plainc_run_memref {memref};
   plainc_run_take_memref(&{memref}, {size}, {offset}, {strides});\n"
         );
+        if slot.passing == Passing::Array {
+            let sizes =
+                memory.dynamic_axes().map(|axis| format!(", (size_t){memref}.sizes[{axis}]"));
+            return Ok(data + &sizes.collect::<String>());
+        }
         self.put_arguments += &format!("  plainc_run_put_memref(&{memref});\n");
         if matches!(slot.passing, Passing::Value | Passing::Elements) {
             return Ok(data);
@@ -168,7 +185,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn declare(&mut self, slot: &Slot, name: &str) -> Result<()> {
+    pub fn declare(&mut self, slot: &Slot, name: &str) -> Result<()> {
         let ty = self.ctx.unqualified(slot.lowered);
         let text = plainc::emit::declaration(self.ctx, ty, name, self.program.language);
         // The lines before the last are includes and definitions, which the module has already.
@@ -177,7 +194,7 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
-    fn result(&mut self, slot: &Slot, value: &str) {
+    pub fn result(&mut self, slot: &Slot, value: &str) {
         let ty = self.ctx.unqualified(slot.source);
         let memory = Memory::of(self.ctx, slot).filter(|_| slot.passing != Passing::Value);
         let put = match (Element::of(self.ctx, ty), memory) {

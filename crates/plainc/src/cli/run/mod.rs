@@ -3,6 +3,7 @@
 mod arguments;
 mod callee;
 mod element;
+mod entry;
 mod function;
 mod npy;
 mod program;
@@ -70,7 +71,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, format: Format) -> Result<()> {
-        let options = self.options.to_options()?;
+        let mut options = self.options.to_options()?;
+        // The compiler is spared a model's large constants, unless the user's C may call it too.
+        options.weights |= self.link.is_empty();
         if options.abi != Abi::Standalone || matches!(options.language, Language::OpenCl(_)) {
             bail!(Usage("`run` builds only C and C++, with the standalone ABI".into()));
         }
@@ -79,6 +82,11 @@ impl Args {
         let translation = plainc::translate_source(&ctx, &input::read(&self.file)?, &options)?;
         // What things are called in C does not matter here.
         format.show(&translation.lowered().warnings);
+        if let Some(path) = &self.options.weights {
+            let mut outputs = output::Outputs::default();
+            outputs.add(path, |out| out.write_all(translation.weights().unwrap_or_default()));
+            outputs.write()?;
+        }
         let program = Program {
             ctx: &ctx,
             translation: &translation,
@@ -95,7 +103,8 @@ impl Args {
         let arguments = self.input.iter().filter_map(|text| tensor::file_in(text));
         let linked = self.link.iter().map(PathBuf::as_path);
         for input in arguments.chain(linked).chain([&*self.file]) {
-            let mut outputs = self.output.iter().filter_map(Destination::path);
+            let outputs = self.output.iter().filter_map(Destination::path);
+            let mut outputs = outputs.chain(self.options.weights.as_deref());
             outputs.try_for_each(|output| output::check_spares(input, output))?;
         }
         Ok(())

@@ -83,10 +83,11 @@ impl Program<'_> {
             write(name, text.as_bytes())?;
         }
         write("arguments", &wire::encode(arguments))?;
+        write("weights", self.translation.weights().unwrap_or_default())?;
         write("results", &[])?;
         self.build(calls, dir.path(), &path("program"))?;
         let mut program = Command::new(path("program"));
-        program.arg(path("arguments")).arg(path("results")).arg(repeat.to_string());
+        program.args(["arguments", "weights", "results"].map(path)).arg(repeat.to_string());
         let status = wait_for(&mut program).context("cannot run the program that was built")?;
         ensure!(
             fs::metadata(path("results"))?.len() <= RESULT_BYTES,

@@ -29,6 +29,8 @@ pub enum Value {
 pub enum Parameter {
     Scalar(Element),
     Memref(Shaped),
+    /// Like a memref, but the function leaves it alone.
+    Tensor(Shaped),
     /// A buffer view, with its type if the function declares it.
     View(Option<Shaped>),
     Buffer,
@@ -65,7 +67,7 @@ impl Parameter {
             &Self::Scalar(element) => {
                 Value::Scalar(Shaped { element, shape: Some(Vec::new()) }.admit(tensor)?)
             }
-            Self::Memref(ty) => Value::Memref(ty.admit(tensor)?),
+            Self::Memref(ty) | Self::Tensor(ty) => Value::Memref(ty.admit(tensor)?),
             Self::View(Some(ty)) => Value::View(ty.admit(tensor)?),
             Self::View(None) => Value::View(tensor),
             Self::Buffer => Value::Buffer(tensor),
@@ -111,7 +113,7 @@ impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Scalar(element) => element.fmt(f),
-            Self::Memref(ty) | Self::View(Some(ty)) => ty.fmt(f),
+            Self::Memref(ty) | Self::Tensor(ty) | Self::View(Some(ty)) => ty.fmt(f),
             Self::View(None) => f.write_str("hal.buffer_view"),
             Self::Buffer => f.write_str("vm.buffer"),
             Self::Other => f.write_str("ref"),

@@ -34,7 +34,7 @@ pub enum Outcome {
     Refused(Status),
 }
 
-/// An error from a VM module.
+/// An error from a VM module or a function over tensors.
 pub struct Status {
     code: i32,
     /// On one line: control characters are escaped.

@@ -1,4 +1,4 @@
-/* Usage: program ARGUMENTS RESULTS REPEAT */
+/* Usage: program ARGUMENTS WEIGHTS RESULTS REPEAT */
 
 #ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
@@ -86,12 +86,25 @@ int plainc_run_again(void) {
 
 void plainc_run_done(void) { plainc_run_put(PLAINC_RUN_DONE, elapsed, NULL, 0, NULL, 0); }
 
+const void *plainc_run_weights;
+
+static void read_weights(const char *path) {
+  FILE *file = fopen(path, "rb");
+  require(file && fseek(file, 0, SEEK_END) == 0, "opening the weights");
+  size_t length = (size_t)ftell(file);
+  void *weights = plainc_run_memory(length);
+  rewind(file);
+  require(fread(weights, 1, length, file) == length && fclose(file) == 0, "reading the weights");
+  plainc_run_weights = weights;
+}
+
 int main(int argc, char **argv) {
-  if (argc != 4) return 2;
+  if (argc != 5) return 2;
   arguments = fopen(argv[1], "rb");
-  results = fopen(argv[2], "wb");
+  results = fopen(argv[3], "wb");
   require(arguments && results, "opening files");
-  repeat = strtoull(argv[3], NULL, 10);
+  repeat = strtoull(argv[4], NULL, 10);
+  read_weights(argv[2]);
 
   struct rlimit stack;
   if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur != RLIM_INFINITY) {

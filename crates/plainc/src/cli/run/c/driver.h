@@ -30,6 +30,9 @@ typedef struct plainc_run_record {
 /* Makes the calls. It is generated for each module. */
 void plainc_run_calls(void);
 
+/* The constants that are not in the C. */
+extern const void *plainc_run_weights;
+
 /* The next argument. Its memory is writable, and lasts as long as the program. */
 plainc_run_record plainc_run_take(void);
 

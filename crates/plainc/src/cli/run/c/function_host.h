@@ -97,3 +97,29 @@ PLAINC_RUN_INLINE void plainc_run_put_memref(const plainc_run_memref *it) {
 PLAINC_RUN_INLINE void plainc_run_keep(const void *data) {
   *(const void **)plainc_run_memory(sizeof data) = data;
 }
+
+/* Makes room for a result of the sizes that it has. Says whether it had too little before. */
+PLAINC_RUN_INLINE int plainc_run_grow(plainc_run_memref *it, size_t *capacity) {
+  size_t count = plainc_run_count(it);
+  int was_short = count > *capacity;
+  plainc_run_lay_out(it, NULL);
+  if (was_short || !it->data) it->data = plainc_run_memory(count * it->element_size);
+  if (was_short) *capacity = count;
+  return was_short;
+}
+
+/* What a function over tensors returns when a result does not fit. */
+#define PLAINC_RUN_NO_ROOM 11
+
+#define PLAINC_RUN_FAIL(status, text) \
+  plainc_run_put(PLAINC_RUN_FAILED, (uint64_t)(status), NULL, 0, text, sizeof text - 1)
+
+/* Ends a call of a function over tensors that did not return 0. */
+PLAINC_RUN_INLINE void plainc_run_failed(int status) {
+  switch (status) {
+    case 3: PLAINC_RUN_FAIL(status, "a size is wrong"); break;
+    case 8: PLAINC_RUN_FAIL(status, "there is not enough memory"); break;
+    case 9: PLAINC_RUN_FAIL(status, "an assertion does not hold"); break;
+    default: PLAINC_RUN_FAIL(status, "it returned an error");
+  }
+}
