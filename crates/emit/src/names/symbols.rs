@@ -51,6 +51,16 @@ impl Symbol<'_> {
         matches!(self.linkage, Linkage::Exported | Linkage::Imported)
     }
 
+    /// The type of its address, if it is a function of the library that is declared with pointers
+    /// of the module's own. Compilers may keep to the library's type, so the address needs a cast.
+    pub(crate) fn disputed_type(&self, ctx: &Context) -> Option<Type> {
+        let is_disputed = self.linkage == Linkage::Imported
+            && library::find(&self.name).is_some()
+            && library::has_own_pointers(ctx, self.item)
+            && !self.item.has(key::PLAINC_VARIADIC);
+        ctx.as_type(self.item.attr(key::FUNCTION_TYPE)?).filter(|_| is_disputed)
+    }
+
     /// Whether it is the function that a program starts in.
     pub(crate) fn is_main(&self) -> bool {
         self.name == "main" && self.is_external()

@@ -170,6 +170,11 @@ fn joined(
                 let id = id.ok_or_else(|| format!("there is no symbol '{}'", ctx.text(name)))?;
                 needs.symbols.insert(id);
                 let symbol = &shared.symbols.list[id];
+                if let Some(ty) = symbol.disputed_type(ctx) {
+                    for ty in [ty, ctx.function([], [])] {
+                        cast(types, ty, &mut out, needs)?;
+                    }
+                }
                 out.push_str(&symbol.name);
                 if shared.is_packed(id, Packing::Union) {
                     out.extend([".", data::VALUES]);
@@ -186,9 +191,7 @@ fn joined(
             _ => return Err(format!("'{}' is no piece of an initialiser", ctx.show_attr(piece))),
         };
         if value == ctx.unit_attr() {
-            let ty = types.get(ty);
-            out.extend(["(", &types[ty].spelling.clone()?.declare(""), ")"]);
-            needs.extend(&types[ty].needs);
+            cast(types, ty, &mut out, needs)?;
             continue;
         } else if ctx.is::<Array>(ty)
             && ctx.element_count(ty) != ctx.attr_type(value).and_then(|it| ctx.element_count(it))
@@ -201,6 +204,14 @@ fn joined(
         out.extend(initialiser(shared, types, value, ty, 2, needs)?);
     }
     Ok(Vec::from_iter((!out.is_empty()).then_some(out)))
+}
+
+/// Appends a cast to `ty`.
+fn cast(types: &mut Types, ty: Type, out: &mut String, needs: &mut Needs) -> Result<(), String> {
+    let ty = types.get(ty);
+    out.extend(["(", &types[ty].spelling.clone()?.declare(""), ")"]);
+    needs.extend(&types[ty].needs);
+    Ok(())
 }
 
 /// The initial `value` of an object of type `ty`, in chunks. There are none if it is left out.

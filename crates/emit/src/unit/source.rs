@@ -274,6 +274,13 @@ impl Arranger<'_, '_> {
     }
 
     fn declare(&mut self, index: usize) -> Arranged {
+        let (item, language) = (self.unit.entries[index].item, self.unit.shared.options.language);
+        let is_static = self.unit.symbol(index).is_some_and(|symbol| symbol.is_static());
+        if item.kind == emitc::GLOBAL && is_static && language == Language::Cpp {
+            let message =
+                "C++ cannot declare a static global before defining it, as this one needs";
+            return Err(Box::new(Diagnostic::error(item.loc, message)));
+        }
         self.define(index, false)?;
         self.progress[index] = Progress::Declared;
         let piece = &self.unit.pieces[index];

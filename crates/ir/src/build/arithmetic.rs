@@ -145,11 +145,13 @@ impl FunctionBuilder<'_, '_> {
     }
 
     /// `value` as a `ty`, between numbers and pointers as C's cast does it, except that a float
-    /// that does not fit gives some integer.
+    /// that does not fit gives some integer. Memory may be read and written through a converted
+    /// pointer: see [`ModuleBuilder::untyped_memory`](super::ModuleBuilder::untyped_memory).
     #[track_caller]
     pub fn convert(&mut self, value: Value, ty: Type) -> Value {
         self.value(|this| {
             let ((id, from), to) = (this.open_typed(value)?, this.module.checked(ty)?);
+            this.note_conversion(id, to);
             let Some((signless, is_unsigned)) =
                 this.integer_view(to).filter(|_| is_float(from) && to != Type::I1)
             else {
@@ -222,17 +224,44 @@ impl FunctionBuilder<'_, '_> {
             (None, Rem) if is_float(ty) => (arith::REMF, ty),
             (None, _) => return self.refuse("use this operator on", ty),
         };
+        let is_safe = self.is_safe_with_constant(operator, right, ty);
+        let unsigned = self.unsigned(ty);
         let mut at = self.cursor();
-        if kind == own {
+        if kind == own || (is_safe && ty == unsigned) {
             return Ok(at.binary(own, left, right));
+        } else if is_safe && operator == Shl {
+            let (left, right) = (at.cast(left, unsigned), at.cast(right, unsigned));
+            let shifted = at.binary(own, left, right);
+            return Ok(at.cast(shifted, ty));
         }
         let (left, right) = (at.cast(left, signless), at.cast(right, signless));
         let result = at.binary(kind, left, right);
         Ok(at.cast(result, ty))
     }
 
+    /// Whether `right` is a constant with which C defines `operator` on an unsigned `ty`.
+    fn is_safe_with_constant(&self, operator: COperator, right: crate::Value, ty: Type) -> bool {
+        /// The fewest bits that a size has on any target.
+        const SIZE_BITS: u32 = 32;
+        let bits = self.ctx.bit_width(ty).unwrap_or(SIZE_BITS);
+        self.body.fold_int(self.ctx, right).is_some_and(|constant| match operator {
+            COperator::Shl | COperator::Shr => (0..bits.into()).contains(&constant),
+            COperator::Div | COperator::Rem => constant << (64 - bits) != 0,
+            _ => false,
+        })
+    }
+
+    /// The unsigned type that is as wide as `ty`, if that is an integer type.
+    fn unsigned(&self, ty: Type) -> Type {
+        match (ty, self.ctx.get::<Integer>(ty)) {
+            (Type::SSIZE_T | Type::PTRDIFF_T, _) => Type::SIZE_T,
+            (_, Some(integer)) => self.ctx.integer(integer.width, Signedness::Unsigned),
+            _ => ty,
+        }
+    }
+
     /// The type that `arith` has for the integer type `ty`, and whether `ty` is unsigned.
-    fn integer_view(&self, ty: Type) -> Option<(Type, bool)> {
+    pub(super) fn integer_view(&self, ty: Type) -> Option<(Type, bool)> {
         match ty {
             Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 => Some((ty, false)),
             Type::INDEX | Type::SIZE_T => Some((Type::INDEX, true)),

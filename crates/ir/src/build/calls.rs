@@ -7,13 +7,29 @@ use smallvec::SmallVec;
 use super::{Attempt, Func, FunctionBuilder, Handle, ModuleBuilder, Value};
 use crate::ops::{cf, func};
 use crate::types::builtin::Function;
-use crate::types::c::{BlockPointer, CFunction, is_identifier};
+use crate::types::c::{Atomic, BlockPointer, CFunction, is_identifier};
+use crate::types::emitc::Opaque;
 use crate::{Attr, Op, Type, key};
 
 /// The keywords of C99 that cannot start an expression.
 const STATEMENT_WORDS: &str = "auto break case char const continue default do double else enum \
     extern float for goto if inline int long register restrict return short signed static struct \
     switch typedef union unsigned void volatile while _Bool _Complex _Imaginary";
+
+/// The functions of `<stdatomic.h>` that work on an object. gcc takes any, but clang does not.
+const ATOMIC_FUNCTIONS: [&str; 11] = [
+    "atomic_compare_exchange_strong",
+    "atomic_compare_exchange_weak",
+    "atomic_exchange",
+    "atomic_fetch_add",
+    "atomic_fetch_and",
+    "atomic_fetch_or",
+    "atomic_fetch_sub",
+    "atomic_fetch_xor",
+    "atomic_init",
+    "atomic_load",
+    "atomic_store",
+];
 
 /// Calls. One that returns nothing gives a [`Value`] that is a mistake to use.
 impl FunctionBuilder<'_, '_> {
@@ -66,30 +82,7 @@ impl FunctionBuilder<'_, '_> {
     /// either type that [`function_pointer`](Self::function_pointer) can give, or is a block.
     #[track_caller]
     pub fn call_indirect(&mut self, pointer: Value, args: &[Value]) -> Value {
-        let call = self.attempt(|this| {
-            let (ctx, (pointer, ty)) = (this.ctx, this.open_typed(pointer)?);
-            let target = ctx.pointee(ty).or_else(|| ctx.get::<BlockPointer>(ty).map(|it| it.0));
-            let (inputs, results, is_variadic) =
-                match (ctx.get(ty), target.and_then(|it| ctx.get(it))) {
-                    (Some(Function { inputs, results }), _) => (inputs, &results[..], false),
-                    (_, Some(CFunction { result, params: Some(params), variadic })) => {
-                        let results =
-                            if *result == Type::VOID { &[] } else { slice::from_ref(result) };
-                        (params, results, *variadic)
-                    }
-                    _ => return this.refuse("call", ty),
-                };
-            let args = this.arguments(args, inputs, is_variadic)?;
-            let mut at = this.cursor();
-            // A call takes no qualified pointer.
-            let pointer = at.cast(pointer, ty);
-            Ok(at
-                .op(func::CALL_INDIRECT)
-                .operands(&[pointer])
-                .operands(&args)
-                .results(results)
-                .build())
-        });
+        let call = self.attempt(|this| this.indirect_call(pointer, args));
         self.first_result(call)
     }
 
@@ -106,7 +99,16 @@ impl FunctionBuilder<'_, '_> {
             }
             let result = Some(this.module.checked(result)?).filter(|&ty| ty != Type::VOID);
             let args = args.iter().map(|&arg| this.open(arg)).collect::<Attempt<Vec<_>>>()?;
-            Ok(this.cursor().call_opaque(name, &args).results(result.as_slice()).build())
+            let pointee = args.first().and_then(|&it| this.ctx.pointee(this.body.ty(it)));
+            let is_plain = |ty| !this.ctx.is::<Atomic>(ty) && !this.ctx.is::<Opaque>(ty);
+            if ATOMIC_FUNCTIONS.contains(&name.trim_end_matches("_explicit"))
+                && pointee.is_none_or(|it| is_plain(this.ctx.unqualified(it)))
+            {
+                return Err(format!("'{name}' takes a pointer to an atomic type first").into());
+            }
+            let call = this.cursor().call_opaque(name, &args).results(result.as_slice()).build();
+            this.body.results(call).for_each(|result| _ = this.scoped(result));
+            Ok(call)
         });
         self.first_result(call)
     }
@@ -142,7 +144,26 @@ impl FunctionBuilder<'_, '_> {
         Ok(args)
     }
 
-    fn direct_call(&mut self, function: Func, args: &[Value]) -> Attempt<Op> {
+    pub(super) fn indirect_call(&mut self, pointer: Value, args: &[Value]) -> Attempt<Op> {
+        let (ctx, (pointer, ty)) = (self.ctx, self.open_typed(pointer)?);
+        let target = ctx.pointee(ty).or_else(|| ctx.get::<BlockPointer>(ty).map(|it| it.0));
+        let (inputs, results, is_variadic) = match (ctx.get(ty), target.and_then(|it| ctx.get(it)))
+        {
+            (Some(Function { inputs, results }), _) => (inputs, &results[..], false),
+            (_, Some(CFunction { result, params: Some(params), variadic })) => {
+                let results = if *result == Type::VOID { &[] } else { slice::from_ref(result) };
+                (params, results, *variadic)
+            }
+            _ => return self.refuse("call", ty),
+        };
+        let args = self.arguments(args, inputs, is_variadic)?;
+        let mut at = self.cursor();
+        // A call takes no qualified pointer.
+        let pointer = at.cast(pointer, ty);
+        Ok(at.op(func::CALL_INDIRECT).operands(&[pointer]).operands(&args).results(results).build())
+    }
+
+    pub(super) fn direct_call(&mut self, function: Func, args: &[Value]) -> Attempt<Op> {
         let (symbol, Function { inputs, results }, is_variadic) = self.module.callee(function)?;
         let args = self.arguments(args, inputs, is_variadic)?;
         Ok(self

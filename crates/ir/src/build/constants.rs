@@ -3,7 +3,7 @@
 use super::{FunctionBuilder, Init, Linkage, Value};
 use crate::types::builtin::Function;
 use crate::types::c::{LONGEST_STRING, string_literal};
-use crate::{Type, key};
+use crate::{Cursor, Type, key};
 
 /// Constants.
 impl FunctionBuilder<'_, '_> {
@@ -50,10 +50,7 @@ impl FunctionBuilder<'_, '_> {
             if !this.ctx.is_sized(this.module.checked(ty)?) {
                 return this.refuse("take the size of", ty);
             }
-            let args = this.ctx.array_attr([this.ctx.type_attr(ty)]);
-            let mut at = this.cursor();
-            let call = at.call_opaque("sizeof", &[]).attr(key::ARGS, args);
-            Ok(call.flag(key::PLAINC_PURE).value(Type::SIZE_T))
+            Ok(size_of(&mut this.cursor(), ty))
         })
     }
 
@@ -74,4 +71,9 @@ impl FunctionBuilder<'_, '_> {
         let first = self.first_element(place);
         self.convert(first, ty)
     }
+}
+
+pub(super) fn size_of(at: &mut Cursor, ty: Type) -> crate::Value {
+    let args = at.ctx.array_attr([at.ctx.type_attr(ty)]);
+    at.call_opaque("sizeof", &[]).attr(key::ARGS, args).flag(key::PLAINC_PURE).value(Type::SIZE_T)
 }

@@ -7,7 +7,8 @@ use crate::ops::{cf, emitc, func, ub};
 use crate::{Block, Body, Edge, OpKind, OpSpec, Relation, Type, key};
 
 /// Structured control flow. A value made inside a closure cannot be used after it: store it in a
-/// [variable](Self::variable) that is made before.
+/// [variable](Self::variable) that is made before. A variable that is made inside one ends with it,
+/// as in a block of C, except in the closures that give a value.
 impl FunctionBuilder<'_, '_> {
     /// Returns `values`.
     #[track_caller]
@@ -165,7 +166,7 @@ impl FunctionBuilder<'_, '_> {
 
     fn fill(&mut self, block: Block, next: Block, build: impl FnOnce(&mut Self)) {
         self.block = block;
-        build(self);
+        self.in_scope(build);
         self.cursor().branch(next, &[]);
     }
 
@@ -294,7 +295,11 @@ impl FunctionBuilder<'_, '_> {
 
     /// Ends the block with the op that `fill` completes, and goes on in one that is not reached.
     #[track_caller]
-    fn terminate(&mut self, kind: OpKind, fill: impl FnOnce(&mut Self, &mut OpSpec) -> Attempt) {
+    pub(super) fn terminate(
+        &mut self,
+        kind: OpKind,
+        fill: impl FnOnce(&mut Self, &mut OpSpec) -> Attempt,
+    ) {
         let mut op = OpSpec::new(kind, self.module.loc);
         if self.attempt(|this| fill(this, &mut op)).is_none() {
             // The block still ends, so that the mistake is not reported a second time.

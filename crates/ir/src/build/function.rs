@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Attempt, Handle, ModuleBuilder, Place, Stamp, Value};
-use crate::ops::func;
+use crate::ops::{emitc, func};
 use crate::types::builtin::Function;
-use crate::{Block, Body, Context, Cursor, Item, Loc, Type};
+use crate::{Block, Body, Context, Cursor, Item, Loc, Type, key};
 
 /// Room for most functions. What is not used is given back at the end.
 const USUAL_OPS: usize = 256;
@@ -26,6 +26,10 @@ pub struct FunctionBuilder<'m, 'c> {
     /// Where `continue` and `break` go, for each loop around the current code.
     pub(super) loops: Vec<[Block; 2]>,
     pub(super) name: &'c str,
+    /// How many closures of structured control flow are around the current code.
+    pub(super) depth: usize,
+    /// The results of allocations that have been given a type.
+    pub(super) typed_allocations: FxHashSet<crate::Value>,
 }
 
 /// What the builder of a function needs of its declaration.
@@ -52,7 +56,18 @@ impl<'m, 'c> FunctionBuilder<'m, 'c> {
         if head.loc.origin.is_some() {
             module.loc = head.loc;
         }
-        Self { ctx, module, stamp, block: body.entry(), body, results, loops: Vec::new(), name }
+        Self {
+            ctx,
+            module,
+            stamp,
+            block: body.entry(),
+            body,
+            results,
+            loops: Vec::new(),
+            name,
+            depth: 0,
+            typed_allocations: FxHashSet::default(),
+        }
     }
 
     /// The context that types come from.
@@ -87,11 +102,20 @@ impl<'m, 'c> FunctionBuilder<'m, 'c> {
         self.name(value, name)
     }
 
-    /// Suggests a name for `value` in the C, and gives it back. Any text will do.
+    /// Suggests a name for `value` in the C, and gives it back. Any text will do. A number or a
+    /// pointer that already has another name keeps it, and a copy gets this one.
     #[track_caller]
     pub fn name(&mut self, value: Value, name: &str) -> Value {
-        self.attempt(|this| this.open(value).map(|id| this.body.set_hint(id, name)));
-        value
+        let named = self.attempt(|this| {
+            let (ctx, (mut id, ty)) = (this.ctx, this.open_typed(value)?);
+            let is_scalar =
+                ctx.is_integer(ty) || ctx.bit_width(ty).is_some() || ctx.pointee(ty).is_some();
+            if is_scalar && this.body.hint(id).is_some_and(|other| other != name) {
+                id = this.cursor().op(emitc::CAST).operands(&[id]).value(ty);
+            }
+            Ok(this.cursor().named(id, name))
+        });
+        named.map_or(value, |id| Value(Handle::Made(id, self.stamp)))
     }
 
     /// The type of `value`, unless it is the result of a mistake or of a call that returns nothing.
@@ -174,6 +198,22 @@ impl<'m, 'c> FunctionBuilder<'m, 'c> {
             );
         }
         values.iter().zip(types).map(|(&value, &ty)| self.open_as(value, ty, what)).collect()
+    }
+
+    /// What `build` gives, whose variables last until it ends.
+    pub(super) fn in_scope<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += 1;
+        let built = build(self);
+        self.depth -= 1;
+        built
+    }
+
+    /// `object`, marked as lasting no longer than the closure that makes it.
+    pub(super) fn scoped(&mut self, object: crate::Value) -> crate::Value {
+        if let Some(op) = self.body.defining_op(object).filter(|_| self.depth > 0) {
+            self.body.set_attr(op, key::PLAINC_SCOPED, self.ctx.unit_attr());
+        }
+        object
     }
 
     pub(super) fn refuse<T>(&self, action: &str, ty: Type) -> Attempt<T> {

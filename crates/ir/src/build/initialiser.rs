@@ -1,9 +1,10 @@
 //! The first values of globals.
 
 use super::{Attempt, Func, Global, Mistake, ModuleBuilder};
-use crate::types::c::{Struct, UnsizedArray, string_literal};
+use crate::types::builtin::Function;
+use crate::types::c::{CFunction, Definer, Struct, UnsizedArray, string_literal};
 use crate::types::emitc::Array;
-use crate::{Attr, Context, Name, Type, key, limits};
+use crate::{Attr, Context, Type, key, limits};
 
 /// The first value of a global, or of a part of one.
 ///
@@ -39,22 +40,37 @@ pub enum Init<'a> {
     Address(Global),
     /// One value for each field of a struct, or for each element or row of an array.
     List(&'a [Init<'a>]),
+    /// Values for some fields of a struct, whose others are zero, or for one field of a union.
+    Fields(&'a [(&'a str, Init<'a>)]),
+    /// A `Function`, an `Address` or one of `Ints`, converted to any pointer type or to a size.
+    Cast(&'a Init<'a>),
 }
 
 impl ModuleBuilder<'_> {
-    /// The attribute that makes a global of type `ty` start as `init`, if it needs one.
-    pub(super) fn initial_value(&self, ty: Type, init: Init) -> Attempt<Option<(Name, Attr)>> {
-        Ok(match init {
-            Init::Zero => None,
-            Init::Ints(_) | Init::Floats(_) => {
-                Some((key::INITIAL_VALUE, numbers(self.ctx, ty, init)?))
+    /// Makes the global at `index` start as `init`.
+    pub(super) fn set_initial_value(&mut self, index: usize, init: Init) -> Attempt {
+        let (ctx, item) = (self.ctx, &self.items[index]);
+        let ty = item.ty(ctx).ok_or("that is not a global")?;
+        let (key, value) = match init {
+            _ if item.has(key::INITIAL_VALUE) || item.has(key::PLAINC_INITIALISER) => {
+                return Err(format!("global '{}' already has its value", item.symbol(ctx)).into());
             }
+            Init::Zero => return Ok(()),
+            _ if self.is_external(index) => {
+                return Err("an external global has no value here".into());
+            }
+            Init::Ints(_) | Init::Floats(_) => (key::INITIAL_VALUE, numbers(ctx, ty, init)?),
             _ => {
-                let mut writer = Writer { module: self, pieces: Vec::new(), depth: 0 };
+                let mut writer =
+                    Writer { module: self, pieces: Vec::new(), depth: 0, converts: false };
                 writer.value(ty, init)?;
-                Some((key::PLAINC_INITIALISER, self.ctx.array_attr(writer.pieces)))
+                let Writer { pieces, converts, .. } = writer;
+                self.is_untyped |= converts;
+                (key::PLAINC_INITIALISER, ctx.array_attr(pieces))
             }
-        })
+        };
+        self.items[index].attrs.set(key, value);
+        Ok(())
     }
 }
 
@@ -99,6 +115,8 @@ struct Writer<'a, 'c> {
     pieces: Vec<Attr>,
     /// How many lists are open.
     depth: usize,
+    /// Whether a pointer is converted.
+    converts: bool,
 }
 
 impl Writer<'_, '_> {
@@ -123,6 +141,8 @@ impl Writer<'_, '_> {
             }
             Init::Address(global) => self.address(ty, global)?,
             Init::List(parts) => self.list(ty, parts)?,
+            Init::Fields(fields) => self.fields(ty, fields)?,
+            Init::Cast(&inner) => self.cast(ty, inner)?,
         }
         Ok(())
     }
@@ -157,10 +177,79 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
+    fn cast(&mut self, ty: Type, init: Init) -> Attempt {
+        let (ctx, ty) = (self.module.ctx, self.module.ctx.unqualified(ty));
+        let is_code =
+            ctx.is::<Function>(ty) || ctx.pointee(ty).is_some_and(|it| ctx.is::<CFunction>(it));
+        let is_size = matches!(ty, Type::SIZE_T | Type::SSIZE_T | Type::PTRDIFF_T);
+        if !is_code && !is_size && ctx.pointee(ty).is_none() {
+            return Err(unfit(ctx, "a converted pointer", ty));
+        }
+        self.converts = true;
+        // C lets code and data meet only through an integer.
+        let through = match (init, is_code) {
+            (Init::Function(_), true) => Some(ctx.function([], [])),
+            (Init::Address(_), false) => None,
+            _ => Some(ctx.opaque("uintptr_t")),
+        };
+        for ty in [ty].into_iter().chain(through) {
+            self.pieces.extend([ctx.type_attr(ty), ctx.unit_attr()]);
+        }
+        match init {
+            Init::Function(function) => self.pieces.push(self.module.pointer_types(function)?.0),
+            Init::Address(global) => {
+                let name = self.module.open_global(global)?.0;
+                self.pieces.extend([ctx.opaque_attr("&"), ctx.symbol_attr(name)]);
+            }
+            Init::Ints(_) => self.value(Type::I64, init)?,
+            _ => return Err("only a function, an address or an integer can be converted".into()),
+        }
+        Ok(())
+    }
+
+    fn fields(&mut self, ty: Type, fields: &[(&str, Init)]) -> Attempt {
+        let ctx = self.module.ctx;
+        self.module.check_named_fields(ty, fields.iter().map(|field| field.0))?;
+        let Some(owner) = ctx.record(ctx.unqualified(ty)).filter(|_| !fields.is_empty()) else {
+            return self.value(ty, Init::Zero);
+        };
+        self.open()?;
+        for (index, &(name, init)) in fields.iter().enumerate() {
+            let field = super::module::field_type(owner, name)?;
+            if !ctx.is_sized(field) {
+                return Err(unfit(ctx, "a value", field));
+            }
+            // The emitter may have to change a name that a header does not fix.
+            let is_own = owner.definer() == Definer::Module;
+            self.text(if index == 0 { "{." } else { ", ." });
+            self.pieces.push(if is_own { ctx.string_attr(name) } else { ctx.opaque_attr(name) });
+            self.text(" = ");
+            self.value(field, init)?;
+        }
+        self.depth -= 1;
+        self.text("}");
+        Ok(())
+    }
+
+    /// Starts a list in braces.
+    fn open(&mut self) -> Attempt {
+        if self.depth == limits::NESTING {
+            return Err(format!("list nesting is past the limit of {}", limits::NESTING).into());
+        }
+        self.depth += 1;
+        Ok(())
+    }
+
     fn list(&mut self, ty: Type, parts: &[Init]) -> Attempt {
         let ctx = self.module.ctx;
         let array = ctx.get::<Array>(ty).zip(ctx.decayed(ty).and_then(|it| ctx.pointee(it)));
-        let fields = ctx.record(ctx.unqualified(ty)).and_then(Struct::fields);
+        let record = ctx.record(ctx.unqualified(ty));
+        if record.is_some_and(|it| it.is_union() || it.definer() != Definer::Module) {
+            return Err(
+                format!("'{}' takes its fields by name, as Init::Fields", ctx.show(ty)).into()
+            );
+        }
+        let fields = record.and_then(Struct::fields);
         let (count, types): (_, Vec<Type>) = match (array, fields) {
             (Some((array, row)), _) => (array.shape[0] as u64, vec![row; parts.len()]),
             (_, Some(fields)) => {
@@ -174,8 +263,6 @@ impl Writer<'_, '_> {
             return Err(
                 format!("'{}' takes {count} values, not {}", ctx.show(ty), parts.len()).into()
             );
-        } else if self.depth == limits::NESTING {
-            return Err(format!("list nesting is past the limit of {}", limits::NESTING).into());
         } else if parts.is_empty() {
             return self.value(ty, Init::Zero);
         }
@@ -184,7 +271,7 @@ impl Writer<'_, '_> {
         let is_table = self.depth == 0 && (has_lists || parts.len() > 4);
         let [open, comma, close] =
             if is_table { ["{\n  ", ",\n  ", "\n}"] } else { ["{", ", ", "}"] };
-        self.depth += 1;
+        self.open()?;
         for (index, (&part, ty)) in parts.iter().zip(types).enumerate() {
             self.text(if index == 0 { open } else { comma });
             self.value(ty, part)?;

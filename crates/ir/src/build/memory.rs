@@ -1,9 +1,11 @@
 //! Variables, globals, pointers, elements and fields.
 
+use rustc_hash::FxHashSet;
+
 use super::{Attempt, FunctionBuilder, Global, Place, Value};
-use crate::Type;
 use crate::ops::emitc;
 use crate::types::emitc::Array;
+use crate::{Context, Type, key};
 
 /// Memory. As in C, an index is not checked, and a pointer must point to an object.
 impl FunctionBuilder<'_, '_> {
@@ -12,10 +14,15 @@ impl FunctionBuilder<'_, '_> {
     pub fn variable(&mut self, name: &str, initial: Value) -> Place {
         self.place(|this| {
             let (initial, ty) = this.open_typed(initial)?;
-            let mut at = this.cursor();
-            let variable = at.variable(ty, None);
-            at.assign(variable, initial);
-            Ok(at.named(variable, name))
+            let variable = if this.ctx.is::<Array>(ty) {
+                let parts = this.parts_of(initial, ty)?;
+                this.compound(ty, &parts)
+            } else {
+                let variable = this.cursor().variable(ty, None);
+                this.cursor().assign(variable, initial);
+                this.scoped(variable)
+            };
+            Ok(this.cursor().named(variable, name))
         })
     }
 
@@ -29,7 +36,16 @@ impl FunctionBuilder<'_, '_> {
             }
             let mut at = this.cursor();
             let variable = at.variable(ty, Some(ctx.opaque_attr(&ctx.zeros(ty))));
-            Ok(at.named(variable, name))
+            // An initialiser sets only the first field of a union.
+            if holds_union(ctx, ty) {
+                let address = at.op(emitc::ADDRESS_OF).operands(&[variable]).value(ctx.pointer(ty));
+                let (address, zero) =
+                    (at.cast(address, ctx.pointer(Type::VOID)), at.int(0, Type::I32));
+                let size = super::constants::size_of(&mut at, ty);
+                at.call_opaque("memset", &[address, zero, size]).flag(key::PLAINC_SUPPORT).build();
+            }
+            at.named(variable, name);
+            Ok(this.scoped(variable))
         })
     }
 
@@ -52,9 +68,20 @@ impl FunctionBuilder<'_, '_> {
     #[track_caller]
     pub fn store(&mut self, place: Place, value: Value) {
         self.attempt(|this| {
-            let (place, ty) = this.whole_value(place)?;
+            let (place, ty) = this.open_place(place)?;
             let value = this.open_as(value, ty, "the value stored")?;
-            Ok(this.cursor().assign(place, value))
+            if !this.ctx.is::<Array>(ty) {
+                this.cursor().assign(place, value);
+                return Ok(());
+            }
+            for (path, part) in this.parts_of(value, ty)? {
+                let mut at = this.cursor();
+                let indices: Vec<_> =
+                    path.iter().map(|&index| at.constant(index, Type::I64)).collect();
+                let element = at.subscript(place, &indices);
+                at.assign(element, part);
+            }
+            Ok(())
         });
     }
 
@@ -95,6 +122,25 @@ impl FunctionBuilder<'_, '_> {
         })
     }
 
+    /// `pointer + count`, which counts elements.
+    #[track_caller]
+    pub fn offset(&mut self, pointer: Value, count: Value) -> Value {
+        self.value(|this| {
+            let (pointer, count) = (this.pointer(pointer)?, this.integer(count)?);
+            let ty = this.ctx.unqualified(this.body.ty(pointer));
+            Ok(this.cursor().op(emitc::ADD).operands(&[pointer, count]).value(ty))
+        })
+    }
+
+    /// `to - from`, in elements, as a [`Type::PTRDIFF_T`]. Both point into one array.
+    #[track_caller]
+    pub fn pointer_difference(&mut self, to: Value, from: Value) -> Value {
+        self.value(|this| {
+            let (to, from, _) = this.pointer(to).and_then(|_| this.pair(to, from))?;
+            Ok(this.cursor().op(emitc::SUB).operands(&[to, from]).value(Type::PTRDIFF_T))
+        })
+    }
+
     /// The place `array[i][j]`, with one index for each dimension.
     #[track_caller]
     pub fn element(&mut self, array: Place, indices: &[Value]) -> Place {
@@ -113,20 +159,34 @@ impl FunctionBuilder<'_, '_> {
         })
     }
 
-    /// The place of the field `name` of the struct in `place`. With [`deref`](Self::deref), it is
+    /// The place of the field `name` of the struct or union in `place`. With [`deref`](Self::deref), it is
     /// `pointer->name`.
     #[track_caller]
     pub fn field(&mut self, place: Place, name: &str) -> Place {
         self.place(|this| {
             let (ctx, (place, ty)) = (this.ctx, this.open_place(place)?);
-            let Some(owner) = ctx.record(ctx.unqualified(ty)) else {
-                return this.refuse("take a field of", ty);
-            };
-            let field = owner.field(name);
-            let field =
-                field.ok_or_else(|| format!("struct '{}' has no field '{name}'", owner.name))?;
-            Ok(this.cursor().member(place, name, ctx.qualified(field.ty, ctx.qualifiers(ty))))
+            let field = this.field_type(ty, name)?;
+            Ok(this.cursor().member(place, name, ctx.qualified(field, ctx.qualifiers(ty))))
         })
+    }
+
+    /// Makes the module's memory untyped, if converting `value` to a `ty` may let one object be
+    /// reached as two types.
+    pub(super) fn note_conversion(&mut self, value: crate::Value, ty: Type) {
+        let ctx = self.ctx;
+        let [from, to] =
+            [self.body.ty(value), ty].map(|ty| ctx.pointee(ty).map(|it| ctx.unqualified(it)));
+        let is_typed =
+            |to: Type| ctx.is_sized(to) && ctx.bit_width(to) != Some(8) && to != ctx.opaque("char");
+        if from == to || !to.is_some_and(is_typed) {
+            return;
+        }
+        let callee = self.body.defining_op(value).and_then(|op| self.body.attr(op, key::CALLEE));
+        let callee =
+            callee.and_then(|it| ctx.as_symbol(it).map(|name| ctx.text(name)).or(ctx.as_str(it)));
+        // New memory has no type until it is first given one.
+        let is_new = from == Some(Type::VOID) && matches!(callee, Some("malloc" | "calloc"));
+        self.module.is_untyped |= !(is_new && self.typed_allocations.insert(value));
     }
 
     fn whole_value(&self, place: Place) -> Attempt<(crate::Value, Type)> {
@@ -147,4 +207,18 @@ impl FunctionBuilder<'_, '_> {
         let (id, ty) = self.open_typed(value)?;
         if self.ctx.is_integer(ty) { Ok(id) } else { self.refuse("count or index with", ty) }
     }
+}
+
+/// Whether `ty` is a union, or has one among its elements or fields at any depth.
+fn holds_union(ctx: &Context, ty: Type) -> bool {
+    let (mut pending, mut seen) = (vec![ty], FxHashSet::default());
+    while let Some(ty) = pending.pop() {
+        let ty = ctx.unqualified(ctx.get::<Array>(ty).map_or(ty, |array| array.element));
+        match ctx.record(ty).filter(|_| seen.insert(ty)) {
+            Some(record) if record.is_union() => return true,
+            Some(record) => pending.extend(record.fields().into_iter().flatten().map(|it| it.ty)),
+            None => {}
+        }
+    }
+    false
 }

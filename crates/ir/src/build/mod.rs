@@ -34,7 +34,9 @@
 //! # Ok::<(), plainc_ir::Diagnostics>(())
 //! ```
 
+mod aggregates;
 mod arithmetic;
+mod attributes;
 mod calls;
 mod constants;
 mod control;
@@ -42,9 +44,12 @@ mod function;
 mod initialiser;
 mod memory;
 mod module;
+mod overflow;
 mod parallel;
+mod tail_calls;
 
 pub use arithmetic::COperator;
+pub use attributes::Attribute;
 pub use function::FunctionBuilder;
 pub use initialiser::Init;
 pub use module::{Linkage, ModuleBuilder};

@@ -4,11 +4,14 @@ use std::hash::{BuildHasher, RandomState};
 use std::panic::Location;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::function::Head;
 use super::parallel::Lender;
+use super::tail_calls::TailCall;
 use super::{Attempt, Func, FunctionBuilder, Global, Handle, Init, Mistake, Stamp};
 use crate::ops::{emitc, func};
-use crate::types::c::Field;
+use crate::types::c::{Definer, Field, Struct};
 use crate::{
     Body, Context, Diagnostic, Diagnostics, Item, Loc, Module, Name, OpKind, Position, Type,
     Visibility, key,
@@ -18,8 +21,9 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linkage {
     /// Defined here and declared in the header. It keeps its name, after any prefix that the
-    /// options give, unless C cannot have that: it is no identifier, is a keyword, or would stand
-    /// in for a name of the C library. The emitter's output knows each symbol's name in the C.
+    /// options give. One that is no identifier or is a keyword gets another, with a warning, and so
+    /// does an external symbol of that name. It is an error if it would stand in for a name of the C
+    /// library. The emitter's output knows each symbol's name in the C.
     Public,
     /// Defined here and `static`. It can have any name.
     Private,
@@ -43,6 +47,9 @@ pub struct ModuleBuilder<'c> {
     last_function_stamp: Stamp,
     last_file: Arc<str>,
     pub(super) errors: Vec<Diagnostic>,
+    pub(super) tail_calls: Vec<TailCall>,
+    /// Whether a pointer may point to an object of another type than its own.
+    pub(super) is_untyped: bool,
 }
 
 impl<'c> ModuleBuilder<'c> {
@@ -60,6 +67,8 @@ impl<'c> ModuleBuilder<'c> {
             last_function_stamp: stamp,
             last_file: "".into(),
             errors: Vec::new(),
+            tail_calls: Vec::new(),
+            is_untyped: false,
         }
     }
 
@@ -168,19 +177,66 @@ impl<'c> ModuleBuilder<'c> {
     /// Adds a global. It is read-only if `ty` is [const](Context::const_of).
     #[track_caller]
     pub fn global(&mut self, name: &str, linkage: Linkage, ty: Type, init: Init) -> Global {
-        let item = self.global_item(name, linkage, ty, init);
+        let item = self.global_item(name, linkage, ty);
         let index = self.record(item).map(|item| self.push(item));
+        let done = index.map(|index| self.set_initial_value(index, init).map(|()| index));
+        let index = match done {
+            Some(done) => self.record(done),
+            None => None,
+        };
         Global(Handle::new(index, self.stamp))
+    }
+
+    /// Gives `global`, which was added with [`Init::Zero`], its first value. That can point to the
+    /// global itself, or to one that was added after it.
+    #[track_caller]
+    pub fn initialise(&mut self, global: Global, init: Init) {
+        let index = global.0.open(self.stamp, "the global belongs to another module");
+        let done = index.and_then(|index| self.set_initial_value(index, init));
+        self.record(done);
     }
 
     /// Defines `struct name`, and gives its type. A field can point to this or a later struct
     /// through [`Context::named_struct`].
     #[track_caller]
     pub fn structure(&mut self, name: &str, fields: &[(&str, Type)]) -> Type {
-        let ty = self.ctx.named_struct(name);
+        self.define_record(self.ctx.named_struct(name), fields, Definer::Module)
+    }
+
+    /// Defines `union name`, and gives its type. Reading one field gives the bytes that were last
+    /// stored through any.
+    #[track_caller]
+    pub fn union(&mut self, name: &str, fields: &[(&str, Type)]) -> Type {
+        self.define_record(self.ctx.named_union(name), fields, Definer::Module)
+    }
+
+    /// Gives the type of a struct or union that an [included](Self::include) header defines.
+    /// `spelling` is `struct tag`, `union tag` or the typedef name of a struct. `fields` are those
+    /// that the module uses, in any order, with the types that the header gives them.
+    #[track_caller]
+    pub fn header_type(&mut self, spelling: &str, fields: &[(&str, Type)]) -> Type {
+        let (ty, definer) = match spelling.split_once(' ') {
+            Some(("struct", tag)) => (self.ctx.named_struct(tag), Definer::Header),
+            Some(("union", tag)) => (self.ctx.named_union(tag), Definer::Header),
+            _ => (self.ctx.named_struct(spelling), Definer::Typedef),
+        };
+        self.define_record(ty, fields, definer)
+    }
+
+    #[track_caller]
+    fn define_record(&mut self, ty: Type, fields: &[(&str, Type)], definer: Definer) -> Type {
         let fields = fields.iter().map(|&(name, ty)| Field { name: name.into(), ty }).collect();
-        self.record(self.ctx.define_struct(ty, fields).map_err(|error| error.to_string().into()));
+        self.record(
+            self.ctx.define_record(ty, fields, definer).map_err(|error| error.to_string().into()),
+        );
         ty
+    }
+
+    /// Lets every pointer in the module reach an object of any type, at any address, as in machine
+    /// code. A module that converts a pointer to another type gets this unasked. Ask for it if only
+    /// another module does, and passes the result to this one.
+    pub fn untyped_memory(&mut self) {
+        self.is_untyped = true;
     }
 
     /// Adds `#include "path"`. The standard headers that the C needs are added without this.
@@ -201,22 +257,58 @@ impl<'c> ModuleBuilder<'c> {
     /// The module, or the mistakes that were recorded in building it. Translating the module finds
     /// the rest, such as two symbols with one name, or a value that is not defined on every path
     /// to its uses.
-    pub fn finish(self) -> Result<Module, Diagnostics> {
-        let (ctx, (items, errors)) = (self.ctx, self.into_contents());
-        match errors.is_empty() {
-            true => Ok(Module::new(ctx, items)),
-            false => Err(Diagnostics::new(ctx, None, errors)),
+    pub fn finish(mut self) -> Result<Module, Diagnostics> {
+        self.check_defined();
+        if self.errors.is_empty() {
+            self.apply_attributes();
+            self.join_tail_calls();
         }
+        let Self { ctx, mut items, errors, is_untyped, .. } = self;
+        if !errors.is_empty() {
+            return Err(Diagnostics::new(ctx, None, errors));
+        }
+        for item in items.iter_mut().filter(|item| is_untyped && item.body().is_some()) {
+            item.attrs.set(key::PLAINC_MAY_ALIAS, ctx.unit_attr());
+        }
+        // A header may define the types of what was declared before it was named.
+        items.sort_by_key(|item| item.kind != emitc::INCLUDE);
+        Ok(Module::new(ctx, items))
     }
 
-    pub(super) fn into_contents(mut self) -> (Vec<Item>, Vec<Diagnostic>) {
+    pub(super) fn check_defined(&mut self) {
         for item in self.own_functions.iter().map(|&index| &self.items[index]) {
             if item.body().is_none() {
                 let message = format!("function '{}' is never defined", item.symbol(self.ctx));
                 self.errors.push(Diagnostic::error(item.loc, message));
             }
         }
-        (self.items, self.errors)
+    }
+
+    /// Whether the function or global at `index` is defined in another file.
+    pub(super) fn is_external(&self, index: usize) -> bool {
+        match self.items[index].kind {
+            emitc::GLOBAL => self.items[index].has(key::EXTERN_SPECIFIER),
+            _ => self.own_functions.binary_search(&index).is_err(),
+        }
+    }
+
+    /// Checks that `names` can be given values together, as fields of `ty`.
+    pub(super) fn check_named_fields<'n>(
+        &self,
+        ty: Type,
+        names: impl Iterator<Item = &'n str>,
+    ) -> Attempt {
+        let record = self.ctx.record(self.ctx.unqualified(ty)).filter(|it| it.fields().is_some());
+        let record = record.ok_or_else(|| format!("'{}' has no fields", self.ctx.show(ty)))?;
+        let mut seen = FxHashSet::default();
+        for name in names {
+            if !seen.insert(name) {
+                return Err(format!("field '{name}' is given twice").into());
+            } else if record.is_union() && seen.len() > 1 {
+                return Err("a union is given one field".into());
+            }
+        }
+        Ok(())
     }
 
     /// The value of `attempt`, after recording its mistake if it has one.
@@ -280,10 +372,14 @@ impl<'c> ModuleBuilder<'c> {
         }
         let is_public = linkage == Linkage::Public || kind == emitc::GLOBAL;
         let visibility = if is_public { Visibility::Public } else { Visibility::Private };
-        Ok(Item::new(kind, self.loc).named(self.ctx.name(name), visibility))
+        let item = Item::new(kind, self.loc).named(self.ctx.name(name), visibility);
+        Ok(match linkage {
+            Linkage::Public => item.with_attr(key::PLAINC_EXACT_NAME, self.ctx.unit_attr()),
+            _ => item,
+        })
     }
 
-    fn global_item(&self, name: &str, linkage: Linkage, ty: Type, init: Init) -> Attempt<Item> {
+    fn global_item(&self, name: &str, linkage: Linkage, ty: Type) -> Attempt<Item> {
         let (ctx, ty) = (self.ctx, self.checked(ty)?);
         let mut item = self.symbol(emitc::GLOBAL, name, linkage)?;
         item.attrs.set(key::TYPE, ctx.type_attr(ty));
@@ -292,12 +388,12 @@ impl<'c> ModuleBuilder<'c> {
             Linkage::Private => item.attrs.set(key::STATIC_SPECIFIER, ctx.unit_attr()),
             Linkage::External => item.attrs.set(key::EXTERN_SPECIFIER, ctx.unit_attr()),
         }
-        match self.initial_value(ty, init)? {
-            Some(_) if linkage == Linkage::External => {
-                Err("an external global has no value here".into())
-            }
-            Some((key, value)) => Ok(item.with_attr(key, value)),
-            None => Ok(item),
-        }
+        Ok(item)
     }
+}
+
+/// The type of the field `name` of `owner`.
+pub(super) fn field_type(owner: &Struct, name: &str) -> Attempt<Type> {
+    let missing = || format!("{} '{}' has no field '{name}'", owner.keyword(), owner.name);
+    Ok(owner.field(name).ok_or_else(missing)?.ty)
 }

@@ -53,14 +53,18 @@ impl<'c> ModuleBuilder<'c> {
             part.loc = self.loc;
             let body =
                 part.build_body(Head::of(self.ctx, &lender.items[index]), |f| build(place, f));
-            (body, part.into_contents())
+            part.check_defined();
+            part.lenders.clear();
+            (body, part)
         };
         let built: Vec<_> = claimed.par_iter().map(define).collect();
         self.items = Arc::try_unwrap(lender).map_or_else(|it| it.items.clone(), |it| it.items);
-        for ((_, index), (body, (items, errors))) in claimed.into_iter().zip(built) {
+        for ((_, index), (body, part)) in claimed.into_iter().zip(built) {
             self.items[index].content = body.into();
-            self.items.extend(items);
-            self.errors.extend(errors);
+            self.items.extend(part.items);
+            self.errors.extend(part.errors);
+            self.tail_calls.extend(part.tail_calls);
+            self.is_untyped |= part.is_untyped;
         }
     }
 }

@@ -12,8 +12,7 @@ use super::{Builder, FOLD_DEPTH};
 use crate::data::{self, Packing};
 use crate::function::operator::Operator;
 use crate::function::tree::{Expr, Kind, Role, StmtKind, Var};
-use crate::names::symbols::Linkage;
-use crate::names::{self, library};
+use crate::names;
 use crate::needs::{Feature, Mention};
 use crate::types::{Class, Ty};
 
@@ -49,12 +48,8 @@ impl<'a> Builder<'a, '_> {
         let function = self.referent(key::VALUE, self.result_ty());
         let mut address = self.tree.amend(function, |node| node.is_address = true);
         if let Kind::Symbol(id) = self.tree[function].kind
-            && let symbol = &self.shared.symbols.list[id]
-            && symbol.linkage == Linkage::Imported
-            && library::find(&symbol.name).is_some()
-            && library::has_own_pointers(self.ctx, symbol.item)
+            && self.shared.symbols.list[id].disputed_type(self.ctx).is_some()
         {
-            // Compilers may know the library's type for it, whatever is declared.
             let any = self.ty(self.ctx.function([], []));
             address = self.cast(address, any);
             address = self.cast(address, self.result_ty());
