@@ -85,10 +85,6 @@ fn main() -> Result<(), Diagnostics> {
 }
 
 #[cfg(test)]
-#[path = "../tests/support/c_program.rs"]
-mod c_program;
-
-#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -96,7 +92,7 @@ mod tests {
     fn the_type_reaches_c() {
         let caller = "#include <stdio.h>\n\
             int main(void) { q0_15_t b = 8192; printf(\"%d %d\", mix(16384, &b), (int)sizeof b); }\n";
-        assert_eq!(c_program::run(&(translate(MIXER).unwrap() + caller)), "24576 2");
+        assert_eq!(plainc_testing::run(&(translate(MIXER).unwrap() + caller)), "24576 2");
     }
 
     #[test]

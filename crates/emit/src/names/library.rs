@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 /// A name of the C standard library, or of POSIX or GNU where their headers or builtins show it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LibraryName {
-    /// The header that declares it, if it is standard.
+    /// The header that declares it. That of a name beyond the standard may be left empty.
     pub(crate) header: &'static str,
     pub(crate) kind: Kind,
     /// Whether a mention is reason enough to include the header.
@@ -213,7 +213,7 @@ const STANDARD: &[Row] = &[
 ];
 
 /// The names beyond those. The files have what glibc and newlib declare in the standard headers,
-/// in the compilers' default modes and as C23. The last row has the builtins of those modes.
+/// in the compilers' default modes and as C23. The last rows have the builtins of those modes.
 #[rustfmt::skip]
 const EXTRA: &[Row] = &[
     ("", Kind::Function, include_str!("extra/functions.txt")),
@@ -222,10 +222,11 @@ const EXTRA: &[Row] = &[
     ("", Kind::Function, "cabs* cacos* carg* casin* catan* ccos* ccosh* cexp* cimag* clog* conj*
         cpow* cproj* creal* csin* csinh* csqrt* ctan* ctanh* execl execv fork nullptr_t unreachable
         i() vfork v(i) _exit p(l) alloca i(i) ffs isascii toascii i(l) ffsl i(q) ffsll
-        r(r) exp10* gamma* j0* j1* pow10* roundeven* significand* y0* y1* r(rr) drem* scalb*
-        r(ir) jn* yn* i(r) finite* v(rpp) sincos* i(ppl) bcmp strncasecmp v(ppl) bcopy v(pl) bzero
+        r(r) gamma* j0* j1* pow10* roundeven* significand* y0* y1* r(rr) drem* scalb*
+        r(ir) jn* yn* i(r) finite* i(ppl) bcmp strncasecmp v(ppl) bcopy v(pl) bzero
         p(pi) index rindex p(ppil) memccpy p(ppl) mempcpy stpncpy p(pp) stpcpy i(pp) strcasecmp
         p(p) strdup p(pl) strndup l(pl) strnlen"),
+    ("math.h", Kind::Function, "r(r) exp10* v(rpp) sincos*"),
 ];
 
 /// The tags of the structs that those headers define unasked.

@@ -10,6 +10,7 @@ use crate::names::library::{self, LibraryName, has_own_pointers};
 use crate::names::symbols::{Linkage, Symbol, wanted_name};
 use crate::names::{self, reserved};
 use crate::needs::Mention;
+use crate::piece::Piece;
 use crate::types::Types;
 
 /// How a module stands to the C library.
@@ -34,10 +35,10 @@ impl Library {
             library::header(path).is_some()
                 && !matches!(&**path, "stdbool.h" | "stddef.h" | "stdint.h")
         };
-        match known.is_standard {
-            true => self.included.contains(known.header),
-            false => self.included.iter().any(is_hosted),
-        }
+        // The headers of some libraries include <stddef.h> themselves.
+        let may_be_anywhere = !known.is_standard || known.header == "stddef.h";
+        self.included.contains(known.header)
+            || (may_be_anywhere && self.included.iter().any(is_hosted))
     }
 }
 
@@ -62,15 +63,17 @@ impl Unit<'_> {
             // Compilers work out a call of what looks like the library's function by themselves.
             library::is_vital(&symbol.name)
                 || known.prototype.is_some_and(|it| it.suits(ctx, &mut types, symbol.item))
-                || self.needs_from_library(&symbol.name)
+                || self.needs_from_library(&symbol.name, included)
         });
         let mistaken = mistaken.map(|(symbol, _)| &*symbol.name);
         words.map(|word| &**word).filter(is_invented).chain(mistaken).map(String::from).collect()
     }
 
-    /// Whether plainc's own code uses the library's `name`.
-    fn needs_from_library(&self, name: &str) -> bool {
-        self.pieces.iter().any(|piece| piece.needs.words.get(name) == Some(&Mention::Library))
+    /// Whether the `included` headers must declare `name`: plainc's own code uses the library's, or
+    /// it is `log`, which glibc does not let be hidden.
+    fn needs_from_library(&self, name: &str, included: &BTreeSet<String>) -> bool {
+        let is_meant = |piece: &Piece| piece.needs.words.get(name) == Some(&Mention::Library);
+        (name == "log" && included.contains("math.h")) || self.pieces.iter().any(is_meant)
     }
 
     /// Decides which declaration of each external name counts, the module's or that of one of the
@@ -93,7 +96,7 @@ impl Unit<'_> {
                 && known.prototype.is_none_or(|it| it.suits(ctx, &mut types, item));
             if !library.may_declare(known) || (suits && !has_own_pointers(ctx, item)) {
                 continue;
-            } else if !self.needs_from_library(name) {
+            } else if !self.needs_from_library(name, &library.included) {
                 library.hidden.insert(name.clone());
             } else if !(suits && library::is_vital(name)) {
                 // The vital functions take and give `void *`, which any pointer converts to.

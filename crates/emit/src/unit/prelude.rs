@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use plainc_ir::Language;
 
+use crate::names::library;
 use crate::needs::Feature;
 
 const ALIGNED_ALLOC: &str = "\
@@ -170,7 +171,12 @@ pub(super) fn includes<'h>(out: &mut String, headers: impl IntoIterator<Item = &
 /// Appends a paragraph that includes `headers`, but keeps them from declaring the `hidden` names.
 pub(super) fn includes_hiding(out: &mut String, headers: &BTreeSet<&str>, hidden: &[&str]) {
     out.push_str("/* This file has its own meaning for names that the headers may declare. */\n");
-    hidden.iter().for_each(|name| out.extend(["#define ", name, " plainc_library_", name, "\n"]));
+    for name in hidden {
+        // glibc pastes the name of a maths function into other names, which must not change.
+        let is_pasted = library::find(name).is_some_and(|known| known.header == "math.h");
+        let (params, args) = if is_pasted { ("(...)", "(__VA_ARGS__)") } else { ("", "") };
+        out.extend(["#define ", name, params, " plainc_library_", name, args, "\n"]);
+    }
     includes(out, headers.iter().copied());
     out.pop();
     hidden.iter().for_each(|name| out.extend(["#undef ", name, "\n"]));

@@ -69,12 +69,8 @@ impl ModuleBuilder<'_> {
                     "this attribute belongs to a definition, and the symbol is external".into()
                 );
             }
-            (Attribute::Align(bytes), _)
-                if !bytes.is_power_of_two() || bytes > MOST_ALIGNED =>
-            {
-                return Err(
-                    format!("an alignment is a power of two, up to {MOST_ALIGNED}").into()
-                );
+            (Attribute::Align(bytes), _) if !bytes.is_power_of_two() || bytes > MOST_ALIGNED => {
+                return Err(format!("an alignment is a power of two, up to {MOST_ALIGNED}").into());
             }
             (Attribute::NoReturn, _) => (key::PLAINC_NO_RETURN, unit),
             (Attribute::Inline, _) => {

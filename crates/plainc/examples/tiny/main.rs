@@ -28,10 +28,6 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 #[cfg(test)]
-#[path = "../../tests/support/c_program.rs"]
-mod c_program;
-
-#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -40,7 +36,7 @@ mod tests {
     #[test]
     fn the_sample_runs() {
         let c = compile("primes.tiny", PRIMES, &Default::default()).unwrap();
-        assert_eq!(c_program::run(&c), "129\n29\n23\n19\n17\n13\n11\n7\n5\n3\n2\n");
+        assert_eq!(plainc_testing::run(&c), "129\n29\n23\n19\n17\n13\n11\n7\n5\n3\n2\n");
         assert!(!c.contains("goto"), "{c}");
     }
 
@@ -49,7 +45,7 @@ mod tests {
         let options = plainc::Options { line_directives: true, ..Default::default() };
         let c = compile("primes.tiny", PRIMES, &options).unwrap();
         assert!(c.contains("#line 6 \"primes.tiny\""), "{c}");
-        assert!(c_program::run(&c).starts_with("129\n"));
+        assert!(plainc_testing::run(&c).starts_with("129\n"));
     }
 
     #[test]

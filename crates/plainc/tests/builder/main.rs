@@ -1,7 +1,12 @@
 //! The builder, judged by running the C that it leads to.
 
-#[path = "support/c_program.rs"]
-mod c_program;
+mod c_library;
+mod control;
+mod data;
+mod debugging;
+mod language;
+mod project;
+mod split;
 
 use plainc::build::{FunctionBuilder, Init, Linkage, ModuleBuilder, Value};
 use plainc::ir::types::c::{AddressSpace, Qualifiers};
@@ -9,7 +14,7 @@ use plainc::{Context, Language, Options, Type};
 
 /// Adds a `main` that runs `code`, and gives what the program prints.
 fn run(module: ModuleBuilder, code: impl FnOnce(&mut FunctionBuilder)) -> String {
-    c_program::run(&source(module, &Options::default(), code))
+    plainc_testing::run(&source(module, &Options::default(), code))
 }
 
 /// Adds a `main` that runs `code`, and gives the C.
@@ -361,7 +366,7 @@ fn bit_casts_system_headers_and_unreachable_code() {
         values.into_iter().for_each(|value| print(f, value));
     });
     assert!(c.contains("#include <ctype.h>"), "{c}");
-    assert_eq!(c_program::run(&c), "1 2.5 ");
+    assert_eq!(plainc_testing::run(&c), "1 2.5 ");
 }
 
 #[test]
@@ -530,7 +535,7 @@ fn a_mistake_names_the_users_source_and_the_call() {
     let line = line!() - 1;
     let shown = module.finish().unwrap_err().to_string();
     assert!(
-        shown.contains("main.toy:3:9") && shown.contains(&format!("builder.rs:{line}")),
+        shown.contains("main.toy:3:9") && shown.contains(&format!("main.rs:{line}")),
         "{shown}"
     );
 }
