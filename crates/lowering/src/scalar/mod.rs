@@ -19,7 +19,8 @@ pub(crate) use wide::{defines_wide_type, wide_size, wide_support, wide_words};
 use crate::support::{Calls, Helper};
 
 /// The C helpers that [`lower`] calls, for a [`Library`](crate::support::Library).
-pub(crate) const SUPPORT: &str = concat!(include_str!("integer.c"), include_str!("float.c"));
+pub(crate) const SUPPORT: &str =
+    concat!(include_str!("integer.c"), include_str!("float.c"), include_str!("approximate.c"));
 
 /// Computes `operation` at the cursor. A test gives an `i1` when `result` is `i1`.
 ///
