@@ -130,6 +130,10 @@ impl Graph {
         self.tensors.contains_key(&value)
     }
 
+    pub(crate) fn is_carried(&self, value: Value) -> bool {
+        self.has(value) && matches!(self.node(value), Node::Carried)
+    }
+
     /// The values that an element of `tensor` is worked out from, if it is not stored.
     pub(crate) fn sources(&self, tensor: Value) -> SmallVec<[Value; 4]> {
         match self.node(tensor) {

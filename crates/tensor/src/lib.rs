@@ -54,6 +54,11 @@ pub fn lower(ctx: &Context, root: &mut Item, options: Options, found: &mut Vec<D
     }
 }
 
+/// Whether `item` computes with tensors. If it only passes them on, C++ can take them as they are.
+pub fn computes(ctx: &Context, item: &Item) -> bool {
+    usage(ctx, item) == Usage::Computes || item.items().iter().any(|inner| computes(ctx, inner))
+}
+
 /// What a function does with tensors.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Usage {

@@ -10,7 +10,6 @@ use rustc_hash::FxHashSet;
 
 use super::Lowering;
 use super::memory::{Buffer, Holdings, Stored};
-use crate::graph::Node;
 use crate::loops::yielded;
 use crate::{Outcome, buffer_type};
 
@@ -30,10 +29,6 @@ pub(super) enum Target {
 }
 
 impl Lowering<'_> {
-    pub(super) fn is_carried(&self, value: Value) -> bool {
-        self.graph.has(value) && matches!(self.graph.node(value), Node::Carried)
-    }
-
     /// Lowers all but the last op of `block`, whose arguments are in `targets` if they are carried.
     pub(super) fn begin_block(
         &mut self,
@@ -144,9 +139,15 @@ impl Lowering<'_> {
 
     /// Lowers a region that borrows nothing, and sends what it yields or returns to `targets`.
     pub(super) fn region(&mut self, region: Region, targets: &[Target]) -> Outcome {
-        let first = self.edge_blocks.len();
+        let (first, mut lasting) = (self.edge_blocks.len(), None::<Vec<Value>>);
         for block in self.at.body.blocks(region).to_vec() {
-            let unfinished = self.begin_block(block, Holdings::default(), &[])?;
+            let mut unfinished = self.begin_block(block, Holdings::default(), &[])?;
+            // What the entry block exposes may be used by any other, so it is freed on the way out.
+            let exposed = &mut unfinished.holdings.exposed;
+            *exposed = match &lasting {
+                Some(lasting) => [&exposed[..], lasting].concat(),
+                None => lasting.insert(exposed.clone()).clone(),
+            };
             self.end_block(unfinished, targets)?;
         }
         self.at.body.blocks_mut(region).extend(self.edge_blocks.drain(first..));
@@ -228,7 +229,7 @@ impl Lowering<'_> {
         for (initial, arg) in operands.split_off(operands.len() - args.len()).into_iter().zip(args)
         {
             let ty = self.at.ty(arg);
-            if self.is_carried(arg) {
+            if self.graph.is_carried(arg) {
                 let is_read =
                     self.buffer_of(initial).is_some_and(|buffer| captured.contains(&buffer));
                 let stored = if is_read { self.copy_of(initial) } else { self.writable(initial) };
@@ -300,7 +301,7 @@ impl Lowering<'_> {
     ) -> Outcome<Vec<Target>> {
         let mut targets = Vec::new();
         for (number, &result) in results.iter().enumerate() {
-            if !self.is_carried(result) {
+            if !self.graph.is_carried(result) {
                 targets.push(Target::Operand(self.at.ty(result)));
                 continue;
             }

@@ -245,14 +245,53 @@ impl<'a> Lowering<'a> {
             let initial = initial(self);
             return self.step(generic, &point, &initial);
         }
-        let mut loops = Loops::carrying(self.within(Stage::Start, initial));
+        let (mut outputs, needed) =
+            (self.within(Stage::Start, initial), self.needed_outputs(generic));
+        let needed_of = |values: &[Value]| needed.iter().map(|&it| values[it]).collect();
+        let mut loops = Loops::carrying(needed_of(&outputs));
         let next = self.within(Stage::Reduction, |this| {
             for &number in &generic.reductions {
                 point[number] = this.open(&mut loops, generic.lengths[number]);
             }
-            this.step(generic, &point, &loops.carried)
+            needed.iter().zip(&loops.carried).for_each(|(&number, &it)| outputs[number] = it);
+            needed_of(&this.step(generic, &point, &outputs))
         });
-        loops.close(&mut self.at, next)
+        needed
+            .iter()
+            .zip(loops.close(&mut self.at, next))
+            .for_each(|(&number, it)| outputs[number] = it);
+        outputs
+    }
+
+    /// The outputs of a reduction that are used, or that those depend on. A maximum is often
+    /// written with its position, which nothing needs.
+    fn needed_outputs(&self, generic: &Generic) -> Vec<usize> {
+        let body = &*self.at.body;
+        let next = yielded(body, generic.body);
+        let results = body.results(generic.op).zip(next);
+        let mut pending: Vec<Value> =
+            results.filter(|it| self.fates[it.0] != Fate::Unused).map(|it| *it.1).collect();
+        if generic.is_pinned || pending.len() == next.len() {
+            return (0..next.len()).collect();
+        }
+        let args = &body.args(generic.body)[generic.structure.inputs..];
+        let mut sources: FxHashMap<Value, Vec<Value>> =
+            args.iter().zip(next).map(|(&arg, &it)| (arg, vec![it])).collect();
+        for &op in body.ops(generic.body) {
+            let mut inputs = body.operands(op).to_vec();
+            body.regions(op)
+                .iter()
+                .for_each(|&it| body.walk(it, &mut |op| inputs.extend(body.operands(op))));
+            sources.extend(body.results(op).map(|result| (result, inputs.clone())));
+        }
+        while let Some(value) = pending.pop() {
+            pending.extend(sources.remove(&value).unwrap_or_default());
+        }
+        let results = body.results(generic.op).zip(args).enumerate();
+        let needed = results.filter(|(_, (result, arg))| {
+            self.fates[*result] != Fate::Unused || !sources.contains_key(arg)
+        });
+        needed.map(|(number, _)| number).collect()
     }
 
     /// The body of `generic`, once.

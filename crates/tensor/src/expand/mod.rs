@@ -6,9 +6,10 @@ mod sequential;
 
 use plainc_ir::ops::{
     ArithFamily, BufferFamily, Dialect, Iteration, LinalgFamily, Structure, StructuredFamily,
-    TensorFamily, UpstreamFamily, arith, builtin, linalg, math, scf,
+    TensorFamily, UpstreamFamily, arith, builtin, linalg, math, scf, tensor,
 };
 use plainc_ir::types::DYNAMIC;
+use plainc_ir::types::builtin::{Integer, Signedness};
 use plainc_ir::{Block, Cursor, Family, Name, Op, OpKind, OpSpec, Type, Value, key};
 
 use crate::build::{Build, Operand, Size, Slice, dims};
@@ -43,23 +44,19 @@ impl Expansion<'_, '_> {
             }
             Family::Structured(Tensor(TensorFamily::Gather)) => vec![self.gather()],
             Family::Structured(Tensor(TensorFamily::Scatter)) => vec![self.scatter()],
-            Family::Structured(Tensor(TensorFamily::Bitcast)) => {
-                self.elementwise(arith::BITCAST)?
-            }
+            Family::Structured(Tensor(TensorFamily::Bitcast)) => self.elementwise()?,
             Family::Structured(Buffer(BufferFamily::ToBuffer)) => return None,
             Family::Structured(Buffer(family)) => self.bufferization(family)?,
             _ if !gives_tensor => return None,
             _ if kind == scf::FORALL => self.forall(),
             _ if kind == arith::SELECT => self.select()?,
-            _ if kind == builtin::UNREALIZED_CONVERSION_CAST => self.elementwise(kind)?,
+            _ if kind == builtin::UNREALIZED_CONVERSION_CAST => self.elementwise()?,
             Family::Upstream(UpstreamFamily::Arith(
                 ArithFamily::Constant | ArithFamily::Poison,
             )) => {
                 return None;
             }
-            _ if matches!(kind.dialect(), Dialect::Arith | Dialect::Math) => {
-                self.elementwise(kind)?
-            }
+            _ if matches!(kind.dialect(), Dialect::Arith | Dialect::Math) => self.elementwise()?,
             _ => return None,
         })
     }
@@ -100,8 +97,8 @@ impl Expansion<'_, '_> {
         inline(self.at, self.renames, block, args, counters)
     }
 
-    /// The op itself, as `kind`, on each element.
-    fn elementwise(&mut self, kind: OpKind) -> Option<Vec<Value>> {
+    /// The op itself on each element.
+    fn elementwise(&mut self) -> Option<Vec<Value>> {
         let (ctx, spec) = (self.at.ctx, self.at.body.spec(self.op));
         let is_ranked = |ty| is_tensor(ctx, ty) && ctx.shape(ty).is_some();
         let mut types = spec.operands.iter().map(|&it| self.at.ty(it));
@@ -118,8 +115,11 @@ impl Expansion<'_, '_> {
             .map(|values| values.iter().map(|&value| whole(self.at, value)).collect::<Vec<_>>());
         let loops = vec![Iteration::Parallel; sizes.len()];
         let results = self.at.generic(&inputs, &outputs, &loops, |at, args| {
+            if spec.kind == tensor::BITCAST {
+                return vec![bitcast(at, args[0], elements[0])];
+            }
             let (operands, results) = (args[..inputs.len()].into(), elements.into());
-            let op = at.append(&OpSpec { kind, operands, results, ..spec });
+            let op = at.append(&OpSpec { operands, results, ..spec });
             at.body.results(op).collect()
         });
         Some(results.collect())
@@ -129,7 +129,7 @@ impl Expansion<'_, '_> {
     fn select(&mut self) -> Option<Vec<Value>> {
         let (condition, ty) = (self.operand(0), self.at.ty(self.result()));
         if self.at.ty(condition) != Type::I1 || self.at.ctx.element_count(ty).is_some() {
-            return self.elementwise(arith::SELECT);
+            return self.elementwise();
         }
         let [then, otherwise] = [self.operand(1), self.operand(2)].map(|value| {
             self.at.region(&[], |at| _ = at.op(scf::YIELD).operands(&[value]).build())
@@ -197,6 +197,18 @@ impl Expansion<'_, '_> {
             |at: &mut Cursor, args: &[Value]| vec![at.binary(arith::DIVF, args[0], args[1])];
         at.generic(&inputs, &outputs, &loops, divide).collect()
     }
+}
+
+/// `arith.bitcast`, which takes no integer with a sign.
+fn bitcast(at: &mut Cursor, value: Value, to: Type) -> Value {
+    let ctx = at.ctx;
+    let signless =
+        |ty| ctx.get::<Integer>(ty).map_or(ty, |it| ctx.integer(it.width, Signedness::Signless));
+    let relabel = builtin::UNREALIZED_CONVERSION_CAST;
+    let steps = [(relabel, signless(at.ty(value))), (arith::BITCAST, signless(to)), (relabel, to)];
+    steps.into_iter().fold(value, |value, (kind, ty)| {
+        if at.ty(value) == ty { value } else { at.op(kind).operands(&[value]).value(ty) }
+    })
 }
 
 /// `value` with a loop for each of its dimensions.

@@ -33,10 +33,10 @@ impl Survey<'_> {
                 self.carry(op, &before)?;
                 self.block(entries[0])?;
                 let forwarded = yielded(self.at.body, entries[0])[1..].to_vec();
+                let carried = before.iter().filter(|&&arg| self.graph.is_carried(arg));
+                let outer: FxHashSet<Size> =
+                    carried.flat_map(|&it| self.graph.sizes(it)).copied().collect();
                 for ((&result, arg), value) in results.iter().zip(after).zip(forwarded) {
-                    let outer = before.iter().filter(|&&it| self.is_carried(it));
-                    let outer: Vec<Size> =
-                        outer.flat_map(|&it| self.graph.sizes(it)).copied().collect();
                     let is_known = |size: &Size| size.fixed().is_some() || outer.contains(size);
                     if self.is_tensor(arg) && self.graph.sizes(value).iter().all(is_known) {
                         self.pass(arg, value)?;
@@ -67,10 +67,6 @@ impl Survey<'_> {
         results.into_iter().try_for_each(|result| self.define_opaque(result, Node::Given))
     }
 
-    fn is_carried(&self, value: Value) -> bool {
-        self.graph.has(value) && matches!(self.graph.node(value), Node::Carried)
-    }
-
     /// `target` always has the sizes of `source`.
     fn pass(&mut self, target: Value, source: Value) -> Outcome {
         if !self.is_ranked(target) || !self.is_ranked(source) {
@@ -80,7 +76,7 @@ impl Survey<'_> {
     }
 
     fn inherit(&mut self, result: Value, arg: Value) -> Outcome {
-        if self.is_carried(arg) { self.pass(result, arg) } else { Ok(()) }
+        if self.graph.is_carried(arg) { self.pass(result, arg) } else { Ok(()) }
     }
 
     /// Records those of a loop's arguments that keep the sizes of their initial values.

@@ -171,9 +171,12 @@ impl Survey<'_> {
         let maps = &generic.structure.maps;
         let (from, to) = (&maps[operand], &maps[generic.structure.inputs]);
         if from == to && self.is_tensor(source) && !to.contains(&AffineExpr::Constant(0)) {
-            return self.same_elements(generic.op, result, source).map(|()| true);
+            return self.same_elements(generic.op, source).map(|()| true);
         }
         let sizes = result_sizes(generic, 0);
+        if self.is_tensor(source) && long(from, self.graph.sizes(source)).eq(long(to, &sizes)) {
+            return self.reshaped(generic.op, source, sizes, None).map(|()| true);
+        }
         let constant = || {
             let strides = strides_of(&self.graph.tensors.get(&source)?.sizes)?;
             let is_plain =
@@ -193,6 +196,14 @@ impl Survey<'_> {
         let &[value] = yielded(self.at.body, body) else { return None };
         self.at.body.args(body).iter().position(|&arg| arg == value)
     }
+}
+
+/// The dimensions whose size is not 1.
+fn long<'m>(
+    map: &'m [AffineExpr],
+    sizes: &'m [Size],
+) -> impl Iterator<Item = (&'m AffineExpr, &'m Size)> {
+    map.iter().zip(sizes).filter(|(_, size)| **size != Size::Fixed(1))
 }
 
 fn result_sizes(generic: &Generic, number: usize) -> Vec<Size> {

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use plainc_ir::ops::{TensorFamily as F, arith, kept_dimensions, reassociation};
+use plainc_ir::types::{DYNAMIC, builtin::Tensor};
 use plainc_ir::{Op, Type, Value, key};
 
-use super::Survey;
 use super::constants::strides_of;
+use super::{MAX_RANK, Survey};
 use crate::Outcome;
 use crate::build::{Build, Size, Slice, shape_of};
 use crate::expand::{as_size, lists, stated_sizes};
@@ -43,7 +44,7 @@ impl Survey<'_> {
                 self.at.keep(op);
                 self.define_opaque(result, Node::Reshaped { source, groups: None })
             }
-            (F::Cast, &[source]) => self.same_elements(op, result, source),
+            (F::Cast, &[source]) => self.same_elements(op, source),
             (F::Extract, &[source, ref indices @ ..]) => match self.extracted(source, indices) {
                 Some(element) => self.replace_result(op, element),
                 None => self.keep(op),
@@ -63,13 +64,9 @@ impl Survey<'_> {
             (F::Expand, &[source, ..]) => {
                 let [sizes] = lists(&self.at, op, 1, [key::STATIC_OUTPUT_SHAPE]);
                 let groups = self.groups(op);
-                let sizes = self.refined(result, sizes)?;
-                self.at.keep(op);
-                self.reshaped(result, source, sizes, Some(groups))
+                self.reshaped(op, source, sizes, Some(groups))
             }
-            (F::Reshape, &[source, shape]) if self.is_ranked(result) => {
-                self.reshape(op, source, shape)
-            }
+            (F::Reshape, &[source, shape]) => self.reshape(op, source, shape),
             (F::Pad, &[source, ..]) => self.pad(op, source),
             _ => self.refuse("needs tensors of known rank"),
         }
@@ -111,23 +108,23 @@ impl Survey<'_> {
         self.known_element(source, usize::try_from(position).ok()?)
     }
 
-    /// `result`, of `op`, is `source` with the sizes that its own type states.
-    pub(super) fn same_elements(&mut self, op: Op, result: Value, source: Value) -> Outcome {
+    /// The result of `op` is `source` with the sizes that its own type states.
+    pub(super) fn same_elements(&mut self, op: Op, source: Value) -> Outcome {
         let sizes = self.sizes(source);
-        let sizes = self.refined(result, sizes)?;
         let groups = (0..sizes.len()).map(|dimension| dimension..dimension + 1).collect();
-        self.at.keep(op);
-        self.reshaped(result, source, sizes, Some(groups))
+        self.reshaped(op, source, sizes, Some(groups))
     }
 
-    /// `result`, whose op has just been kept, has the elements of `source` in another shape.
-    fn reshaped(
+    /// The result of `op` has the elements of `source` in another shape.
+    pub(super) fn reshaped(
         &mut self,
-        result: Value,
+        op: Op,
         mut source: Value,
         sizes: Vec<Size>,
         mut groups: Option<Vec<Range<usize>>>,
     ) -> Outcome {
+        let result = self.at.body.result(op);
+        let sizes = self.refined(result, sizes)?;
         let counts = count(&sizes).zip(count(self.graph.sizes(source)));
         if let Some((new, old)) = counts.filter(|(new, old)| new != old && self.is_ranked(source)) {
             return self.misfit(format!("makes {new} elements of {old}"));
@@ -140,9 +137,7 @@ impl Survey<'_> {
         }
         let (old, is_ranked) = (self.graph.sizes(source), self.is_ranked(source));
         if is_ranked && old == sizes {
-            self.at.body.ops_mut(self.at.block).pop();
-            self.replace(result, source);
-            return Ok(());
+            return self.replace_result(op, source);
         }
         let node = match *self.graph.node(source) {
             Node::Empty => Node::Empty,
@@ -153,7 +148,7 @@ impl Survey<'_> {
                 Node::Reshaped { source, groups: groups.or_else(|| runs(old, &sizes)) }
             }
         };
-        self.define(result, sizes, node)
+        self.define_result(op, sizes, node)
     }
 
     fn groups(&self, op: Op) -> Vec<Range<usize>> {
@@ -162,20 +157,26 @@ impl Survey<'_> {
     }
 
     fn collapse(&mut self, op: Op, source: Value) -> Outcome {
-        let (old, result) = (self.sizes(source), self.at.body.result(op));
-        let mut sizes = Vec::new();
+        let (old, mut sizes) = (self.sizes(source), Vec::new());
         for group in self.groups(op) {
             let times = |product, &size| self.at.size_op(arith::MULI, product, size);
             sizes.push(old[group].iter().fold(Size::Fixed(1), times));
         }
-        let sizes = self.refined(result, sizes)?;
-        self.at.keep(op);
-        self.reshaped(result, source, sizes, None)
+        self.reshaped(op, source, sizes, None)
     }
 
     fn reshape(&mut self, op: Op, source: Value, shape: Value) -> Outcome {
         let (result, mut sizes) = (self.at.body.result(op), Vec::new());
-        for dimension in 0..self.at.shape(result).0.len() {
+        let Some(rank) = count(self.graph.sizes(shape)).filter(|&rank| rank <= MAX_RANK as i64)
+        else {
+            return self.refuse(format!("needs a known rank of at most {MAX_RANK}"));
+        };
+        if let Some(Tensor { shape: None, element, .. }) = self.at.ctx.get(self.at.ty(result)) {
+            self.at
+                .body
+                .set_type(result, self.at.ctx.tensor(vec![DYNAMIC; rank as usize], *element));
+        }
+        for dimension in 0..rank as usize {
             let mut size = self.known_element(shape, dimension).unwrap_or_else(|| {
                 let index = self.at.index(dimension as i64);
                 self.at.extract(shape, &[index])
@@ -185,9 +186,7 @@ impl Survey<'_> {
             }
             sizes.push(as_size(&self.at, size));
         }
-        let sizes = self.refined(result, sizes)?;
-        self.at.keep(op);
-        self.reshaped(result, source, sizes, None)
+        self.reshaped(op, source, sizes, None)
     }
 
     /// The slice whose dynamic entries are the operands of `op` from `first` on.
@@ -228,9 +227,8 @@ impl Survey<'_> {
         let window = self.window(op, 1, result, source)?;
         let sizes = window.kept.iter().map(|&dimension| window.slice.sizes[dimension]).collect();
         let sizes = self.refined(result, sizes)?;
-        self.at.keep(op);
         if covers(&window.slice, self.graph.sizes(source)) {
-            return self.reshaped(result, source, sizes, None);
+            return self.reshaped(op, source, sizes, None);
         }
         let constant = || {
             let strides = strides_of(self.graph.sizes(source))?;
@@ -243,7 +241,7 @@ impl Survey<'_> {
             Node::Splat(value) => Node::Splat(value),
             _ => constant().map_or(Node::Sliced { source, window }, Node::Constant),
         };
-        self.define(result, sizes, node)
+        self.define_result(op, sizes, node)
     }
 
     fn insert_slice(&mut self, op: Op, part: Value, whole: Value) -> Outcome {
@@ -253,14 +251,13 @@ impl Survey<'_> {
         if !covers(&window.slice, &sizes) {
             return self.define_result(op, sizes, Node::Inserted { part, whole, window });
         }
-        self.at.keep(op);
-        self.reshaped(self.at.body.result(op), part, sizes, None)
+        self.reshaped(op, part, sizes, None)
     }
 
     fn pad(&mut self, op: Op, source: Value) -> Outcome {
         let [low, high] = lists(&self.at, op, 1, [key::STATIC_LOW, key::STATIC_HIGH]);
         if shape_of(&low).iter().chain(&shape_of(&high)).all(|&size| size == 0) {
-            return self.same_elements(op, self.at.body.result(op), source);
+            return self.same_elements(op, source);
         }
         let block = self.at.body.blocks(self.at.body.regions(op)[0])[0];
         let value = self.renames.resolve(yielded(self.at.body, block)[0]);

@@ -2,56 +2,71 @@
 
 use super::structure::{Statement, Structure, keyword_of};
 use super::{LoopsFamily as F, linalg};
+use crate::ops::{arith, complex, math};
 use crate::types::builtin::{Complex, Float};
-use crate::{Cursor, OpKind, OpSpec, Region, Sign, Type, Value, key, ops::arith};
+use crate::{Cursor, OpKind, OpSpec, Region, Sign, Type, Value, key};
 
 type Outcome<T> = Result<T, String>;
 
+/// The kinds of element that a function may have different ops for.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Real,
+    Integer,
+    Bit,
+    Pair,
+}
+
 /// A function of elements that a named op can apply.
-#[derive(Clone, Copy)]
 pub(super) struct Function {
     name: &'static str,
     pub(super) arity: usize,
-    /// The op that computes it on floats, integers, `i1` and complex numbers, where there is one.
-    ops: [&'static str; 4],
+    ops: &'static [(Class, OpKind)],
+}
+
+const fn row(name: &'static str, arity: usize, ops: &'static [(Class, OpKind)]) -> Function {
+    Function { name, arity, ops }
 }
 
 #[rustfmt::skip]
-const FUNCTIONS: &[(&str, usize, [&str; 4])] = &[
-    ("exp", 1, ["math.exp", "", "", ""]),
-    ("log", 1, ["math.log", "", "", ""]),
-    ("abs", 1, ["math.absf", "", "", ""]),
-    ("ceil", 1, ["math.ceil", "", "", ""]),
-    ("floor", 1, ["math.floor", "", "", ""]),
-    ("negf", 1, ["arith.negf", "", "", ""]),
-    ("reciprocal", 1, ["arith.divf", "", "", ""]),
-    ("round", 1, ["math.round", "", "", ""]),
-    ("sqrt", 1, ["math.sqrt", "", "", ""]),
-    ("rsqrt", 1, ["math.rsqrt", "", "", ""]),
-    ("square", 1, ["arith.mulf", "", "", ""]),
-    ("tanh", 1, ["math.tanh", "", "", ""]),
-    ("erf", 1, ["math.erf", "", "", ""]),
-    ("add", 2, ["arith.addf", "arith.addi", "arith.ori", "complex.add"]),
-    ("sub", 2, ["arith.subf", "arith.subi", "", "complex.sub"]),
-    ("mul", 2, ["arith.mulf", "arith.muli", "arith.andi", "complex.mul"]),
-    ("div", 2, ["arith.divf", "arith.divsi", "", "complex.div"]),
-    ("div_unsigned", 2, ["", "arith.divui", "", ""]),
-    ("max_signed", 2, ["arith.maximumf", "arith.maxsi", "arith.maxsi", ""]),
-    ("min_signed", 2, ["arith.minimumf", "arith.minsi", "arith.minsi", ""]),
-    ("max_unsigned", 2, ["arith.maximumf", "arith.maxui", "arith.maxui", ""]),
-    ("min_unsigned", 2, ["arith.minimumf", "arith.minui", "arith.minui", ""]),
-    ("powf", 2, ["math.powf", "", "", ""]),
-    ("select", 3, ["arith.select"; 4]),
-];
+const FUNCTIONS: &[Function] = {
+    use Class::*;
+    use arith::*;
+    &[
+        row("exp", 1, &[(Real, math::EXP)]),
+        row("log", 1, &[(Real, math::LOG)]),
+        row("abs", 1, &[(Real, math::ABSF)]),
+        row("ceil", 1, &[(Real, math::CEIL)]),
+        row("floor", 1, &[(Real, math::FLOOR)]),
+        row("negf", 1, &[(Real, NEGF)]),
+        row("reciprocal", 1, &[(Real, DIVF)]),
+        row("round", 1, &[(Real, math::ROUND)]),
+        row("sqrt", 1, &[(Real, math::SQRT)]),
+        row("rsqrt", 1, &[(Real, math::RSQRT)]),
+        row("square", 1, &[(Real, MULF)]),
+        row("tanh", 1, &[(Real, math::TANH)]),
+        row("erf", 1, &[(Real, math::ERF)]),
+        row("add", 2, &[(Real, ADDF), (Integer, ADDI), (Bit, ORI), (Pair, complex::ADD)]),
+        row("sub", 2, &[(Real, SUBF), (Integer, SUBI), (Pair, complex::SUB)]),
+        row("mul", 2, &[(Real, MULF), (Integer, MULI), (Bit, ANDI), (Pair, complex::MUL)]),
+        row("div", 2, &[(Real, DIVF), (Integer, DIVSI), (Pair, complex::DIV)]),
+        row("div_unsigned", 2, &[(Integer, DIVUI)]),
+        row("max_signed", 2, &[(Real, MAXIMUMF), (Integer, MAXSI), (Bit, MAXSI)]),
+        row("min_signed", 2, &[(Real, MINIMUMF), (Integer, MINSI), (Bit, MINSI)]),
+        row("max_unsigned", 2, &[(Real, MAXIMUMF), (Integer, MAXUI), (Bit, MAXUI)]),
+        row("min_unsigned", 2, &[(Real, MINIMUMF), (Integer, MINUI), (Bit, MINUI)]),
+        row("powf", 2, &[(Real, math::POWF)]),
+        row("select", 3, &[(Real, SELECT), (Integer, SELECT), (Bit, SELECT), (Pair, SELECT)]),
+    ]
+};
 
-fn named(name: &str) -> Outcome<Function> {
-    let row = FUNCTIONS.iter().find(|row| row.0 == name);
-    let function = row.map(|&(name, arity, ops)| Function { name, arity, ops });
+fn named(name: &str) -> Outcome<&'static Function> {
+    let function = FUNCTIONS.iter().find(|function| function.name == name);
     function.ok_or_else(|| format!("has the unknown function '{}'", name.escape_debug()))
 }
 
 /// The function that an elementwise op applies.
-pub(super) fn function(op: &Statement) -> Outcome<Function> {
+pub(super) fn function(op: &Statement) -> Outcome<&'static Function> {
     let stated = |key| keyword_of(op.ctx, op.attr(key)?);
     named(match op.family {
         F::Apply(name) => name,
@@ -119,13 +134,13 @@ fn element(at: &mut Cursor, op: &Statement, args: &[Value]) -> Outcome<Value> {
 
 fn apply(at: &mut Cursor, name: &str, args: &[Value]) -> Outcome<Value> {
     let (ctx, ty) = (at.ctx, at.ty(args[args.len() - 1]));
-    let [float, integer, bit, complex] = named(name)?.ops;
-    let kind = OpKind::named(match ty {
-        Type::I1 => bit,
-        _ if ctx.is::<Float>(ty) => float,
-        _ if ctx.is::<Complex>(ty) => complex,
-        _ => integer,
-    });
+    let class = match ty {
+        Type::I1 => Class::Bit,
+        _ if ctx.is::<Float>(ty) => Class::Real,
+        _ if ctx.is::<Complex>(ty) => Class::Pair,
+        _ => Class::Integer,
+    };
+    let kind = named(name)?.ops.iter().find(|op| op.0 == class).map(|op| op.1);
     let kind = kind.ok_or_else(|| format!("cannot apply '{name}' to '{}'", ctx.show(ty)))?;
     let operands = match name {
         "reciprocal" => &[float_constant(at, 1.0, ty), args[0]],
@@ -142,12 +157,22 @@ fn float_constant(at: &mut Cursor, value: f64, ty: Type) -> Value {
 
 fn convert(at: &mut Cursor, value: Value, to: Type, sign: Sign) -> Outcome<Value> {
     let (ctx, from) = (at.ctx, at.ty(value));
+    if let Some(&Complex(part)) = ctx.get(to).filter(|_| from != to) {
+        let [real, imaginary] = match ctx.get(from) {
+            Some(&Complex(from)) => {
+                [complex::RE, complex::IM].map(|it| at.op(it).operands(&[value]).value(from))
+            }
+            None => [value, float_constant(at, 0.0, part)],
+        };
+        let parts = [convert(at, real, part, sign)?, convert(at, imaginary, part, sign)?];
+        return Ok(at.op(complex::CREATE).operands(&parts).value(to));
+    }
     let refusal = || format!("cannot convert '{}' to '{}'", ctx.show(from), ctx.show(to));
     let by_sign = |signed, unsigned| if sign == Sign::Signed { signed } else { unsigned };
     let widens = ctx.bit_width(from) < ctx.bit_width(to);
     let kind = match (ctx.is::<Float>(from), ctx.is::<Float>(to)) {
         _ if from == to => return Ok(value),
-        _ if ctx.is::<Complex>(to) => return to_complex(at, value, to, sign)?.ok_or_else(refusal),
+
         (true, true) if widens => arith::EXTF,
         (true, true) => arith::TRUNCF,
         (true, false) if ctx.is_integer(to) => by_sign(arith::FPTOSI, arith::FPTOUI),
@@ -158,19 +183,6 @@ fn convert(at: &mut Cursor, value: Value, to: Type, sign: Sign) -> Outcome<Value
         _ => arith::TRUNCI,
     };
     Ok(at.op(kind).operands(&[value]).value(to))
-}
-
-fn to_complex(at: &mut Cursor, value: Value, to: Type, sign: Sign) -> Outcome<Option<Value>> {
-    let kinds = ["complex.re", "complex.im", "complex.create"].map(OpKind::named);
-    let (Some(&Complex(part)), [Some(re), Some(im), Some(create)]) = (at.ctx.get(to), kinds) else {
-        return Ok(None);
-    };
-    let [real, imaginary] = match at.ctx.get(at.ty(value)) {
-        Some(&Complex(from)) => [re, im].map(|kind| at.op(kind).operands(&[value]).value(from)),
-        None => [value, float_constant(at, 0.0, part)],
-    };
-    let parts = [convert(at, real, part, sign)?, convert(at, imaginary, part, sign)?];
-    Ok(Some(at.op(create).operands(&parts).value(to)))
 }
 
 /// MLIR's generator: a linear congruential step for each index, scaled to the range.

@@ -260,9 +260,7 @@ impl<'a> Statement<'a> {
         let Some(list) = self.attr(key::INDEXING_MAPS) else { return Ok(None) };
         let (mut loops, mut maps) = (None, Vec::new());
         for &map in self.ctx.as_array(list).ok_or(WRONG)? {
-            let AttrKind::AffineMap(map) = self.ctx.attr_kind(map) else {
-                return Err(WRONG.into());
-            };
+            let map = AffineMap::of(self.ctx, map).filter(|map| map.is_closed()).ok_or(WRONG)?;
             if map.symbols > 0 || *loops.get_or_insert(map.dims) != map.dims {
                 return Err(WRONG.into());
             }

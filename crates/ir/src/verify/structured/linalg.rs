@@ -18,15 +18,6 @@ pub(super) fn loops(check: &OpCheck, family: F) -> Rule {
     let structure = structure(check, check.op)?;
     destinations(check, structure.inputs)?;
     let mut is_bound = vec![false; structure.loops];
-    let mut pending: Vec<&AffineExpr> = structure.maps.iter().flatten().collect();
-    while let Some(expr) = pending.pop() {
-        match expr {
-            AffineExpr::Binary(_, sides) => pending.extend(&**sides),
-            AffineExpr::Dim(number) if (*number as usize) < structure.loops => {}
-            AffineExpr::Constant(_) => {}
-            _ => return Err("has a map that uses an input which it does not take".into()),
-        }
-    }
     structure.bounds().for_each(|(number, ..)| is_bound[number] = true);
     if let Some(number) = is_bound.iter().position(|&is_bound| !is_bound) {
         return Err(format!("has no operand with a dimension that gives loop {number} its length"));
