@@ -9,6 +9,7 @@ mod networks;
 mod polybench;
 mod product;
 mod scaling;
+mod tensors;
 mod translation;
 mod upstream;
 
@@ -31,6 +32,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("scaling", scaling::run),
     ("generated", generated::run),
     ("upstream", upstream::run),
+    ("linalg", tensors::run),
     ("costs", costs::run),
     ("polybench", polybench::run),
     ("product", product::run),

@@ -10,6 +10,7 @@ mod models;
 mod opencl;
 mod pin;
 mod spir;
+mod tensors;
 pub mod upstream;
 mod vm;
 
@@ -40,6 +41,9 @@ const SUITES: &[(&str, Suite)] = &[
     ("faults", |corpus| check_lines::run(&corpus.join("faults"))),
     ("printed", |corpus| check_lines::run(&corpus.join("printed"))),
     ("everyday", |corpus| check_lines::run(&corpus.join("everyday"))),
+    ("linalg", |corpus| tensors::run(&corpus.join("linalg"))),
+    ("onnx", |corpus| tensors::run(&corpus.join("onnx"))),
+    ("tosa", |corpus| tensors::run(&corpus.join("tosa"))),
     ("bytecode", bytecode::run),
     ("spir", spir::run),
     ("pin", pin::run),
