@@ -89,6 +89,8 @@ impl Outside {
 
     fn install(&self, source: &[&str]) -> Result<()> {
         let mut install = self.cargo("install");
+        // A cross-compiler in CC must not break the build.
+        install.env("CC", "false");
         finish_build(install.args(["--debug", "--force", "--root=installed"]).args(source))?;
         let mut run = Command::new(self.path("installed/bin/plainc"));
         run.current_dir(&self.dir).args(["run", "model.mlir", "--function=triple", "--input=14"]);

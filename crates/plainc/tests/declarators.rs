@@ -3,8 +3,6 @@
 //! Each type is also built as a chain of typedefs, one layer apiece, which takes no knowledge of
 //! how declarators nest.
 
-use std::process::{Command, Output};
-
 use fastrand::Rng;
 use plainc::ir::types::c::{CFunction, Qualifiers};
 use plainc::ir::{Context, Language, Source, Type};
@@ -122,11 +120,9 @@ impl Maker<'_> {
     }
 }
 
-fn compile(source: &str) -> Output {
-    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
-    std::fs::write(&file, source).unwrap();
-    let compiler = std::env::var_os("CC").unwrap_or_else(|| "cc".into());
-    Command::new(compiler).args(["-std=c11", "-fsyntax-only"]).arg(file.path()).output().unwrap()
+/// Random types are valid, but many are odd enough for a warning.
+fn compile(source: &str) -> Result<(), String> {
+    plainc_testing::compile(source, &["-std=c11", "-w"]).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -145,14 +141,14 @@ fn a_printed_declarator_is_its_type() {
         let text = syntax::print_type(ctx, ty);
         assert_eq!(syntax::parse_type(ctx, &Source::new("type", &text)).unwrap(), ty, "{text}");
     }
-    let output = compile(&maker.c);
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "{}", &errors[..errors.floor_char_boundary(3000)]);
+    if let Err(errors) = compile(&maker.c) {
+        panic!("{}", &errors[..errors.floor_char_boundary(3000)]);
+    }
 }
 
 #[test]
 fn the_compiler_notices_a_lost_qualifier() {
-    let declare = |ours| compile(&format!("extern int *const *x;\nextern {ours};")).status;
-    assert!(declare("int *const *x").success());
-    assert!(!declare("int **x").success());
+    let declare = |ours| compile(&format!("extern int *const *x;\nextern {ours};"));
+    assert!(declare("int *const *x").is_ok());
+    assert!(declare("int **x").is_err());
 }

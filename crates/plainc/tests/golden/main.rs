@@ -1,7 +1,6 @@
 //! Runs every `fixtures/AREA/NAME.mlir`. `fixtures/README.md` describes the format.
 
 mod fixture;
-mod toolchain;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -11,10 +10,10 @@ use anyhow::{Context as _, Result, bail, ensure};
 use libtest_mimic::{Arguments, Trial};
 use plainc::ir::{Context, Source, Verified, key};
 use plainc::syntax::{self, Form};
+use plainc_testing::{Toolchain, show, succeed};
 use pretty_assertions::StrComparison;
 
 use fixture::{Action, Fixture, Step};
-use toolchain::Toolchain;
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").canonicalize()?;
@@ -51,7 +50,7 @@ fn trials_for(name: String, path: PathBuf) -> Vec<Trial> {
         Ok(fixture) if fixture.is_refused() => vec![trial(name, &[check_refused])],
         Ok(fixture) if fixture.is_cpp() && fixture.compiles => {
             let build = trial(format!("{name} (built as C++)"), &[check_program]);
-            vec![trial(name, &[check_text]), build.with_ignored_flag(!Toolchain::has_cpp())]
+            vec![trial(name, &[check_text]), build.with_ignored_flag(Toolchain::cpp().is_err())]
         }
         _ => vec![trial(name, &[check_text, check_program])],
     }
@@ -63,21 +62,6 @@ fn plainc(fixture: &Fixture, subcommand: &str) -> Command {
     command.current_dir(fixture.dir()).arg(subcommand).arg(fixture.file_name());
     command.args(&fixture.options);
     command
-}
-
-/// Unlike `Debug`, this leaves out the environment, which does not belong in a log.
-fn show(command: &Command) -> String {
-    let words = [command.get_program()].into_iter().chain(command.get_args());
-    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
-}
-
-/// Standard output, or an error that shows standard error.
-fn succeed(command: &mut Command) -> Result<String> {
-    let shown = show(command);
-    let Output { status, stdout, stderr } = command.output()?;
-    let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
-    ensure!(status.success(), "{shown}: {status}\n{stdout}{stderr}");
-    Ok(stdout.into_owned())
 }
 
 fn compare(what: &str, expected: &str, actual: &str) -> Result<()> {
@@ -140,7 +124,8 @@ fn check_program(fixture: &Fixture) -> Result<()> {
     if !fixture.compiles {
         return Ok(());
     }
-    let (toolchain, dir) = (Toolchain::get(fixture.is_cpp())?, tempfile::tempdir()?);
+    let toolchain = if fixture.is_cpp() { Toolchain::cpp()? } else { Toolchain::c()? };
+    let dir = tempfile::tempdir()?;
     if fixture.steps.is_empty() {
         emit_into(fixture, dir.path())?;
         succeed(toolchain.compiler().current_dir(&dir).args(["-S", "out.c"]))?;
