@@ -1,8 +1,6 @@
 //! Runs random modules that make, keep and pass on objects, and checks that none of them ever
 //! reaches past the arena that its header states.
 
-use std::process::Command;
-
 use fastrand::Rng;
 use plainc::Options;
 
@@ -54,7 +52,10 @@ fn random_modules_stay_in_their_stated_arenas() {
     assert!(checks.len() as u64 > MODULES / 2, "only {} modules have a bound", checks.len());
 
     let source = translation.source();
-    let report = run(&format!("{source}{HOST}int main(void) {{\n{}\n}}\n", checks.join("\n")));
+    let report = plainc_testing::run(&format!(
+        "{source}{HOST}int main(void) {{\n{}\n}}\n",
+        checks.join("\n")
+    ));
     assert_eq!(report.lines().count(), checks.len());
     for line in report.lines() {
         let sizes: Vec<u64> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
@@ -91,23 +92,7 @@ int main(void) {
 fn the_allocator_never_gives_bytes_twice_and_joins_its_gaps() {
     let options = Options { no_malloc: true, ..Options::default() };
     let translation = plainc::translate("m.mlir", "vm.module @m {}", &options).unwrap();
-    run(&format!("{}{CHURN}", translation.source()));
-}
-
-fn run(program: &str) -> String {
-    let output = |command: &mut Command| {
-        let ran = command.output().unwrap();
-        assert!(ran.status.success(), "{command:?}: {ran:?}");
-        String::from_utf8(ran.stdout).unwrap()
-    };
-    let (dir, host) =
-        (tempfile::tempdir().unwrap(), output(Command::new("rustc").arg("--print=host-tuple")));
-    let (source, binary) = (dir.path().join("main.c"), dir.path().join("main"));
-    std::fs::write(&source, program).unwrap();
-    let mut build = cc::Build::new();
-    build.cargo_metadata(false).target(host.trim()).host(host.trim()).opt_level(0).debug(false);
-    output(build.get_compiler().to_command().arg(source).arg("-o").arg(&binary));
-    output(&mut Command::new(binary))
+    plainc_testing::run(&format!("{}{CHURN}", translation.source()));
 }
 
 /// Each function takes two buffers and gives one, and calls only those after it.
