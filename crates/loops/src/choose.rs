@@ -213,7 +213,8 @@ impl Chooser<'_> {
         let Some(per_vector) = lanes else {
             let count = accumulators.len() as i64;
             let rows = if count == 0 { ROWS } else { (SCALAR_ACCUMULATORS / count).max(2) };
-            return self.add_rows(best.of, rows, may_cut(at));
+            self.add_rows(best.of, rows, may_cut(at));
+            return self.unroll_if_short(inner);
         };
         let widest =
             accumulators.iter().copied().max().unwrap_or(self.target.vector_bytes / per_vector);

@@ -70,12 +70,28 @@ pub(crate) fn jam(tree: &mut Tree, source: &Loop, tiling: &Tiling, scope: &Scope
         match piece.count() {
             Some(1) => {
                 visit::substitute(&mut piece.body, piece.counter, &piece.lower[0]);
+                renew_locals(tree, &mut piece.body);
                 pieces.append(&mut piece.body);
             }
             _ => pieces.push(Stmt::Loop(piece)),
         }
     }
     pieces
+}
+
+/// Gives new locals to the declarations of `block`, which joins a block that has copies of it.
+fn renew_locals(tree: &mut Tree, block: &mut [Stmt]) {
+    let mut renewed = Vec::new();
+    for stmt in block.iter_mut() {
+        if let Stmt::Let(local, _) | Stmt::Declare(local) = stmt {
+            let new = tree.arrays.push(tree.arrays[*local].clone());
+            renewed.push((std::mem::replace(local, new), new));
+        }
+    }
+    visit::walk_accesses_mut(block, &mut |access| {
+        let found = renewed.iter().find(|(old, _)| *old == access.array);
+        access.array = found.map_or(access.array, |&(_, new)| new);
+    });
 }
 
 /// Copies of `source` that take over from each other, each for a multiple of one of `widths` turns.
