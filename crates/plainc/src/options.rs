@@ -18,7 +18,7 @@ pub struct Options {
     pub prefix: Option<String>,
     /// Take all memory from an arena that the caller supplies.
     pub no_malloc: bool,
-    /// Remove the checks that can be proved, and restructure loops.
+    /// Remove the checks that can be proved, restructure loops, and fold named values away.
     pub optimise: bool,
     /// Rewrite pointer types that are spelled as strings into pointer type attributes.
     pub type_string_casts: bool,
@@ -36,6 +36,8 @@ pub struct Options {
     pub declare_variables_at_top: bool,
     /// Print the `emitc.file` ops that have this id. Without it, none is printed.
     pub file_id: Option<String>,
+    /// How many source files to share the C among. See [`Translation::files`](crate::Translation::files).
+    pub split: usize,
 }
 
 impl Default for Options {
@@ -68,6 +70,7 @@ impl Default for Options {
             line_directives,
             declare_variables_at_top,
             file_id,
+            split: 1,
         }
     }
 }
@@ -104,14 +107,16 @@ impl Options {
 
     /// The part that [`emit::emit`] takes.
     pub fn emit(&self) -> emit::Options {
-        let Self { language, line_directives, declare_variables_at_top, file_id, .. } =
+        let Self { language, line_directives, declare_variables_at_top, file_id, split, .. } =
             self.clone();
+        let keep_names = !self.optimise;
         emit::Options {
             language,
             line_directives,
             declare_variables_at_top,
             file_id,
-            ..Default::default()
+            keep_names,
+            split,
         }
     }
 }

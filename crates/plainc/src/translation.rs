@@ -26,6 +26,12 @@ impl Translation {
         self.output.write_source(out)
     }
 
+    /// The files that belong side by side, if the first is called `name`: that one alone or, with
+    /// [`Options::split`], `a.c`, `a_1.c` and so on, and `a_private.h`.
+    pub fn files(&self, name: &str) -> Vec<emit::File> {
+        self.output.files(name)
+    }
+
     /// The public header, which C and C++ can both include.
     pub fn header(&self) -> String {
         self.output.header()

@@ -53,6 +53,9 @@ pub struct Args {
     #[arg(default_missing_value = "true", hide_possible_values = true)]
     #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     declare_variables_at_top: Option<bool>,
+    /// Write N source files of about one size, and a header that they share
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    split: u16,
     /// Print the `emitc.file` ops that have this id
     #[arg(long, value_name = "ID")]
     file_id: Option<String>,
@@ -108,6 +111,7 @@ impl Args {
             line_directives: self.line_directives,
             declare_variables_at_top: self.declare_variables_at_top.unwrap_or(false),
             file_id: self.file_id.clone(),
+            split: self.split.into(),
             ..Options::default()
         })
     }

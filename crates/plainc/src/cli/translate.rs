@@ -9,7 +9,7 @@ use plainc::syntax::{self, Form};
 use plainc::{Context, Diagnostic, Diagnostics, Source};
 
 use super::output::{self, Outputs};
-use super::report::{self, Format};
+use super::report::{self, Format, Usage};
 use super::{chunks, input, options};
 
 /// Translate a module to C
@@ -81,6 +81,7 @@ pub struct Print {
 impl Emit {
     pub fn run(&self, format: Format) -> Result<()> {
         let options = self.options.to_options()?;
+        let split_name = (options.split > 1).then(|| self.split_name()).transpose()?;
         let read = if self.may_be_empty { input::read_even_if_empty } else { input::read };
         let source = read(&self.file)?;
         for path in self.header.iter().chain(&self.options.weights).chain([&self.output]) {
@@ -93,8 +94,21 @@ impl Emit {
             let warnings = translation.warnings().clone();
             Ok((translation, warnings))
         }));
+        let mut parts = Vec::new();
+        for translation in chunks.products.iter().flatten() {
+            for file in split_name.into_iter().flat_map(|name| translation.files(name)) {
+                let path = self.output.with_file_name(&file.name);
+                output::check_spares(&self.file, &path)?;
+                parts.push((path, file.text));
+            }
+        }
         let mut outputs = Outputs::default();
-        chunks.add_to(&mut outputs, &self.output, |it, mut out| it.write_source(&mut out));
+        for (path, text) in &parts {
+            outputs.add(path, |out| out.write_all(text.as_bytes()));
+        }
+        if split_name.is_none() {
+            chunks.add_to(&mut outputs, &self.output, |it, mut out| it.write_source(&mut out));
+        }
         if let Some(path) = &self.header {
             chunks.add_to(&mut outputs, path, |it, out| out.write_all(it.header().as_bytes()));
         }
@@ -108,6 +122,17 @@ impl Emit {
             chunks.products.iter().flatten().for_each(show_needs);
         }
         chunks.outcome()
+    }
+
+    /// The name of the first file of a split module, from which the others get theirs.
+    fn split_name(&self) -> Result<&str, Usage> {
+        let is_plain =
+            |name: &&str| !name.contains(|it: char| it.is_control() || "\"\\".contains(it));
+        let name = self.output.file_name().and_then(|name| name.to_str()).filter(is_plain);
+        let is_file = !self.output.exists() || self.output.is_file();
+        name.filter(|&name| name != "-" && is_file && !self.chunks.is_for_tests()).ok_or_else(
+            || Usage("--split needs one module, and -o with a file that C can name".into()),
+        )
     }
 }
 

@@ -126,3 +126,12 @@ fn no_output_replaces_an_input() {
     sandbox.succeeds("plainc print add.mlir --generic -o add.mlir");
     assert!(sandbox.read("add.mlir").contains("\"emitc.add\""));
 }
+
+#[test]
+fn a_split_module_is_written_beside_its_first_file() {
+    let sandbox = Sandbox::new();
+    sandbox.fails("plainc emit add.mlir --split 2", 2, "--split needs");
+    sandbox.succeeds("plainc emit add.mlir --split 2 -o out.c");
+    assert_eq!(sandbox.names(), ["add.mlir", "bad.mlir", "out.c", "out_1.c", "out_private.h"]);
+    assert!(sandbox.read("out_1.c").starts_with("#include \"out_private.h\""));
+}
