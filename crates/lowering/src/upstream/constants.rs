@@ -1,21 +1,17 @@
-//! `memref.global` and `memref.get_global`, and where each constant is kept.
+//! `memref.global`, and where each constant is kept.
 
 use plainc_ir::ops::{arith, builtin, emitc, memref};
 use plainc_ir::{
-    Attr, AttrKind, Attrs, Body, Context, Dense, Item, Name, Op, Type, Value, Visibility, key,
+    Attr, AttrKind, Attrs, Body, Context, Dense, Item, Name, Type, Value, Visibility, key,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::convention::{Convention, Kind};
-use super::descriptor::{Base, Descriptor, Index, Origin};
-use super::function::Lowering;
 use super::memory_plan::{Buffers, is_view};
 use super::rename::Names;
-use super::storage::ANY_ALIGNMENT;
 use super::survey::Survey;
-use super::types::{Form, Types};
+use super::types::{ANY_ALIGNMENT, Form, Types};
 use super::{Member, Outcome, Shared, header, helpers, initialiser};
-use crate::support::Calls;
 
 /// A private constant of more elements than this counts as weights, in any module.
 const FEW_ELEMENTS: u64 = 256;
@@ -28,7 +24,7 @@ const FILE_ALIGNMENT: usize = 64;
 
 /// How a global is kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Storage {
+pub(super) enum Storage {
     Variable,
     /// A `const` array of its own shape.
     Constant,
@@ -136,7 +132,7 @@ impl Constants {
         self.arenas.get(&index).copied()
     }
 
-    fn storage(&self, name: Option<Name>) -> Storage {
+    pub(super) fn storage(&self, name: Option<Name>) -> Storage {
         name.and_then(|name| self.storage.get(&name).copied()).unwrap_or(Storage::Variable)
     }
 }
@@ -186,7 +182,7 @@ pub(super) fn lower(shared: &Shared, item: &mut Item) -> Outcome {
 }
 
 /// The C type of a global. One of rank 0 is a plain variable, and an empty one has one element.
-fn stored_type(ctx: &Context, form: &Form, storage: Storage) -> Outcome<Type> {
+pub(super) fn stored_type(ctx: &Context, form: &Form, storage: Storage) -> Outcome<Type> {
     let element =
         if storage == Storage::Variable { form.element } else { ctx.const_of(form.element) };
     match &form.layout.sizes[..] {
@@ -206,34 +202,6 @@ impl Shared<'_> {
         let alignment = if may_be_viewed { asked.max(ANY_ALIGNMENT) } else { asked };
         let own = self.ctx.byte_size(element).unwrap_or(1) as i64;
         (alignment > own).then(|| self.ctx.int_attr(alignment, Type::I64))
-    }
-}
-
-impl Lowering<'_> {
-    pub(super) fn get_global(&mut self, op: Op) -> Outcome {
-        let (ctx, result) = (self.ctx, self.at.body.result(op));
-        let name = self.at.body.attr(op, key::NAME).and_then(|it| ctx.as_symbol(it));
-        let (Some(name), form) = (name, self.form_of(result)?) else { return Ok(()) };
-        let storage = self.shared.constants.storage(Some(name));
-        let pointer = ctx.pointer(ctx.const_of(form.element));
-        let base = if let Some((Storage::Filed(offset), weights)) =
-            Some(storage).zip(self.frame.weights)
-        {
-            let offset = Index::Static(offset as i64).value(&mut self.at);
-            let bytes = self.at.helper(helpers::WEIGHTS, &[weights, offset]);
-            let bytes = bytes.value(ctx.pointer(ctx.const_of(Type::VOID)));
-            let elements = self.at.cast(bytes, pointer);
-            self.at.named(elements, ctx.text(name))
-        } else {
-            let global = self.at.global(name, stored_type(ctx, &form, storage)?);
-            if form.layout.sizes.is_empty() { self.at.address_of(global) } else { global }
-        };
-        let sizes = form.layout.sizes.iter().copied().map(Index::Static).collect();
-        let mut global = Descriptor::dense(base, form.element, sizes, Origin::Global);
-        if matches!(storage, Storage::Weights | Storage::Filed(_)) {
-            global.points_to = Base::Element;
-        }
-        self.bind_memref(result, global)
     }
 }
 

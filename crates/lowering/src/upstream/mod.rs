@@ -6,36 +6,27 @@
 //! 2. [`convention`] decides how each function is called in C.
 //! 3. [`memory_plan`] finds how long each buffer lives, and gives it a place.
 //! 4. [`constants`] decides where each global is kept.
-//! 5. [`function`] rewrites each function by itself, in one pass. Structured control flow becomes
+//! 5. [`convert`] rewrites each function by itself, in one pass. Structured control flow becomes
 //!    a plain graph, whose loops the emitter recovers. A memref becomes a pointer and separate
-//!    numbers, and is put together again only at a function's [`boundary`].
+//!    numbers, and is put together again only at a function's boundary.
 //! 6. [`header`] says what C callers must know.
 
-mod arith;
-mod boundary;
-mod casts;
 mod constants;
-mod control;
 mod convention;
-mod descriptor;
-mod function;
+mod convert;
 mod header;
 mod helpers;
 mod initialiser;
 mod interface;
-mod loops;
-mod memory;
 mod memory_plan;
 mod rename;
-mod storage;
 mod survey;
 mod types;
-mod views;
 
-#[allow(unused_imports)]
-pub(crate) use arith::{has_fastmath, scalar_of};
 use constants::Constants;
 use convention::{Convention, Kind};
+#[allow(unused_imports)]
+pub(crate) use convert::{has_fastmath, scalar_of};
 pub use interface::{EntryPoint, FunctionInterface, Layer, Passing, Slot};
 use memory_plan::Buffers;
 use plainc_ir::ops::{builtin, emitc, func, memref, vm};
@@ -242,7 +233,7 @@ impl Shared<'_> {
         if self.survey.functions[index].has_work
             || conventions.any(|it| *it != Convention::default())
         {
-            if let Err(error) = function::lower(self, index, item) {
+            if let Err(error) = convert::lower(self, index, item) {
                 return Report { error: Some(error), ..report };
             }
             // Whoever writes an external function needs to see how it is given its memrefs.

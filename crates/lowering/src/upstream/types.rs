@@ -15,6 +15,9 @@ use crate::scalar::{self, Number};
 /// The most dimensions that an unranked memref can have.
 pub(super) const MAX_RANK: usize = 8;
 
+/// The alignment that suits any element, and so any view of bytes.
+pub(super) const ANY_ALIGNMENT: i64 = 16;
+
 /// The most bits that an integer can have.
 const MAX_WIDTH: u32 = 1 << 12;
 
@@ -127,6 +130,11 @@ impl Types<'_> {
     /// The most bytes that a number of the lowered type `ty` has on any target.
     pub(super) fn size_of(self, ty: Type) -> Option<u64> {
         self.ctx.byte_size(ty).map(|size| size as u64).or_else(|| scalar::wide_size(self.ctx, ty))
+    }
+
+    /// The size of a buffer of this form, if that is static. It saturates.
+    pub(super) fn bytes(self, form: &Form) -> Option<u64> {
+        Some(form.extent()?.saturating_mul(self.size_of(form.element)?))
     }
 
     fn unsupported(self, ty: Type) -> String {

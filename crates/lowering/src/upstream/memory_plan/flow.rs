@@ -39,6 +39,8 @@ pub(in crate::upstream) struct Flow {
     /// The memrefs that are stored in memory.
     pub(super) stored: Vec<Value>,
     lives: FxHashMap<Value, Life>,
+    /// The last op in the block of each `alloca`.
+    block_ends: FxHashMap<Op, Step>,
     loops: Vec<Loop>,
 }
 
@@ -70,6 +72,11 @@ impl Life {
     /// Whether every use comes before `step`.
     pub(in crate::upstream) fn ends_before(self, step: Step) -> bool {
         self.uses.is_none_or(|(_, last)| last < step)
+    }
+
+    pub(super) fn with_use(mut self, step: Step) -> Self {
+        self.add(Self { uses: Some((step, step)), ..Self::default() });
+        self
     }
 
     fn add(&mut self, other: Self) {
@@ -142,9 +149,16 @@ impl Flow {
         life.carrier.is_some() || (life.is_stored && life.is_in_open_loop)
     }
 
+    /// Whether the buffer of `site` is used only in the block of that op, before its last.
+    pub(in crate::upstream) fn is_confined(&self, body: &Body, site: Op) -> bool {
+        let life = self.life(body, site);
+        let end = self.block_ends.get(&site).copied().unwrap_or(0);
+        life.ends_before(end) && !life.is_stored && !life.is_lent
+    }
+
     /// The values that may hold earlier buffers of `site` when it is run, if those are known.
-    pub(super) fn holders(&self, body: &Body, site: Op) -> Option<Vec<Value>> {
-        let Some(outermost) = self.life(body, site).carrier else { return Some(Vec::new()) };
+    pub(super) fn holders(&self, body: &Body, site: Op, life: Life) -> Option<Vec<Value>> {
+        let Some(outermost) = life.carrier else { return Some(Vec::new()) };
         let reached = spread(body.results(site).map(|it| (it, ())), |it| next(&self.targets, it));
         let step = self.step(site);
         let begun = self.loops[outermost..].iter().take_while(|it| it.start < step);
@@ -303,6 +317,9 @@ impl Walk<'_> {
             self.flow.spans[op] = (step, self.flow.ops.len() - 1);
             self.define(body.results(op), self.flow.ops.len() - 1);
         }
+        let end = body.ops(block).last().map_or(0, |&last| self.flow.step(last));
+        let allocas = body.ops(block).iter().filter(|&&op| body.kind(op) == memref::ALLOCA);
+        self.flow.block_ends.extend(allocas.map(|&op| (op, end)));
     }
 
     fn note_uses(&mut self, op: Op, step: Step) {

@@ -76,10 +76,7 @@ impl Functions<'_> {
         let is_global = |op| body.kind(op) == memref::GET_GLOBAL;
         let globals: FxHashSet<_> =
             roots.filter(|&root| body.defining_op(root).is_some_and(is_global)).collect();
-        let bytes = |global| {
-            let form = self.types.form(body.ty(global)).ok()?;
-            form.extent()?.checked_mul(self.types.size_of(form.element)?)
-        };
+        let bytes = |global| self.types.bytes(&*self.types.form(body.ty(global)).ok()?);
         globals.into_iter().filter_map(bytes).fold(0, u64::saturating_add)
     }
 }

@@ -240,48 +240,46 @@ impl Functions<'_> {
         })
     }
 
+    /// Whether the `alloca` `site` is best left out of the plan.
+    fn suits_stack(&self, function: usize, site: Op) -> bool {
+        let (body, flow) = (self.body(function), &self.flows[function]);
+        let ty = body.ty(body.result(site));
+        let size = self.types.form(ty).ok().and_then(|form| self.types.bytes(&form));
+        let is_large = size.is_some_and(|size| size > SMALL_ALLOCA);
+        let shares = is_large
+            && self.conventions[function].kind == Kind::Entry
+            && !flow.life(body, site).is_stored;
+        !shares && self.ctx.element_count(ty).is_some() && !flow.outlives_turn(body, site)
+    }
+
     /// The place that `site` needs, if any, or why it cannot have one.
     fn request(&self, function: usize, site: Op, buffers: &Buffers) -> Outcome<Option<Request>> {
         let (body, flow) = (self.body(function), &self.flows[function]);
-        let (mut life, kind) = (flow.life(body, site), body.kind(site));
-        let (size, element) = if matches!(kind, memref::ALLOC | memref::ALLOCA) {
-            let form = self.types.form(body.ty(body.result(site)))?;
-            let size = form.extent().zip(self.types.size_of(form.element));
-            let (count, size) = size.ok_or("has a size that is not static")?;
-            (count.saturating_mul(size).min(MOST_BYTES + 1), Some(form.element))
-        } else {
-            let callee = self.callee(function, site).filter(|&it| self.is_hidden(it));
-            let plan = callee.map(|it| &buffers.plans[it]).filter(|plan| plan.size > 0);
-            let Some(plan) = plan else { return Ok(None) };
-            life = if plan.lends_results { life } else { Life::default() };
-            let step = flow.step(site);
-            life.uses =
-                Some(life.uses.map_or((step, step), |(first, last)| (first.min(step), last)));
-            if !plan.lends_results {
-                return Ok(Some(Request {
-                    site,
-                    size: plan.size,
-                    life,
-                    holders: vec![],
-                    element: None,
-                }));
+        let (size, element, life) = match body.kind(site) {
+            memref::ALLOCA if self.suits_stack(function, site) => return Ok(None),
+            memref::ALLOC | memref::ALLOCA => {
+                // A type that C lacks is reported when the op is converted.
+                let Ok(form) = self.types.form(body.ty(body.result(site))) else { return Ok(None) };
+                let size = self.types.bytes(&form).ok_or("has a size that is not static")?;
+                (size.min(MOST_BYTES + 1), Some(form.element), flow.life(body, site))
             }
-            (plan.size, None)
+            _ => {
+                let callee = self.callee(function, site).filter(|&it| self.is_hidden(it));
+                let plan = callee.map(|it| &buffers.plans[it]).filter(|plan| plan.size > 0);
+                let Some(plan) = plan else { return Ok(None) };
+                let life = if plan.lends_results { flow.life(body, site) } else { Life::default() };
+                (plan.size, None, life.with_use(flow.step(site)))
+            }
         };
-        if kind == memref::ALLOCA && !flow.outlives_turn(body, site) {
-            let is_lean = self.conventions[function].kind == Kind::Entry;
-            if !is_lean || size <= SMALL_ALLOCA || life.is_stored {
-                return Ok(None);
-            }
-        }
         let is_freed_afar = body.results(site).any(|it| buffers.freed_afar.contains(function, it));
         if !self.options.no_malloc && (is_freed_afar || life.is_returned || life.is_lent) {
             return Ok(None);
         } else if life.is_stored {
             return Err("gives a buffer that may be stored in memory".into());
         }
-        let holders = flow.holders(body, site).filter(|it| it.len() < MOST_SLOTS);
-        let holders = holders.ok_or("gives a buffer that branches carry round a loop")?;
+        let holders = flow.holders(body, site, life).filter(|it| it.len() < MOST_SLOTS);
+        let mut holders = holders.ok_or("gives a buffer that branches carry round a loop")?;
+        holders.retain(|_| size > 0);
         let size = size.next_multiple_of(buffers.alignment);
         Ok(Some(Request { site, size, life, holders, element }))
     }

@@ -4,8 +4,8 @@ use plainc_ir::types::emitc::Array;
 use plainc_ir::{Op, Type, Value};
 
 use super::descriptor::{Descriptor, Index, Origin};
-use super::function::{Binding, Lowering};
-use super::{Outcome, Passing};
+use super::{Binding, Lowering};
+use crate::upstream::{Outcome, Passing};
 
 impl Lowering<'_> {
     pub(super) fn unrealized_cast(&mut self, op: Op) -> Outcome {

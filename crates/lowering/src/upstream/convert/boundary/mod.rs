@@ -1,4 +1,4 @@
-//! Parameters, calls and returns, by the [convention](super::convention) of each function.
+//! Parameters, calls and returns, by the [convention](crate::upstream::convention) of each function.
 
 mod descriptors;
 mod entry;
@@ -9,12 +9,12 @@ use plainc_ir::types::builtin::Function;
 use plainc_ir::types::c::Qualifiers;
 use plainc_ir::{Context, Op, OpSpec, Relation, Type, Value, key};
 
-use super::convention::{Convention, Kind};
 use super::descriptor::Origin;
-use super::function::{Binding, Lowering};
-use super::types::Types;
-use super::{Outcome, helpers};
+use super::{Binding, Lowering};
 use crate::support::{Calls, Helper};
+use crate::upstream::convention::{Convention, Kind};
+use crate::upstream::types::Types;
+use crate::upstream::{Outcome, helpers};
 
 /// C's `int`, which is not `int32_t` on every target.
 fn status_type(ctx: &Context) -> Type {

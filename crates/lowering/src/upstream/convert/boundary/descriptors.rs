@@ -9,9 +9,9 @@ use plainc_ir::{Op, OpSpec, Relation, Type, Value, key};
 use super::Output;
 use crate::support::Calls;
 use crate::upstream::convention::Kind;
-use crate::upstream::descriptor::Index::{self, Dynamic, Static};
-use crate::upstream::descriptor::{Descriptor, Origin};
-use crate::upstream::function::Lowering;
+use crate::upstream::convert::Lowering;
+use crate::upstream::convert::descriptor::Index::{self, Dynamic, Static};
+use crate::upstream::convert::descriptor::{Descriptor, Origin};
 use crate::upstream::types::{Form, MAX_RANK, Types};
 use crate::upstream::{Outcome, Passing, helpers};
 

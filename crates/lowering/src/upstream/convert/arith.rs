@@ -11,10 +11,10 @@ use plainc_ir::{
 use smallvec::SmallVec;
 
 use super::descriptor::Index;
-use super::function::{Binding, Lowering};
-use super::{Outcome, helpers};
+use super::{Binding, Lowering};
 use crate::scalar::{self, Number, Operation};
 use crate::support::Calls;
+use crate::upstream::{Outcome, helpers};
 
 /// A lowered number, and what is known of it.
 #[derive(Clone, Copy)]

@@ -9,10 +9,10 @@ use plainc_ir::types::c::{Field, Struct};
 use plainc_ir::types::emitc::Array;
 use plainc_ir::{Cursor, Name, Op, OpKind, Type, Value, key};
 
-use super::function::{Binding, Lowering};
-use super::types::Form;
-use super::{Outcome, Passing, helpers};
+use super::{Binding, Lowering};
 use crate::support::Calls;
+use crate::upstream::types::Form;
+use crate::upstream::{Outcome, Passing, helpers};
 
 /// A size, stride, offset or subscript. Arithmetic on it wraps, as `size_t` does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

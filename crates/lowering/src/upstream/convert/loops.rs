@@ -5,11 +5,11 @@ use plainc_ir::range::{Counter, Range};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::{Block, Op, Region, Relation, Scalar, Sign, Value, key};
 
-use super::Outcome;
 use super::arith::Known;
 use super::descriptor::Index;
-use super::function::{Binding, Lowering};
+use super::{Binding, Lowering};
 use crate::scalar::Number;
+use crate::upstream::Outcome;
 
 /// A counted loop whose body is being built.
 pub(super) struct Counted {

@@ -4,14 +4,14 @@ use plainc_ir::types::DYNAMIC;
 use plainc_ir::{Relation, Type, Value};
 
 use crate::support::Calls;
-use crate::upstream::descriptor::Index::{Dynamic, Static};
-use crate::upstream::descriptor::{Base, Descriptor, Index, Origin};
-use crate::upstream::function::Lowering;
+use crate::upstream::convert::Lowering;
+use crate::upstream::convert::descriptor::Index::{Dynamic, Static};
+use crate::upstream::convert::descriptor::{Base, Descriptor, Index, Origin};
 use crate::upstream::{Outcome, Passing, Slot, helpers};
 
 /// Where a result goes.
 #[derive(Clone)]
-pub(in crate::upstream) enum Output {
+pub(in crate::upstream::convert) enum Output {
     /// Through this pointer.
     Value(Value),
     /// Into an array with room for `capacity` elements. `dims` has each dynamic axis, and the

@@ -1,7 +1,7 @@
 //! `memref.alloc`, `memref.alloca`, `memref.realloc` and `memref.dealloc`.
 //!
-//! A buffer that has a place in the [memory plan](super::memory_plan) is a pointer into that. Any
-//! other `alloca` of a fixed size is an array at the top of its function. One that cannot be,
+//! A buffer that has a place in the [memory plan](crate::upstream::memory_plan) is a pointer into that. Any
+//! other `alloca` of a fixed size is a local array. One that cannot be,
 //! because its size is dynamic or large or because it may outlive a turn of its loop, goes on the
 //! heap, in a list that is released where its scope ends. What an entry point and its callees
 //! allocate is in one such list too, so that a failure can release it.
@@ -12,15 +12,15 @@ use plainc_ir::{
     AttrKind, Block, Body, Cursor, Dense, Op, Region, Relation, Scalar, Sign, Type, Value, key,
 };
 
-use super::convention::Kind;
+use super::Lowering;
 use super::descriptor::Index::{self, Dynamic, Static};
 use super::descriptor::{Base, Descriptor, Origin};
-use super::function::Lowering;
-use super::memory_plan::{Step, ends_allocas};
-use super::types::Form;
-use super::{Outcome, helpers};
 use crate::scalar::Number;
 use crate::support::Calls;
+use crate::upstream::convention::Kind;
+use crate::upstream::memory_plan::{Step, ends_allocas};
+use crate::upstream::types::{ANY_ALIGNMENT, Form};
+use crate::upstream::{Outcome, helpers};
 
 /// How many bytes of `alloca`s one function may keep on the stack.
 const STACK_BYTES: u64 = 128 << 10;
@@ -31,11 +31,11 @@ const RECURSIVE_STACK_BYTES: u64 = 512;
 /// The same where there is no heap to use instead.
 const NO_HEAP_STACK_BYTES: u64 = 256 << 20;
 
+/// An `alloca` of up to this many bytes is declared, and so zeroed, where it stands.
+const SCOPED_BYTES: u64 = 256;
+
 /// What an element whose size is not known counts for on the stack.
 const UNKNOWN_ELEMENT_BYTES: u64 = 64;
-
-/// The alignment that suits any element, and so any view of bytes.
-pub(super) const ANY_ALIGNMENT: i64 = 16;
 
 /// The storage of a function.
 pub(super) struct Frame {
@@ -276,7 +276,7 @@ impl Lowering<'_> {
         let body = &*self.at.body;
         let (life, name) = (self.flow.life(body, op), body.hint(body.result(op)).map(String::from));
         if !self.flow.outlives_turn(body, op)
-            && let Some(array) = self.stack_array(form, extent, alignment)
+            && let Some(array) = self.stack_array(op, form, extent, alignment)
         {
             return Ok(self.at.named(array, name.as_deref().unwrap_or("buffer")));
         }
@@ -288,7 +288,13 @@ impl Lowering<'_> {
 
     /// A local array for an `alloca`, if it can have one. It starts as zeros, since reading what was
     /// never written is harmless in MLIR and undefined in C.
-    fn stack_array(&mut self, form: &Form, extent: &[Index], alignment: i64) -> Option<Value> {
+    fn stack_array(
+        &mut self,
+        op: Op,
+        form: &Form,
+        extent: &[Index],
+        alignment: i64,
+    ) -> Option<Value> {
         let (ctx, element) = (self.ctx, form.element);
         let times = |count: u64, factor: &Index| match factor {
             Static(factor) => Some(count.saturating_mul(*factor as u64)),
@@ -313,10 +319,15 @@ impl Lowering<'_> {
             None => ctx.opaque_attr(&ctx.zeros(array)),
         };
         let alignment = self.shared.alignment(element, alignment);
-        let mut at = self.prologue();
+        let stays = bytes <= SCOPED_BYTES && self.flow.is_confined(self.at.body, op);
+        let block = if stays { self.at.block } else { self.frame.prologue };
+        let mut at = Cursor { loc: self.at.loc, ..Cursor::new(ctx, self.at.body, block) };
         let variable = at.variable(array, Some(zeros));
-        if let Some((op, alignment)) = at.body.defining_op(variable).zip(alignment) {
-            at.body.set_attr(op, key::PLAINC_ALIGN, alignment);
+        let declaration = at.body.defining_op(variable)?;
+        for (key, attr) in
+            [(key::PLAINC_ALIGN, alignment), (key::PLAINC_SCOPED, stays.then(|| ctx.unit_attr()))]
+        {
+            attr.into_iter().for_each(|attr| at.body.set_attr(declaration, key, attr));
         }
         Some(variable)
     }

@@ -3,14 +3,14 @@
 use plainc_ir::ops::{MemoryFamily as F, kept_dimensions, reassociation};
 use plainc_ir::{AffineExpr, AttrKind, Op, Relation, Scalar, Sign, Type, Value, key};
 
+use super::Lowering;
 use super::arith::Known;
 use super::descriptor::Index::{self, Dynamic, Static};
 use super::descriptor::{Base, Descriptor, Origin, row_major};
-use super::function::Lowering;
 use super::memory::advanced;
-use super::types::{Form, MAX_RANK};
-use super::{Outcome, Passing};
 use crate::scalar::Number;
+use crate::upstream::types::{Form, MAX_RANK};
+use crate::upstream::{Outcome, Passing};
 
 impl Lowering<'_> {
     pub(super) fn view(&mut self, op: Op, family: F) -> Outcome<Descriptor> {

@@ -1,6 +1,20 @@
-//! The walk over one function, and what each of its values has become.
+//! Rewrites one function as EmitC-level ops. This is the walk over it, and what each of its values
+//! has become.
+
+mod arith;
+mod boundary;
+mod casts;
+mod control;
+mod descriptor;
+mod globals;
+mod loops;
+mod memory;
+mod storage;
+mod views;
 
 use std::rc::Rc;
+
+pub(crate) use arith::{has_fastmath, scalar_of};
 
 use plainc_ir::graph::Cfg;
 use plainc_ir::ops::{Dialect, UpstreamFamily, builtin, cf, emitc, func, memref, scf};
@@ -11,18 +25,18 @@ use plainc_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::boundary::Output;
 use super::convention::{Convention, Kind};
-use super::descriptor::Descriptor;
 use super::memory_plan::{Flow, Plan};
-use super::storage::Frame;
 use super::types::Types;
 use super::{Outcome, Shared, Slot, helpers, interface};
 use crate::support::Calls;
+use boundary::Output;
+use descriptor::Descriptor;
+use storage::Frame;
 
 /// What a value of the input has become.
 #[derive(Clone)]
-pub(super) enum Binding {
+enum Binding {
     /// One value, with bounds if it is an integer and any are known.
     Single(Value, Option<Range>),
     MemRef(Rc<Descriptor>),
@@ -30,24 +44,24 @@ pub(super) enum Binding {
 
 /// The state of lowering one function. The ops of the input keep their operands and types until
 /// they are reached, and a value with no binding stands for itself.
-pub(super) struct Lowering<'a> {
-    pub(super) ctx: &'a Context,
-    pub(super) shared: &'a Shared<'a>,
-    pub(super) types: Types<'a>,
-    pub(super) at: Cursor<'a>,
+struct Lowering<'a> {
+    ctx: &'a Context,
+    shared: &'a Shared<'a>,
+    types: Types<'a>,
+    at: Cursor<'a>,
     /// The function's place among the members of its module.
-    pub(super) index: usize,
+    index: usize,
     /// Its type in the input.
-    pub(super) source: &'a Function,
-    pub(super) convention: &'a Convention,
-    pub(super) flow: &'a Flow,
-    pub(super) plan: &'a Plan,
-    pub(super) frame: Frame,
+    source: &'a Function,
+    convention: &'a Convention,
+    flow: &'a Flow,
+    plan: &'a Plan,
+    frame: Frame,
     /// The parameters and results of an entry point.
-    pub(super) entry_slots: [Vec<Slot>; 2],
+    entry_slots: [Vec<Slot>; 2],
     /// Where its results go, if it does not return them.
-    pub(super) outputs: Vec<Output>,
-    pub(super) return_kind: OpKind,
+    outputs: Vec<Output>,
+    return_kind: OpKind,
     bindings: FxHashMap<Value, Binding>,
     /// The EmitC ops whose regions of one block cannot hold what is inside them once lowered.
     flattened: FxHashSet<Op>,
@@ -124,11 +138,11 @@ fn find_flattened(
 
 /// Values.
 impl Lowering<'_> {
-    pub(super) fn binding(&self, value: Value) -> Binding {
+    fn binding(&self, value: Value) -> Binding {
         self.bindings.get(&value).cloned().unwrap_or(Binding::Single(value, None))
     }
 
-    pub(super) fn bind(&mut self, value: Value, binding: Binding) {
+    fn bind(&mut self, value: Value, binding: Binding) {
         let named = match &binding {
             Binding::Single(new, _) => *new,
             Binding::MemRef(descriptor) => descriptor.base,
@@ -137,40 +151,40 @@ impl Lowering<'_> {
         self.bindings.insert(value, binding);
     }
 
-    pub(super) fn bind_single(&mut self, value: Value, new: Value) {
+    fn bind_single(&mut self, value: Value, new: Value) {
         self.bind(value, Binding::Single(new, None));
     }
 
     /// What `value`, which is not a memref, has become.
-    pub(super) fn single(&self, value: Value) -> Value {
+    fn single(&self, value: Value) -> Value {
         match self.binding(value) {
             Binding::Single(new, _) => new,
             Binding::MemRef(descriptor) => descriptor.base,
         }
     }
 
-    pub(super) fn memref(&self, value: Value) -> Outcome<Rc<Descriptor>> {
+    fn memref(&self, value: Value) -> Outcome<Rc<Descriptor>> {
         match self.binding(value) {
             Binding::MemRef(descriptor) => Ok(descriptor),
             Binding::Single(..) => Err("an EmitC op cannot give a memref".into()),
         }
     }
 
-    pub(super) fn is_memref(&self, value: Value) -> bool {
+    fn is_memref(&self, value: Value) -> bool {
         let ty = self.at.ty(value);
         !ty.is_common() && self.ctx.is::<MemRef>(ty)
     }
 
-    pub(super) fn operands(&self, op: Op) -> Vec<Value> {
+    fn operands(&self, op: Op) -> Vec<Value> {
         self.at.body.operands(op).to_vec()
     }
 
-    pub(super) fn results(&self, op: Op) -> Vec<Value> {
+    fn results(&self, op: Op) -> Vec<Value> {
         self.at.body.results(op).collect()
     }
 
     /// What an edge passes for `values`: a memref goes as its parts.
-    pub(super) fn spread(&mut self, values: &[Value]) -> Outcome<Vec<Value>> {
+    fn spread(&mut self, values: &[Value]) -> Outcome<Vec<Value>> {
         let mut spread = Vec::new();
         for &value in values {
             match self.binding(value) {
@@ -184,7 +198,7 @@ impl Lowering<'_> {
     }
 
     /// Binds `values` to what `next` gives for each type that [`Lowering::spread`] would pass.
-    pub(super) fn gather(
+    fn gather(
         &mut self,
         values: &[Value],
         mut next: impl FnMut(&mut Cursor, Type) -> Value,
@@ -204,12 +218,12 @@ impl Lowering<'_> {
     }
 
     /// Binds `values` to new arguments of the current block.
-    pub(super) fn receive(&mut self, values: &[Value]) -> Outcome {
+    fn receive(&mut self, values: &[Value]) -> Outcome {
         self.gather(values, |at, ty| at.body.add_arg(at.block, ty))
     }
 
     /// `value` as one C value, for a result or an element of a memref.
-    pub(super) fn whole(&mut self, value: Value) -> Outcome<Value> {
+    fn whole(&mut self, value: Value) -> Outcome<Value> {
         let Binding::MemRef(descriptor) = self.binding(value) else {
             return Ok(self.single(value));
         };
@@ -218,7 +232,7 @@ impl Lowering<'_> {
     }
 
     /// The reverse of [`Lowering::whole`], which also takes a parameter.
-    pub(super) fn bind_whole(&mut self, value: Value, whole: Value) -> Outcome {
+    fn bind_whole(&mut self, value: Value, whole: Value) -> Outcome {
         self.at.body.inherit_hint(whole, value);
         if !self.is_memref(value) {
             self.bind_single(value, whole);
@@ -232,13 +246,13 @@ impl Lowering<'_> {
 /// Blocks and ops.
 impl Lowering<'_> {
     /// Adds `block` to the function, and goes on in it.
-    pub(super) fn enter(&mut self, block: Block) {
+    fn enter(&mut self, block: Block) {
         self.at.body.blocks_mut(Body::ROOT).push(block);
         self.at.block = block;
     }
 
     /// Lowers the reachable blocks of `region`, dominators first. A yield branches to `exit`.
-    pub(super) fn graph(&mut self, region: Region, exit: Option<Block>) -> Outcome {
+    fn graph(&mut self, region: Region, exit: Option<Block>) -> Outcome {
         let cfg = Cfg::new(self.at.body, region);
         self.at.body.blocks_mut(region).clear();
         for (index, &block) in cfg.blocks().iter().enumerate() {
@@ -262,16 +276,24 @@ impl Lowering<'_> {
     }
 
     /// Lowers the only block of `region` here, and gives the operands of its terminator.
-    pub(super) fn inline(&mut self, region: Region) -> Outcome<Vec<Value>> {
+    fn inline(&mut self, region: Region) -> Outcome<Vec<Value>> {
         let Some(&block) = self.at.body.blocks(region).first() else { return Ok(Vec::new()) };
         let end = self.at.body.terminator(block);
         for index in 0..self.at.body.ops(block).len() - usize::from(end.is_some()) {
-            self.op(self.at.body.ops(block)[index])?;
+            let op = self.at.body.ops(block)[index];
+            // What the input's own op makes still ends with the region.
+            let may_be_object = |it| !self.at.ty(it).is_common();
+            if matches!(self.at.body.kind(op), emitc::VARIABLE | emitc::CALL_OPAQUE)
+                && self.at.body.results(op).any(may_be_object)
+            {
+                self.at.body.set_attr(op, key::PLAINC_SCOPED, self.ctx.unit_attr());
+            }
+            self.op(op)?;
         }
         Ok(end.map_or(Vec::new(), |end| self.operands(end)))
     }
 
-    pub(super) fn branch(&mut self, target: Block, values: &[Value]) -> Outcome {
+    fn branch(&mut self, target: Block, values: &[Value]) -> Outcome {
         let args = self.spread(values)?;
         self.at.branch(target, &args);
         Ok(())

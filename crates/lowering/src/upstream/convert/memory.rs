@@ -5,11 +5,11 @@ use plainc_ir::ops::{ArithFamily, MemoryFamily as F, PARALLEL_REDUCTIONS, emitc}
 use plainc_ir::range::Range;
 use plainc_ir::{Cursor, Family, Op, OpKind, Relation, Scalar, Sign, Type, Value, key};
 
+use super::Lowering;
 use super::descriptor::{Base, Descriptor, Index, Origin};
-use super::function::Lowering;
-use super::{Outcome, helpers};
 use crate::scalar::{self, Number};
 use crate::support::Calls;
+use crate::upstream::{Outcome, helpers};
 
 impl Lowering<'_> {
     pub(super) fn memory(&mut self, op: Op, family: F) -> Outcome {

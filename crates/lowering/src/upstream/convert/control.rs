@@ -4,10 +4,10 @@ use plainc_ir::ops::{ControlFamily as F, cf, emitc, memref};
 use plainc_ir::types::c::{LONGEST_STRING, string_literal};
 use plainc_ir::{Block, Op, Region, Scalar, Sign, Type, Value, key};
 
-use super::function::Lowering;
-use super::{Outcome, helpers};
+use super::Lowering;
 use crate::scalar;
 use crate::support::Calls;
+use crate::upstream::{Outcome, helpers};
 
 impl Lowering<'_> {
     pub(super) fn control(&mut self, op: Op, family: F) -> Outcome {
