@@ -151,7 +151,7 @@ impl Chooser<'_> {
             return;
         };
         let widths = match inner.count() {
-            Some(count) if count < per_vector => return,
+            Some(count) if count < 2 * per_vector && count != per_vector => return,
             Some(count) if count % per_vector == 0 => Vec::new(),
             // Compilers make a call of `memcpy` of it.
             _ if along.is_copy() => Vec::new(),

@@ -114,17 +114,16 @@ impl<'t> Along<'t> {
         visit::walk(self.block, &mut |stmt| {
             branches |= matches!(stmt, Stmt::If(test, ..) if self.varies(test));
         });
-        !branches && !self.any_varying(is_scalar_only)
+        let is_guard = |expr: &Expr| matches!(expr, Expr::Guarded(parts) if self.varies(&parts[0]));
+        !branches && !self.any_varying(|expr| is_scalar_only(expr) || is_guard(expr))
     }
 }
 
 fn is_call(expr: &Expr) -> bool {
     let Expr::Apply(apply) = expr else { return false };
     match apply.operation {
-        Scalar::Math(MathFn("exp" | "tanh" | "erf", _)) if apply.ty == Type::F32 => {
-            !apply.freedom.may_approximate
-        }
-        Scalar::Math(MathFn(name, _)) => name != "fabs",
+        // plainc's own approximations are inline arithmetic.
+        Scalar::Math(MathFn(name, _)) => !matches!(name, "fabs" | "pc_exp" | "pc_tanh" | "pc_erf"),
         operation => matches!(operation, Scalar::Rsqrt | Scalar::RoundEven | Scalar::PowInt),
     }
 }
@@ -135,7 +134,7 @@ fn is_scalar_only(expr: &Expr) -> bool {
             Scalar::Mul | Scalar::MulAdd => matches!(apply.ty, Type::I64 | Type::INDEX),
             _ => matches!(apply.ty, Type::F16 | Type::BF16),
         },
-        Expr::Apply(_) | Expr::Guarded(_) => true,
+        Expr::Apply(_) => true,
         _ => expr.access().is_some_and(|access| !access.gathers.is_empty()),
     }
 }

@@ -156,7 +156,7 @@ impl Sinker<'_> {
                 Stmt::Loop(inner) if Some(inner.counter) == self.may_cut => {
                     work.extend(self.cut(inner, scope).into_iter().map(Stmt::Loop));
                 }
-                _ => work.push(stmt),
+                _ => work.push(self.unswitched(&stmt).unwrap_or(stmt)),
             }
         }
         declared.extend(work.iter().filter_map(Stmt::declared));
@@ -187,6 +187,26 @@ impl Sinker<'_> {
     fn is_uniform(&self, expr: &Expr) -> bool {
         !expr.mentions(self.turns.counter)
             && !expr.reads(|array| self.private.contains(&array) || self.written.contains(&array))
+    }
+
+    /// An assignment with a guarded load in it as a condition around two assignments, if all lanes
+    /// take the same way. A branch inside the lanes would keep them from being vectors.
+    fn unswitched(&self, stmt: &Stmt) -> Option<Stmt> {
+        let Stmt::Assign(place, value) = stmt else { return None };
+        let mut guards = Vec::new();
+        value.walk(&mut |part| guards.extend(matches!(part, Expr::Guarded(_)).then_some(part)));
+        let [guard @ Expr::Guarded(parts)] = guards[..] else { return None };
+        let taking = |arm: &Expr| {
+            let mut value = value.clone();
+            value.walk_mut(&mut |part| {
+                if part == guard {
+                    part.clone_from(arm);
+                }
+            });
+            vec![Stmt::Assign(place.clone(), value)]
+        };
+        (self.turns.role != Role::Rows && self.is_uniform(&parts[0]) && !self.is_uniform(guard))
+            .then(|| Stmt::If(parts[0].clone(), taking(&parts[1]), taking(&parts[2])))
     }
 
     /// Divides `work` wherever all turns can finish what comes before, and then start what follows.

@@ -21,6 +21,7 @@ pub(crate) fn fold_lets(tree: &Tree, block: &mut Vec<Stmt>) {
     tree.results.iter().for_each(|&result| reads[result] += 2);
     drop_unused(block, &mut reads);
     fold(block, &reads);
+    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(join_accumulators);
 }
 
 /// Reads `a < b ? a : b` on integers as a minimum, and the like, so that it is seen to be a total.
@@ -102,6 +103,42 @@ fn fold(block: &mut Vec<Stmt>, reads: &SecondaryMap<ArrayId, u32>) {
         done.push(Some(stmt));
     }
     block.extend(done.into_iter().flatten());
+}
+
+/// Makes one variable of an inner loop's accumulator and that of the loop around it:
+/// `b = a; for (..) b += x; a = b;` becomes `for (..) a += x;`.
+fn join_accumulators(block: &mut Vec<Stmt>) {
+    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(join_accumulators);
+    while let Some((declared, [first, last], [outer, inner])) =
+        (0..block.len()).find_map(|at| round_trip(block, at))
+    {
+        visit::walk_accesses_mut(&mut block[first..last], &mut |access| {
+            access.array = if access.array == inner { outer } else { access.array };
+        });
+        [last, first, declared].into_iter().for_each(|at| _ = block.remove(at));
+    }
+}
+
+/// If the variable that is declared `at` only stands in for another: `at`, the positions of the
+/// two copies, and the other variable and it.
+fn round_trip(block: &[Stmt], at: usize) -> Option<(usize, [usize; 2], [ArrayId; 2])> {
+    let Stmt::Declare(inner) = block[at] else { return None };
+    let uses = |position: usize, array| {
+        visit::accesses(&block[position..=position]).iter().any(|it| it.array == array)
+    };
+    let copy = |position: usize| match &block[position] {
+        Stmt::Assign(to, Expr::Load(from))
+            if to.subscripts.is_empty() && from.subscripts.is_empty() =>
+        {
+            Some([to.array, from.array])
+        }
+        _ => None,
+    };
+    let first = (at..block.len()).find(|&position| uses(position, inner))?;
+    let [_, outer] = copy(first).filter(|&[to, from]| to == inner && from != inner)?;
+    let last = (first + 1..block.len()).find(|&position| uses(position, outer))?;
+    let is_over = !(last + 1..block.len()).any(|position| uses(position, inner));
+    (is_over && copy(last) == Some([outer, inner])).then_some((at, [first, last], [outer, inner]))
 }
 
 fn depth(expr: &Expr) -> usize {

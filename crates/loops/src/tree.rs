@@ -187,8 +187,6 @@ pub struct Freedom {
     pub may_reorder: bool,
     /// A product and a sum may be rounded once.
     pub may_fuse: bool,
-    /// A function of the C library may be approximated.
-    pub may_approximate: bool,
 }
 
 impl Tree {

@@ -47,8 +47,14 @@ impl Writer<'_> {
             let [a, b, c] = [a, b, c].map(|operand| self.expr(at, operand));
             return scalar::fused(at, a, b, c);
         }
+        // A guarded load takes statements, past which the other operands would need variables.
+        let is_guarded = |operand: &Expr| operand.any(&|part| matches!(part, Expr::Guarded(_)));
+        let early: SmallVec<[_; 3]> =
+            apply.operands.iter().map(|it| is_guarded(it).then(|| self.expr(at, it))).collect();
+        let late =
+            |(value, operand): (Option<Value>, _)| value.unwrap_or_else(|| self.expr(at, operand));
         let operands: SmallVec<[Value; 3]> =
-            apply.operands.iter().map(|it| self.expr(at, it)).collect();
+            early.into_iter().zip(&apply.operands).map(late).collect();
         scalar::lower(at, apply.operation, &operands, apply.ty, apply.freedom.is_plain)
     }
 
@@ -67,14 +73,22 @@ impl Writer<'_> {
     fn guarded(&mut self, at: &mut Cursor, [test, yes, no]: &[Expr; 3]) -> Value {
         let test = self.expr(at, test);
         let variable = at.variable(self.tree.ty(yes), None);
-        let [yes, no] = [yes, no].map(|value| {
-            at.region(&[], |at| {
-                let value = self.expr(at, value);
-                at.assign(variable, value);
-                at.op(emitc::YIELD).build();
-            })
-        });
-        at.op(emitc::IF).operands(&[test]).region(yes).region(no).build();
+        let mut set = |at: &mut Cursor, value| {
+            let value = self.expr(at, value);
+            at.assign(variable, value);
+        };
+        if matches!(no, Expr::Constant(..) | Expr::Input(..)) {
+            set(at, no);
+            at.when(test, |at| set(at, yes));
+        } else {
+            let [yes, no] = [yes, no].map(|value| {
+                at.region(&[], |at| {
+                    set(at, value);
+                    at.op(emitc::YIELD).build();
+                })
+            });
+            at.op(emitc::IF).operands(&[test]).region(yes).region(no).build();
+        }
         at.load(variable)
     }
 

@@ -157,24 +157,23 @@ pub(crate) enum Token {
     Edge(Block),
 }
 
-    /// Bodies that were written by the same calls have the same tokens, and no others do.
-    pub(crate) fn tokens(body: &Body) -> Vec<Token> {
-        let parameters = body.args(body.entry()).iter();
-        let mut tokens = Vec::from_iter(
-            parameters.flat_map(|&it| [Token::Operand(it), Token::Type(body.ty(it))]),
-        );
-        body.walk(Body::ROOT, &mut |op| {
-            tokens.push(Token::Op(body.kind(op)));
-            tokens.extend(body.operands(op).iter().map(|&operand| Token::Operand(operand)));
-            tokens.extend(body.attrs(op).iter().map(|&(key, value)| Token::Attr(key, value)));
-            tokens.extend(body.results(op).map(|result| Token::Type(body.ty(result))));
-            for edge in body.edges(op) {
-                tokens.push(Token::Edge(edge.target));
-                tokens.extend(edge.args.iter().map(|&argument| Token::Operand(argument)));
-            }
-        });
-        tokens
-    }
+/// Bodies that were written by the same calls have the same tokens, and no others do.
+pub(crate) fn tokens(body: &Body) -> Vec<Token> {
+    let parameters = body.args(body.entry()).iter();
+    let mut tokens =
+        Vec::from_iter(parameters.flat_map(|&it| [Token::Operand(it), Token::Type(body.ty(it))]));
+    body.walk(Body::ROOT, &mut |op| {
+        tokens.push(Token::Op(body.kind(op)));
+        tokens.extend(body.operands(op).iter().map(|&operand| Token::Operand(operand)));
+        tokens.extend(body.attrs(op).iter().map(|&(key, value)| Token::Attr(key, value)));
+        tokens.extend(body.results(op).map(|result| Token::Type(body.ty(result))));
+        for edge in body.edges(op) {
+            tokens.push(Token::Edge(edge.target));
+            tokens.extend(edge.args.iter().map(|&argument| Token::Operand(argument)));
+        }
+    });
+    tokens
+}
 
 impl Kernel {
     /// The types of its parameters.

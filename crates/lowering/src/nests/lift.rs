@@ -2,9 +2,7 @@
 
 use plainc_ir::ops::{ArithFamily, UpstreamFamily, builtin, memref, scf};
 use plainc_ir::types::DYNAMIC;
-use plainc_ir::{
-    AttrKind, Block, Body, Context, Effect, Family, Op, Region, Scalar, Sign, Type, Value, key,
-};
+use plainc_ir::{Block, Body, Context, Effect, Family, Op, Region, Scalar, Sign, Type, Value, key};
 use plainc_loops::{Access, Apply, ArrayId, Bounds, Expr, Freedom, Loop, Poly, Stmt, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,7 +10,7 @@ use super::Shared;
 use super::indices::{Magnitude, Measure};
 use super::memory::Memory;
 use super::survey::Survey;
-use crate::upstream::scalar_of;
+use crate::upstream::{has_fastmath, scalar_of};
 
 /// The most ops, loads and stores, and levels in one tree. Testing its dependences takes time for
 /// each pair of accesses, so a larger loop is left, and the loops inside it are lifted one by one.
@@ -330,18 +328,10 @@ impl Lifter<'_> {
     }
 
     fn freedom(&self, op: Op) -> Freedom {
-        let flags = match self.body.attr(op, key::FASTMATH).map(|flags| self.ctx.attr_kind(flags)) {
-            Some(AttrKind::Foreign(text)) => text.split_once('<').map_or("", |(_, flags)| flags),
-            _ => "",
+        let has = |flag| {
+            self.shared.options.relaxed_floats || has_fastmath(self.ctx, self.body, op, flag)
         };
-        let has = |flag| flags.contains(flag) || flags.contains("fast");
-        let is_relaxed = self.shared.options.relaxed_floats;
-        Freedom {
-            is_plain: false,
-            may_reorder: is_relaxed || has("reassoc"),
-            may_fuse: is_relaxed || has("contract"),
-            may_approximate: has("afn"),
-        }
+        Freedom { is_plain: false, may_reorder: has("reassoc"), may_fuse: has("contract") }
     }
 
     pub(super) fn expr(&mut self, value: Value) -> Option<Expr> {
