@@ -27,6 +27,8 @@ helpers! { in [crate::scalar::SUPPORT, SUPPORT]:
     IS_SMALL "pc_is_small" Pure;
     DISJOINT "pc_disjoint" Pure;
     SELECT "pc_select_" Pure;
+    LANE_MAXIMUM "pc_lane_maximum_f32" Pure;
+    LANE_MINIMUM "pc_lane_minimum_f32" Pure;
 }
 
 /// The code of a kernel, and what its caller must pass.

@@ -1,4 +1,5 @@
 /* What kernels and their guards need. */
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -61,4 +62,24 @@ static inline float pc_select_f32(bool condition, float yes, float no) {
 static inline double pc_select_f64(bool condition, double yes, double no) {
   return pc_bitcast_i64_f64(
       pc_select_i64(condition, pc_bitcast_f64_i64(yes), pc_bitcast_f64_i64(no)));
+}
+
+/* The same as pc_maximum_f32, in a form that GCC vectorises. A chain of them is slow. */
+static inline float pc_lane_maximum_f32(float a, float b) {
+#ifdef __clang__
+  return pc_maximum_f32(a, b);
+#else
+  int32_t bits = pc_bitcast_f32_i32(a > b ? a : b) & pc_bitcast_f32_i32(b > a ? b : a);
+  return pc_bitcast_i32_f32(bits | (-(int32_t)(isunordered(a, b) != 0) & 0x7FC00000));
+#endif
+}
+
+/* The same as pc_minimum_f32, in a form that GCC vectorises. A chain of them is slow. */
+static inline float pc_lane_minimum_f32(float a, float b) {
+#ifdef __clang__
+  return pc_minimum_f32(a, b);
+#else
+  int32_t bits = pc_bitcast_f32_i32(a < b ? a : b) | pc_bitcast_f32_i32(b < a ? b : a);
+  return pc_bitcast_i32_f32(bits | (-(int32_t)(isunordered(a, b) != 0) & 0x7FC00000));
+#endif
 }
