@@ -95,7 +95,10 @@ pub fn lower(ctx: &Context, module: Verified, options: &Options) -> Result<Lower
         optimise: options.optimise,
     };
     expand::indices(ctx, &mut module.root, &mut found);
-    plainc_tensor::lower(ctx, &mut module.root, tensor_options, &mut found);
+    // In C++, a tensor that is only passed on is a template, as `mlir-translate` prints it.
+    if options.language != Language::Cpp || plainc_tensor::computes(ctx, &module.root) {
+        plainc_tensor::lower(ctx, &mut module.root, tensor_options, &mut found);
+    }
     module = verified(ctx, module, &found)?.into_module();
     expand::run(ctx, &mut module.root, options, &mut found);
     module = verified(ctx, module, &found)?.into_module();
