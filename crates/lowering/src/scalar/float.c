@@ -114,7 +114,9 @@ static inline float pc_minimum_f32(float a, float b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_minimum)
   return __builtin_elementwise_minimum(a, b);
 #else
-  return a < b ? a : b < a ? b : a != b ? a + b : signbit(a) ? a : b;
+  /* The two choices differ only for zeros and NaN. With no branch, a loop can be vectorised. */
+  int32_t chosen = pc_bitcast_f32_i32(a < b ? a : b) | pc_bitcast_f32_i32(b < a ? b : a);
+  return pc_bitcast_i32_f32(chosen | ((a != a) | (b != b) ? 0x7FC00000 : 0));
 #endif
 }
 
@@ -123,7 +125,9 @@ static inline double pc_minimum_f64(double a, double b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_minimum)
   return __builtin_elementwise_minimum(a, b);
 #else
-  return a < b ? a : b < a ? b : a != b ? a + b : signbit(a) ? a : b;
+  /* The two choices differ only for zeros and NaN. With no branch, a loop can be vectorised. */
+  int64_t chosen = pc_bitcast_f64_i64(a < b ? a : b) | pc_bitcast_f64_i64(b < a ? b : a);
+  return pc_bitcast_i64_f64(chosen | ((a != a) | (b != b) ? 0x7FF8000000000000 : 0));
 #endif
 }
 
@@ -132,7 +136,9 @@ static inline float pc_maximum_f32(float a, float b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_maximum)
   return __builtin_elementwise_maximum(a, b);
 #else
-  return a > b ? a : b > a ? b : a != b ? a + b : signbit(a) ? b : a;
+  /* The two choices differ only for zeros and NaN. With no branch, a loop can be vectorised. */
+  int32_t chosen = pc_bitcast_f32_i32(a > b ? a : b) & pc_bitcast_f32_i32(b > a ? b : a);
+  return pc_bitcast_i32_f32(chosen | ((a != a) | (b != b) ? 0x7FC00000 : 0));
 #endif
 }
 
@@ -141,7 +147,9 @@ static inline double pc_maximum_f64(double a, double b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_maximum)
   return __builtin_elementwise_maximum(a, b);
 #else
-  return a > b ? a : b > a ? b : a != b ? a + b : signbit(a) ? b : a;
+  /* The two choices differ only for zeros and NaN. With no branch, a loop can be vectorised. */
+  int64_t chosen = pc_bitcast_f64_i64(a > b ? a : b) & pc_bitcast_f64_i64(b > a ? b : a);
+  return pc_bitcast_i64_f64(chosen | ((a != a) | (b != b) ? 0x7FF8000000000000 : 0));
 #endif
 }
 

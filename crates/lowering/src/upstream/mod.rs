@@ -240,6 +240,10 @@ impl Shared<'_> {
             if !is_defined && convention.kind != Kind::Runner {
                 item.attrs.set(key::PLAINC_HEADER, ctx.unit_attr());
             }
+            let is_mlirs = matches!(convention.kind, Kind::Descriptors | Kind::Runner);
+            if is_mlirs && self.options.language == Language::Cpp {
+                item.attrs.set(key::SPECIFIERS, ctx.array_attr([ctx.string_attr("extern \"C\"")]));
+            }
             report.shows_descriptor = (is_exported || !is_defined)
                 && convention.kind == Kind::Plain
                 && interface::has_descriptor(ctx, source);

@@ -321,6 +321,11 @@ impl Lowering<'_> {
     /// An op that is at the EmitC level already, but for its operands and results.
     fn keep(&mut self, op: Op) -> Outcome {
         let mut spec = self.at.body.spec(op);
+        if spec.kind == emitc::CALL && spec.attrs.get(key::PLAINC_LAYER).is_some() {
+            // The layer's own function has this comment, and the report has been made.
+            spec.attrs.remove(key::PLAINC_COMMENT);
+            self.at.body.set_attrs(op, &spec.attrs.0);
+        }
         if spec.kind == cf::SWITCH && self.ctx.bit_width(self.at.ty(spec.operands[0])) > Some(64) {
             return Err("C cannot switch on more than 64 bits".into());
         }
