@@ -135,3 +135,41 @@ fn a_split_module_is_written_beside_its_first_file() {
     assert_eq!(sandbox.names(), ["add.mlir", "bad.mlir", "out.c", "out_1.c", "out_private.h"]);
     assert!(sandbox.read("out_1.c").starts_with("#include \"out_private.h\""));
 }
+
+/// A function whose constant is large enough to leave the C.
+fn model() -> String {
+    let weights: Vec<String> = (0..4096).map(|number| number.to_string()).collect();
+    format!(
+        "func.func @add(%x: tensor<4096xi32>) -> tensor<4096xi32> {{
+           %w = arith.constant dense<[{}]> : tensor<4096xi32>
+           %y = arith.addi %x, %w : tensor<4096xi32>
+           return %y : tensor<4096xi32>
+         }}",
+        weights.join(", ")
+    )
+}
+
+#[test]
+fn weights_are_written_with_the_c_or_not_at_all() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.mlir", model());
+    sandbox.fails("plainc emit m.mlir --weights w.bin -o absent/m.c", 1, "cannot write");
+    sandbox.fails("plainc emit m.mlir --weights m.mlir", 1, "is the input");
+    assert!(!sandbox.path("w.bin").exists());
+    sandbox.succeeds("plainc emit m.mlir --weights w.bin -o m.c");
+    let expected: Vec<u8> = (0..4096).flat_map(i32::to_le_bytes).collect();
+    assert!(std::fs::read(sandbox.path("w.bin")).unwrap() == expected);
+    assert!(!sandbox.read("m.c").contains("4095"));
+    let printed = sandbox.succeeds("plainc run m.mlir --function=add --input=4096xi32=1");
+    assert!(printed.ends_with(" 4095 4096\n"));
+}
+
+#[test]
+fn the_report_has_a_row_for_each_layer() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.mlir", model());
+    let report = sandbox.succeeds("plainc emit m.mlir --no-malloc --report -o m.c 2>&1");
+    let row = report.lines().nth(2).unwrap();
+    assert!(row.contains("4096 i32") && row.contains(" 16384 "), "{report}");
+    assert!(report.contains("flash: 16384 bytes of weights"), "{report}");
+}
