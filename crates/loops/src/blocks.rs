@@ -8,7 +8,7 @@ use plainc_ir::Value;
 
 use crate::cost::bytes;
 use crate::dependence::Scope;
-use crate::tree::{Loop, Stmt, Tree, slope};
+use crate::tree::{Access, Loop, Stmt, Tree, slope};
 use crate::{Poly, Target, visit};
 
 /// The elements in a row whose length is not known.
@@ -51,14 +51,19 @@ fn arranged(tree: &mut Tree, rows: &Loop, lanes: &Loop, cache_bytes: i64) -> Loo
         ..lanes.with(Vec::new())
     };
     let loads = visit::loads(&lanes.body).into_iter().filter(|load| !load.mentions(lanes.counter));
-    let row_bytes = loads.map(|load| {
+    let may_be_large = |load: &&Access| {
+        let fitting = cache_bytes / bytes(tree.arrays[load.array].element);
+        !tree.is_local(load.array) && tree.extents[load.array].is_none_or(|extent| extent > fitting)
+    };
+    let loads = Vec::from_iter(loads.filter(may_be_large));
+    let row_bytes = loads.iter().map(|load| {
         let length = slope(&tree.offset(load), rows.counter).as_constant().unwrap_or(USUAL_ROW);
         length.saturating_abs().saturating_mul(bytes(tree.arrays[load.array].element))
     });
     let fitting = cache_bytes / row_bytes.fold(1, i64::saturating_add);
     let step = (fitting / ROW_MULTIPLE).max(1) * ROW_MULTIPLE;
     // A block and a half is not worth another loop.
-    if rows.count().is_some_and(|count| count < 2 * step) {
+    if loads.is_empty() || rows.count().is_some_and(|count| count < 2 * step) {
         return outer.with(vec![Stmt::Loop(inner)]);
     }
     let counter = tree.new_counter();

@@ -326,7 +326,8 @@ fn widths(count: Option<i64>, unit: i64, most: i64) -> Vec<i64> {
     };
     let whole = count - count % unit;
     // A slightly narrower tile that leaves nothing over saves a copy of the loop.
-    let mut near = (most * 5 / 8..=most).rev().filter(|&width| width > 1 && width % unit == 0);
+    let mut near =
+        (most - most * 3 / 8..=most).rev().filter(|&width| width > 1 && width % unit == 0);
     let width = near.find(|width| whole % width == 0).unwrap_or(most).min(whole).max(1);
     vec![width, whole % width, count - whole]
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::slice::from_ref;
 
 use crate::dependence::{Scope, Site, sites};
-use crate::tree::{Access, Expr, Loop, Part, Stmt, Tree};
+use crate::tree::{Access, Expr, Loop, Part, Stmt, Tree, slope};
 use crate::{Poly, visit};
 
 /// Promotes what it can in `block`, across the outermost loops that allow it. Says if it did any.
@@ -24,8 +24,23 @@ pub(crate) fn promote(tree: &mut Tree, block: &mut Vec<Stmt>, scope: &Scope) -> 
         for (scope, inner) in scope.within(stmt).iter().zip(stmt.blocks_mut()) {
             changed |= promote(tree, inner, scope);
         }
+        if let Stmt::Loop(outer) = stmt {
+            skip_idle_turns(outer, scope);
+        }
     }
     changed
+}
+
+/// Makes `for (i = 0; ..) if (i > 0) ..` start at 1, since a tile cannot enter such a condition.
+fn skip_idle_turns(outer: &mut Loop, scope: &Scope) {
+    let (counter, is_dense) = (outer.counter, outer.is_dense());
+    let [Stmt::If(Expr::Natural(test), work, idle)] = &mut outer.body[..] else { return };
+    match slope(test, counter).as_constant().filter(|_| is_dense && idle.is_empty()) {
+        Some(1) => scope.narrow(&mut outer.lower, &(&Poly::from(counter) - test), 1),
+        Some(-1) => scope.narrow(&mut outer.upper, &(&(&**test + &counter.into()) + 1), -1),
+        _ => return,
+    }
+    outer.body = std::mem::take(work);
 }
 
 /// Takes one step towards promoting an element of the loop at `index`, if it can.

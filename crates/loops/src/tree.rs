@@ -1,6 +1,6 @@
 //! The program that the optimiser works on: loops, conditions and assignments over arrays.
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use plainc_ir::{Attr, Scalar, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -14,6 +14,8 @@ use crate::Poly;
 pub struct Tree {
     /// No array that is written overlaps another.
     pub arrays: PrimaryMap<ArrayId, Array>,
+    /// How many elements each array spans, if the caller knows.
+    pub extents: SecondaryMap<ArrayId, Option<i64>>,
     /// What it does.
     pub body: Vec<Stmt>,
     /// Variables, declared in `body` itself, whose last values the caller wants.
@@ -192,9 +194,10 @@ pub struct Freedom {
 impl Tree {
     /// An empty tree, for a caller whose values are numbered below `value_count`.
     pub fn new(value_count: usize) -> Self {
-        let (arrays, body, results, conditions) = Default::default();
+        let (arrays, extents, body, results, conditions) = Default::default();
         Self {
             arrays,
+            extents,
             body,
             results,
             conditions,

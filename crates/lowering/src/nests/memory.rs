@@ -114,6 +114,7 @@ impl Lifter<'_> {
         let (home, name) =
             (Home::Outside(self.nest.memories.len()), given_name(body, memref).map(str::to_owned));
         let array = self.nest.tree.arrays.push(Array { element, strides, home, name });
+        self.nest.tree.extents[array] = extent.as_constant();
         let is_row_major = layout.is_identity;
         self.nest.memories.push(Memory {
             memref,
