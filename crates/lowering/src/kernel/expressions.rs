@@ -6,7 +6,7 @@ use plainc_loops::{Access, Apply, Expr, Poly, wants_no_branch};
 use smallvec::SmallVec;
 
 use super::polynomial::extended;
-use super::{Argument, SELECT, Writer, sides};
+use super::{Argument, LANE_MAXIMUM, LANE_MINIMUM, SELECT, Writer, sides};
 use crate::scalar::{self, Number};
 use crate::support::Calls;
 
@@ -55,6 +55,15 @@ impl Writer<'_> {
             |(value, operand): (Option<Value>, _)| value.unwrap_or_else(|| self.expr(at, operand));
         let operands: SmallVec<[Value; 3]> =
             early.into_iter().zip(&apply.operands).map(late).collect();
+        match (apply.operation, apply.ty) {
+            (Scalar::Maximum, Type::F32) if self.is_in_vector_loop => {
+                return at.helper(LANE_MAXIMUM, &operands).value(apply.ty);
+            }
+            (Scalar::Minimum, Type::F32) if self.is_in_vector_loop => {
+                return at.helper(LANE_MINIMUM, &operands).value(apply.ty);
+            }
+            _ => {}
+        }
         scalar::lower(at, apply.operation, &operands, apply.ty, apply.freedom.is_plain)
     }
 

@@ -139,9 +139,7 @@ impl Writer<'_> {
         }
         let (depth, was_in_vector_loop) = (self.depth, self.is_in_vector_loop);
         self.depth += usize::from(name.is_none());
-        self.is_in_vector_loop = visit::depth(&inner.body) == 0
-            && inner.role != Role::Rows
-            && inner.part.skipped.is_none();
+        self.is_in_vector_loop = may_be_vectorised(inner);
         let region = at.region(&[self.style.index], |at| {
             let counter = at.body.args(at.block)[0];
             at.named(counter, name.unwrap_or(COUNTERS[depth % COUNTERS.len()]));
@@ -152,6 +150,15 @@ impl Writer<'_> {
         (self.depth, self.is_in_vector_loop) = (depth, was_in_vector_loop);
         at.op(emitc::FOR).operands(&[run.start, run.end, step]).region(region).build();
     }
+}
+
+/// Whether `inner` is a loop that a compiler may vectorise, which branches in it would prevent.
+fn may_be_vectorised(inner: &Loop) -> bool {
+    let is_map = || visit::stores(&inner.body).iter().all(|store| store.mentions(inner.counter));
+    inner.role != Role::Rows
+        && inner.part.skipped.is_none()
+        && visit::depth(&inner.body) == 0
+        && is_map()
 }
 
 /// The bounds of a whole loop, and of the part of it that one `for` covers.
