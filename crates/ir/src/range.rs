@@ -9,7 +9,7 @@ mod tests;
 use crate::{Relation, Scalar, Sign, Type};
 
 /// The integers from `low` to `high`, both included. It is never empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Range {
     /// The least of them.
     pub low: i64,

@@ -7,6 +7,7 @@ mod blocks;
 mod choose;
 mod cost;
 mod dependence;
+pub mod flat;
 mod jam;
 mod poly;
 mod promote;

@@ -13,7 +13,7 @@ const MAX_DEGREE: usize = 4;
 /// A sum of [`Term`]s and a constant. A 32-bit value in it is read with its sign.
 ///
 /// Equal polynomials compare equal: terms are sorted by their factors, and none is zero.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Poly {
     /// The terms that have factors.
     pub terms: SmallVec<[Term; 2]>,
@@ -22,7 +22,7 @@ pub struct Poly {
 }
 
 /// A multiple of a product of values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term {
     /// In ascending order, which puts the empty places last.
     factors: [PackedOption<Value>; MAX_DEGREE],
@@ -125,7 +125,8 @@ impl Poly {
 
     /// The product with a number.
     pub fn scaled(&self, by: i64) -> Self {
-        Self::sum(self.scaled_terms(by), self.constant.wrapping_mul(by))
+        let terms = self.scaled_terms(by).filter(|term| term.coefficient != 0).collect();
+        Self { terms, constant: self.constant.wrapping_mul(by) }
     }
 
     fn scaled_terms(&self, by: i64) -> impl Iterator<Item = Term> {
@@ -134,8 +135,19 @@ impl Poly {
         self.terms.iter().map(scale)
     }
 
+    /// The same polynomial over other values.
+    pub fn renamed(&self, mut rename: impl FnMut(Value) -> Value) -> Self {
+        let term = |term: &Term| Term::new(term.factors().map(&mut rename), term.coefficient);
+        Self::sum(self.terms.iter().filter_map(term), self.constant)
+    }
+
     /// The product, unless its degree is too high.
     pub fn times(&self, other: &Self) -> Option<Self> {
+        match (self.as_constant(), other.as_constant()) {
+            (Some(by), _) => return Some(other.scaled(by)),
+            (_, Some(by)) => return Some(self.scaled(by)),
+            _ => {}
+        }
         let mut terms: SmallVec<[Term; 8]> = self.scaled_terms(other.constant).collect();
         terms.extend(other.scaled_terms(self.constant));
         for (a, b) in self.terms.iter().flat_map(|a| other.terms.iter().map(move |b| (a, b))) {
@@ -170,6 +182,9 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: Self) -> Poly {
+        if other.terms.is_empty() {
+            return self + other.constant;
+        }
         let terms = self.terms.iter().chain(&other.terms).copied();
         Poly::sum(terms, self.constant.wrapping_add(other.constant))
     }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::c;
 use super::hal::Builtin;
 use super::names::Names;
-use super::plan::{Plan, Symbol};
+use super::plan::{Function, Plan, Symbol};
 use super::prepare::INIT;
 use super::stack::frame_bytes;
 use crate::Abi;
@@ -41,8 +41,12 @@ struct Summary {
 
 /// Fills in the plan's functions, and names the helpers that they need.
 pub(super) fn summarise(plan: &mut Plan, functions: &[&Item], names: &mut Names) {
+    let summarise = |(item, function): (&&Item, &Function)| match function.is_bypassed() {
+        true => Summary::default(),
+        false => Summary::of(plan, item),
+    };
     let mut summaries: Vec<Summary> =
-        functions.par_iter().map(|it| Summary::of(plan, it)).collect();
+        (functions.par_iter().zip(&plan.functions)).map(summarise).collect();
     if mark_used(plan, &summaries) {
         // A destructor may call the export that does so.
         summaries.iter_mut().for_each(|summary| summary.sets_ref_globals |= summary.may_free);
@@ -86,7 +90,7 @@ pub(super) fn rodata_of(plan: &Plan, body: &Body, value: Value) -> Option<usize>
 impl Summary {
     fn of(plan: &Plan, function: &Item) -> Self {
         let mut summary = Self { frame_bytes: frame_bytes(plan.ctx, function), ..Self::default() };
-        let Some(body) = function.body().filter(|_| function.kind == vm::FUNC) else {
+        let Some(body) = function.body() else {
             return summary;
         };
         let cfg = Cfg::new(body, Body::ROOT);

@@ -24,12 +24,13 @@ mod pc;
 mod plan;
 mod prepare;
 mod rodata;
+mod shortcut;
 mod stack;
 mod standalone;
 
 pub(crate) use c::string_literal;
 use plainc_ir::ops::vm;
-use plainc_ir::{Context, Diagnostic, Item, Language, Severity};
+use plainc_ir::{Context, Diagnostic, Item, Language, Module, Severity, Verified};
 use rayon::prelude::*;
 
 use crate::{Abi, Options};
@@ -38,6 +39,7 @@ use boundary::Boundary;
 pub use interface::*;
 use names::Names;
 use plan::Plan;
+use shortcut::{Shortcut, Shortcuts};
 
 /// Replaces each `vm.module` under `root` with EmitC-level items.
 pub(crate) fn lower(
@@ -107,22 +109,19 @@ impl File<'_> {
         }
         stack::measure(ctx, &mut module);
         standalone::lending::mark(ctx, &mut module);
-        if options.optimise {
-            optimise::run(ctx, &mut module);
-        }
-        let mut plan = Plan::new(ctx, &module, prefix, options, &mut self.names);
+        debug_verify(ctx, &module);
+        let mut shortcuts = match options.optimise {
+            true => optimise::run(ctx, &mut module, options),
+            false => Shortcuts::default(),
+        };
+        debug_verify(ctx, &module);
+        let mut plan = Plan::new(ctx, &module, &mut shortcuts, prefix, options, &mut self.names);
         if options.no_malloc {
             plan.arena = Some(arena::plan(&plan, &mut module, &mut self.names, self.found));
         }
-        let items = std::mem::take(module.items_mut()?);
-        let (functions, rest): (Vec<Item>, _) = items.into_iter().partition(plan::is_function);
-        let mut shared: Vec<Item> =
-            rest.into_iter().filter(|item| item.kind.dialect() != vm::MODULE.dialect()).collect();
-        shared.extend(globals::accessors(&plan));
-        let live = functions.into_par_iter().zip(&plan.functions).filter(|pair| pair.1.is_used);
-        shared
-            .par_extend(live.map(|(item, function)| body::lower(&plan, boundary, function, item)));
-        let items = boundary.module(&plan, &mut self.names, shared);
+        let functions = std::mem::take(module.items_mut()?).into_iter().filter(plan::is_function);
+        let functions = lower_functions(&plan, boundary, functions.collect(), shortcuts.kernels);
+        let items = boundary.module(&plan, &mut self.names, functions);
         self.plans.push(plan);
         Some(items)
     }
@@ -144,5 +143,36 @@ impl File<'_> {
             Some(chosen) => chosen.to_owned(),
         };
         Some(self.names.claim_prefix(&names::prefix_from(&wanted)))
+    }
+}
+
+/// The C functions of a module. Each kernel goes before the first function that calls it.
+fn lower_functions(
+    plan: &Plan,
+    boundary: &dyn Boundary,
+    functions: Vec<Item>,
+    kernels: Vec<Item>,
+) -> Vec<Item> {
+    let used = functions.into_par_iter().zip(&plan.functions).filter(|pair| pair.1.is_used);
+    let lowered: Vec<_> =
+        used.map(|(item, it)| (it, body::lower(plan, boundary, it, item))).collect();
+    let mut kernels: Vec<Option<Item>> = kernels.into_iter().map(Some).collect();
+    let mut items = Vec::from_iter(globals::accessors(plan));
+    for (function, item) in lowered {
+        if let Some(&Shortcut { kernel, .. }) = function.shortcut.as_ref() {
+            let name = Some(plan.ctx.name(&plan.kernel_names[kernel]));
+            items.extend(kernels[kernel].take().map(|kernel| Item { name, ..kernel }));
+        }
+        items.extend(item);
+    }
+    items
+}
+
+/// In a debug build, checks that a stage has left `module` valid.
+fn debug_verify(ctx: &Context, module: &Item) {
+    if cfg!(debug_assertions)
+        && let Err(errors) = Verified::transformed(ctx, Module::new(ctx, vec![module.clone()]))
+    {
+        panic!("a stage left an invalid vm.module: {errors}");
     }
 }

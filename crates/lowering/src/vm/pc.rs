@@ -6,7 +6,7 @@ use crate::support::helpers;
 const SHARED: &str = concat!(include_str!("c/target.c"), "\n", include_str!("c/buffers.c"));
 
 /// The standalone ABI's files. The headers come first, and each of them is printed whole.
-pub(super) const STANDALONE: [&str; 14] = [
+pub(super) const STANDALONE: [&str; 15] = [
     include_str!("standalone/c/handles.h"),
     include_str!("standalone/c/core.h"),
     include_str!("standalone/c/heap.h"),
@@ -17,18 +17,20 @@ pub(super) const STANDALONE: [&str; 14] = [
     include_str!("standalone/c/primitives.c"),
     SHARED,
     crate::scalar::SUPPORT,
-    include_str!("optimise/support.c"),
+    crate::kernel::SUPPORT,
+    include_str!("c/windows.c"),
     include_str!("standalone/c/lists.c"),
     include_str!("standalone/c/hal.c"),
     include_str!("arena/arena.c"),
 ];
 
 /// The files of IREE's ABI.
-pub(super) const IREE: [&str; 6] = [
+pub(super) const IREE: [&str; 7] = [
     include_str!("iree/c/primitives.c"),
     SHARED,
     crate::scalar::SUPPORT,
-    include_str!("optimise/support.c"),
+    crate::kernel::SUPPORT,
+    include_str!("c/windows.c"),
     include_str!("iree/c/lists.c"),
     include_str!("iree/c/calls.c"),
 ];
@@ -86,6 +88,16 @@ helpers! { in STANDALONE:
     BUFFER_COPY "pc_buffer_copy" Write;
     BUFFER_COMPARE "pc_buffer_compare" Write;
     BUFFER_HASH "pc_buffer_hash" Write;
+
+    // The guards of kernels, and their element types.
+    KERNEL_LIMIT "PC_KERNEL_LIMIT" Pure;
+    WITHIN "pc_within" Pure;
+    WINDOW "pc_window" Pure;
+    I16 "pc_i16" Pure;
+    I32 "pc_i32" Pure;
+    I64 "pc_i64" Pure;
+    F32 "pc_f32" Pure;
+    F64 "pc_f64" Pure;
 
     // Lists.
     LIST_ALLOC "pc_list_alloc" Write;

@@ -14,6 +14,7 @@ use super::c::{self, Build, CTypes};
 use super::globals::Global;
 use super::hal::{Builtin, Hal};
 use super::names::Names;
+use super::shortcut::{Shortcut, Shortcuts};
 use super::standalone::tensors::Declaration;
 use super::{effects, prepare};
 use crate::{Abi, Options};
@@ -23,6 +24,7 @@ pub(super) struct Plan<'c> {
     pub(super) ctx: &'c Context,
     pub(super) abi: Abi,
     pub(super) no_malloc: bool,
+    pub(super) optimise: bool,
     /// Where its objects go under `no_malloc`, once that is planned.
     pub(super) arena: Option<Arena>,
     pub(super) name: String,
@@ -30,6 +32,8 @@ pub(super) struct Plan<'c> {
     pub(super) prefix: String,
     pub(super) types: CTypes,
     pub(super) functions: Vec<Function>,
+    /// The C name of each kernel that is used.
+    pub(super) kernel_names: Vec<String>,
     pub(super) imports: Vec<Import>,
     pub(super) hal: Hal<'c>,
     /// In file order, with `__init` and `__deinit`.
@@ -52,7 +56,7 @@ pub(super) enum Symbol {
     Rodata(usize),
 }
 
-/// A `vm.func`, or a kernel of the optimiser's.
+/// A `vm.func`.
 ///
 /// In C it takes the state if it `needs_state`, then its parameters, whose refs are borrowed. It
 /// gives its results, whose refs are owned, through pointers; but if it cannot fail and has just
@@ -67,7 +71,9 @@ pub(super) struct Function {
     /// The VM types of its results.
     pub(super) results: Vec<Type>,
     pub(super) attrs: Attrs,
-    /// The graph of its blocks, unless it is a kernel.
+    /// The kernel that can do its work, if the optimiser made it of a nest.
+    pub(super) shortcut: Option<Shortcut>,
+    /// The graph of its blocks, unless its shortcut is certain.
     pub(super) cfg: Option<Cfg>,
     /// Whether an export leads to it.
     pub(super) is_used: bool,
@@ -146,11 +152,12 @@ impl<'c> Plan<'c> {
     pub(super) fn new(
         ctx: &'c Context,
         module: &Item,
+        shortcuts: &mut Shortcuts,
         prefix: String,
         options: &Options,
         names: &mut Names,
     ) -> Self {
-        let Options { abi, no_malloc, .. } = *options;
+        let Options { abi, no_malloc, optimise, .. } = *options;
         let select = |test: fn(&Item) -> bool| -> Vec<&Item> {
             module.items().iter().filter(|item| test(item)).collect()
         };
@@ -168,16 +175,22 @@ impl<'c> Plan<'c> {
         enter(&globals, Symbol::Global);
         enter(&rodata, Symbol::Rodata);
         let (types, mut members) = (CTypes::new(ctx, &prefix), Names::default());
+        let function = |item: &&Item| Function {
+            shortcut: item.name.and_then(|name| shortcuts.of_function.remove(&name)),
+            ..Function::new(ctx, item)
+        };
         let mut plan = Self {
             ctx,
             abi,
             no_malloc,
+            optimise,
             arena: None,
             name: module.symbol(ctx).to_owned(),
             attrs: module.attrs.clone(),
             prefix,
             types,
-            functions: functions.iter().map(|item| Function::new(ctx, item)).collect(),
+            functions: functions.iter().map(function).collect(),
+            kernel_names: vec![String::new(); shortcuts.kernels.len()],
             imports: imports.iter().map(|it| Import::new(ctx, it, abi, &mut members)).collect(),
             hal: Hal::new(ctx, module.items()),
             exports: Vec::new(),
@@ -191,7 +204,7 @@ impl<'c> Plan<'c> {
         plan.rodata = rodata.iter().map(|it| Rodata::new(ctx, it, &plan.prefix, names)).collect();
         plan.name_tuples(names);
         effects::summarise(&mut plan, &functions, names);
-        plan.name_private_functions(&functions, names);
+        plan.name_private_functions(&functions, &shortcuts.kernels, names);
         plan
     }
 
@@ -226,11 +239,17 @@ impl<'c> Plan<'c> {
     }
 
     /// An exported function that is not its own entry point leaves its name to that.
-    fn name_private_functions(&mut self, items: &[&Item], names: &mut Names) {
+    fn name_private_functions(&mut self, items: &[&Item], kernels: &[Item], names: &mut Names) {
         let entries = self.exports.iter().filter(|export| export.c_name.is_some());
         let entries: FxHashSet<&str> = entries.map(|export| &*export.name).collect();
         for (function, item) in self.functions.iter_mut().zip(items) {
             let symbol = item.symbol(self.ctx);
+            let kernel =
+                function.shortcut.as_ref().filter(|_| function.is_used).map(|it| it.kernel);
+            if let Some(kernel) = kernel.filter(|&kernel| self.kernel_names[kernel].is_empty()) {
+                self.kernel_names[kernel] =
+                    names.claim(&self.prefix, kernels[kernel].symbol(self.ctx));
+            }
             if function.is_used && !function.is_public {
                 let suffix = if entries.contains(symbol) { "_body" } else { "" };
                 function.c_name = names.claim(&self.prefix, &format!("{symbol}{suffix}"));
@@ -321,6 +340,11 @@ impl Function {
         Self { params, param_names, results, attrs: item.attrs.clone(), ..Self::default() }
     }
 
+    /// Whether each call of it is a call of its kernel.
+    pub(super) fn is_bypassed(&self) -> bool {
+        self.shortcut.as_ref().is_some_and(Shortcut::is_certain)
+    }
+
     /// Whether its one result is what its C function returns.
     pub(super) fn returns_result(&self) -> bool {
         !self.can_fail && self.results.len() == 1
@@ -368,7 +392,9 @@ impl Rodata {
         let (least, most) = Self::ALIGNMENTS;
         let alignment = asked.clamp(least, most).next_power_of_two() as i64;
         let c_name = names.claim(prefix, item.symbol(ctx));
-        let array = names.claim(&c_name, "bytes");
+        let has_floats =
+            ctx.attr_type(value).and_then(|ty| ctx.shape(ty)).is_some_and(|it| it.1 == Type::F32);
+        let array = names.claim(&c_name, if has_floats { "floats" } else { "bytes" });
         Self { loc: item.loc, value, length, alignment, is_used: false, c_name, array }
     }
 

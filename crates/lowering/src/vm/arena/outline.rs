@@ -1,6 +1,6 @@
 //! The code of a `vm.module` beside its plan, for the analyses in this folder.
 
-use plainc_ir::ops::vm::{self, VmFamily};
+use plainc_ir::ops::vm::VmFamily;
 use plainc_ir::{Body, Family, Item, Loc, Op, Value, key};
 
 use crate::vm::plan::{self, Plan, Symbol};
@@ -35,7 +35,7 @@ impl<'m> Outline<'m> {
     /// The VM functions that an export leads to.
     pub(super) fn used(&self) -> impl Iterator<Item = (usize, &'m Body)> {
         let is_used =
-            |&at: &usize| self.plan.functions[at].is_used && self.items[at].kind == vm::FUNC;
+            |&at: &usize| self.plan.functions[at].is_used && !self.plan.functions[at].is_bypassed();
         (0..self.items.len()).filter(is_used).map(|function| (function, self.bodies[function]))
     }
 
@@ -56,10 +56,12 @@ impl<'m> Outline<'m> {
         }
     }
 
-    /// The VM function that `op` calls.
+    /// The VM function that `op` calls, unless a kernel stands in for it.
     pub(super) fn callee(&self, body: &Body, op: Op) -> Option<usize> {
         match (body.kind(op).family(), self.plan.symbol(body.attr(op, key::CALLEE))?) {
-            (Family::Vm(VmFamily::Call | VmFamily::CallVariadic), Symbol::Function(at)) => Some(at),
+            (Family::Vm(VmFamily::Call | VmFamily::CallVariadic), Symbol::Function(at)) => {
+                Some(at).filter(|&at| !self.plan.functions[at].is_bypassed())
+            }
             _ => None,
         }
     }

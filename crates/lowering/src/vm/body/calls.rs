@@ -8,6 +8,7 @@ use crate::vm::c::{self, Build};
 use crate::vm::hal::Builtin;
 use crate::vm::pc;
 use crate::vm::plan::{Function, Import, Param, Symbol};
+use crate::vm::shortcut::{Shortcut, Writer};
 use crate::vm::{effects, hal};
 
 type Group<'g> = (&'g Param, &'g [Value]);
@@ -37,7 +38,28 @@ impl Lowering<'_> {
         self.define(op, answer);
     }
 
+    /// Leaves with the results of the function's kernel, if its guard passes.
+    pub(super) fn try_shortcut(&mut self, shortcut: &Shortcut, params: &[Value]) {
+        let mut writer = Writer::new(shortcut, params);
+        let Some(passes) = writer.test(&mut self.frame.at) else { return };
+        let (checked, kernel) =
+            (self.frame.fork(passes, true), &self.plan.kernel_names[shortcut.kernel]);
+        let results = writer.call(&mut self.frame.at, kernel, &self.function.results);
+        self.return_values(&results);
+        self.frame.at.block = checked;
+    }
+
     fn call_function(&mut self, op: Op, callee: &Function, operands: &[Value]) {
+        if let Some(shortcut) = callee.shortcut.as_ref().filter(|it| it.is_certain()) {
+            let (args, kernel) = (self.values(operands), &self.plan.kernel_names[shortcut.kernel]);
+            let given =
+                Writer::new(shortcut, &args).call(&mut self.frame.at, kernel, &callee.results);
+            return self
+                .body()
+                .results(op)
+                .zip(given)
+                .for_each(|(result, it)| self.bind(result, it));
+        }
         let result = self.plan.c_result(callee);
         let mut args = Values::from_iter(callee.needs_state.then(|| self.state()));
         if callee.cycle.is_some() && callee.cycle == self.function.cycle {

@@ -28,7 +28,10 @@ impl<'a> Lowering<'a> {
             CondBranch => {
                 let (condition, edges) = (self.truth(operands[0]), self.edges(op));
                 let [yes, no] = [&edges[0], &edges[1]].map(|edge| (edge.target, &edge.args[..]));
-                self.frame.at.branch_if(condition, yes, no);
+                let branch = self.frame.at.branch_if(condition, yes, no);
+                if let Some(mark) = self.body().attr(op, key::PLAINC_FINITE) {
+                    self.frame.at.body.set_attr(branch, key::PLAINC_FINITE, mark);
+                }
             }
             BranchTable => {
                 let (index, edges) = (self.value(operands[0]), self.edges(op));
@@ -87,7 +90,7 @@ impl<'a> Lowering<'a> {
         self.frame.succeed(None);
     }
 
-    fn return_values(&mut self, operands: &[Value]) {
+    pub(super) fn return_values(&mut self, operands: &[Value]) {
         let mut dying: Refs = operands.iter().map(|&it| self.ownership.root(it)).collect();
         let mut returned = None;
         self.hand_over(operands, &mut dying, |this, index, result| match this.results.get(index) {
@@ -125,7 +128,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The edges of `op`, lowered.
-    pub(super) fn edges(&mut self, op: Op) -> Vec<Edge> {
+    fn edges(&mut self, op: Op) -> Vec<Edge> {
         let count = self.body().edges(op).len();
         (0..count).map(|index| self.edge(op, index, count == 1)).collect()
     }

@@ -5,12 +5,13 @@ use plainc_ir::ops::vm::{Element, Instance, Slot, VmFamily};
 use plainc_ir::types::vm::List;
 use plainc_ir::{Op, Relation, Sign, Type, Value, key};
 
+use super::locals::Local;
 use super::{Lowering, Values};
 use crate::support::{Calls, Helper};
 use crate::vm::c::{self, Build};
-use crate::vm::effects;
 use crate::vm::pc;
 use crate::vm::plan::Symbol;
+use crate::vm::{effects, shortcut};
 
 impl Lowering<'_> {
     pub(super) fn memory(&mut self, op: Op, family: VmFamily, operands: &[Value]) {
@@ -119,37 +120,36 @@ impl Lowering<'_> {
     }
 
     fn load(&mut self, op: Op, element: Element, operands: &[Value]) {
-        let args = self.element(op, pc::CHECK_READ, element, operands, &operands[2..]);
+        let args = self.element(op, pc::CHECK_READ, element, operands);
         let callee = pc::LOAD.of(element_suffix(element));
         let value = self.frame.at.get(callee, &args, element.value);
         self.define(op, value);
     }
 
     fn store(&mut self, op: Op, element: Element, operands: &[Value]) {
-        let [data, index] = self.element(op, pc::CHECK_WRITE, element, operands, &operands[3..]);
+        let [data, index] = self.element(op, pc::CHECK_WRITE, element, operands);
         let value = self.value(operands[2]);
         self.frame.at.run(pc::STORE.of(element_suffix(element)), &[data, index, value]);
     }
 
     /// The data and the index of a load or a store, once `check` has passed them.
     ///
-    /// In a loop the optimiser adds `hoisted` operands: the buffer's data, and how many elements
-    /// may be accessed. Then `check` only has to find the error.
+    /// Where a local says how many elements may be accessed, `check` only has to find the error.
     fn element(
         &mut self,
         op: Op,
         check: Helper,
         element: Element,
         operands: &[Value],
-        hoisted: &[Value],
     ) -> [Value; 2] {
         let status = |this: &mut Self| {
             let mut args = this.values(&operands[..2]);
             args.extend([1, element.bytes].map(|it| this.frame.small_number(it)));
             this.frame.at.get(check, &args, this.plan.types.status)
         };
-        let (index, hoisted) = (self.value(operands[1]), self.values(hoisted));
-        if let [_, count] = hoisted[..] {
+        let (index, count) =
+            (self.value(operands[1]), Local::count_for(self.plan, self.body(), op));
+        if let Some(count) = count.and_then(|count| self.locals.get(operands[0], count)) {
             let unsigned = self.frame.at.cast(index, Type::U64);
             let is_outside = self.frame.at.compare(Relation::Ge, unsigned, count);
             let inside = self.frame.fork(is_outside, true);
@@ -160,9 +160,9 @@ impl Lowering<'_> {
             let status = status(self);
             self.frame.check(status);
         }
-        let data = hoisted.first().copied().unwrap_or_else(|| {
-            let (buffer, bytes) = (self.value(operands[0]), self.ctx.pointer(Type::U8));
-            self.frame.at.get(pc::BUFFER_DATA, &[buffer], bytes)
+        let data = self.locals.get(operands[0], Local::Data).unwrap_or_else(|| {
+            let buffer = self.value(operands[0]);
+            shortcut::data(&mut self.frame.at, buffer)
         });
         [data, index]
     }

@@ -2,33 +2,38 @@
 
 mod calls;
 mod control;
+mod locals;
 mod memory;
 mod numbers;
 
 use cranelift_entity::SecondaryMap;
 use plainc_ir::graph::Cfg;
 use plainc_ir::ops::vm::VmFamily;
-use plainc_ir::{Block, Body, Content, Context, Family, Item, Op, Relation, Type, Value, key};
+use plainc_ir::{Block, Body, Content, Context, Family, Item, Op, Relation, Type, Value};
 use smallvec::SmallVec;
 
 use super::boundary::Boundary;
 use super::c::{self, Build};
 use super::frame::Frame;
 use super::ownership::{Holding, Ownership};
-use super::plan::{Function, Plan, Symbol};
+use super::plan::{Function, Plan};
 use super::{arena, effects};
 use crate::support::Helper;
 use crate::vm::pc;
+use locals::Locals;
 
 type Values = SmallVec<[Value; 6]>;
 
-/// The C function for `item`, which is a `vm.func` or a kernel. A kernel only needs its name.
-pub(super) fn lower(plan: &Plan, boundary: &dyn Boundary, function: &Function, item: Item) -> Item {
-    let ctx = plan.ctx;
-    let Some(cfg) = &function.cfg else {
-        return Item { name: Some(ctx.name(&function.c_name)), ..item };
+/// The C function for the `vm.func` `item`, unless a kernel stands in for it everywhere.
+pub(super) fn lower(
+    plan: &Plan,
+    boundary: &dyn Boundary,
+    function: &Function,
+    item: Item,
+) -> Option<Item> {
+    let (ctx, Some(cfg), Content::Body(mut body)) = (plan.ctx, &function.cfg, item.content) else {
+        return None;
     };
-    let Content::Body(mut body) = item.content else { return item };
     let ownership = Ownership::new(ctx, &body, cfg, function.sets_ref_globals);
     let result = plan.c_result(function);
     // A VM op becomes about two.
@@ -37,13 +42,13 @@ pub(super) fn lower(plan: &Plan, boundary: &dyn Boundary, function: &Function, i
     Lowering::new(plan, boundary, function, &ownership, frame).run(cfg);
     body.shrink_to_fit();
     let lowered = Item { loc: item.loc, ..c::function(ctx, &function.c_name, *body, result) };
-    if function.is_public { c::public(ctx, lowered) } else { lowered }
+    Some(if function.is_public { c::public(ctx, lowered) } else { lowered })
 }
 
 /// What a VM value has become.
 #[derive(Clone, Copy, Default)]
 enum Lowered {
-    /// It stays as it is: a block argument, or the result of an EmitC op.
+    /// It stays as it is: a block argument, or a value that lowering made.
     #[default]
     Itself,
     Value(Value),
@@ -68,6 +73,7 @@ struct Lowering<'a> {
     values: SecondaryMap<Value, Lowered>,
     /// The blocks that leave the function without allocating, where the cleanup is soon enough.
     is_quick_exit: SecondaryMap<Block, bool>,
+    locals: Locals,
 }
 
 impl<'a> Lowering<'a> {
@@ -78,7 +84,7 @@ impl<'a> Lowering<'a> {
         ownership: &'a Ownership,
         frame: Frame<'a>,
     ) -> Self {
-        let (state, results, values, is_quick_exit) = Default::default();
+        let (state, results, values, is_quick_exit, locals) = Default::default();
         let ctx = plan.ctx;
         Self {
             ctx,
@@ -91,10 +97,14 @@ impl<'a> Lowering<'a> {
             results,
             values,
             is_quick_exit,
+            locals,
         }
     }
 
     fn run(mut self, cfg: &Cfg) {
+        if self.plan.optimise {
+            self.locals = Locals::wanted_by(self.plan, self.body(), cfg);
+        }
         self.add_params();
         let owned = &self.ownership.owned;
         let hints: Vec<String> = owned.iter().map(|&value| self.name_of_ref(value)).collect();
@@ -107,7 +117,7 @@ impl<'a> Lowering<'a> {
         self.frame.at.body.blocks_mut(Body::ROOT).clear();
         for &block in cfg.blocks() {
             self.frame.at.body.blocks_mut(Body::ROOT).push(block);
-            self.block(block);
+            self.block(block, block == cfg.blocks()[0]);
         }
         cfg.blocks().iter().for_each(|&block| self.drop_owned_args(block));
         self.frame.finish();
@@ -167,16 +177,22 @@ impl<'a> Lowering<'a> {
         ops.iter().rposition(|&op| effects::may_allocate(body, op)).map_or(0, |last| last + 1)
     }
 
-    fn block(&mut self, block: Block) {
+    fn block(&mut self, block: Block, is_entry: bool) {
         let last_release = self.last_release(block);
-        for arg in Values::from_slice(self.body().args(block)) {
+        let args = Values::from_slice(self.body().args(block));
+        for &arg in &args {
             let ty = self.plan.c_type(self.body().ty(arg));
             self.frame.at.body.set_type(arg, ty);
         }
         let ops = std::mem::take(self.frame.at.body.ops_mut(block));
         self.frame.at.block = block;
+        if let Some(shortcut) = self.function.shortcut.as_ref().filter(|_| is_entry) {
+            self.try_shortcut(shortcut, &args[usize::from(self.state.is_some())..]);
+        }
+        args.iter().for_each(|&arg| self.set_locals(arg));
         for (index, op) in ops.into_iter().enumerate() {
             self.op(op);
+            self.body().results(op).for_each(|result| self.set_locals(result));
             if index + 1 < last_release {
                 self.ownership.dead_after(op).iter().for_each(|&dead| self.release(dead));
             }
@@ -186,9 +202,7 @@ impl<'a> Lowering<'a> {
     fn op(&mut self, op: Op) {
         use VmFamily::*;
         self.frame.at.loc = self.body().loc(op);
-        let Family::Vm(family) = self.body().kind(op).family() else {
-            return self.pass_through(op);
-        };
+        let Family::Vm(family) = self.body().kind(op).family() else { return };
         for result in self.body().results(op) {
             if self.ownership.root(result) == result {
                 self.release_if_lingering(result);
@@ -212,24 +226,6 @@ impl<'a> Lowering<'a> {
             | CondFail | Trace | Print => self.control(op, family, &operands),
             _ => self.memory(op, family, &operands),
         }
-    }
-
-    /// Keeps an op that the optimiser made, with its operands lowered.
-    fn pass_through(&mut self, op: Op) {
-        let callee = self.body().attr(op, key::CALLEE);
-        if let Some(Symbol::Function(kernel)) = self.plan.symbol(callee) {
-            let name = self.ctx.name(&self.plan.functions[kernel].c_name);
-            self.frame.at.body.set_attr(op, key::CALLEE, self.ctx.symbol_attr(name));
-        }
-        for index in 0..self.body().operands(op).len() {
-            let operand = self.value(self.body().operands(op)[index]);
-            self.frame.at.body.operands_mut(op)[index] = operand;
-        }
-        let edges = self.edges(op);
-        if !edges.is_empty() {
-            self.frame.at.body.edges_mut(op).clone_from_slice(&edges);
-        }
-        self.frame.at.keep(op);
     }
 
     fn body(&self) -> &Body {

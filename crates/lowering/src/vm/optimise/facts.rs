@@ -11,13 +11,13 @@ use plainc_ir::{Attr, Body, Context, Effect, Name, Op, Relation, Scalar, Sign, T
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::assuming::Assuming;
 use super::buffers::{Buffer, Buffers};
 use super::flow::{Counted, Flow, family, operation, symbol};
 use super::globals::Globals;
 use crate::vm::hal::Builtin;
 use plainc_ir::range::{self, Range, is_integer};
 use plainc_loops::Poly;
+use plainc_loops::flat::{self, Assuming};
 
 /// A longer formula is forgotten, which keeps the pass linear.
 const MAX_TERMS: usize = 16;
@@ -75,7 +75,7 @@ impl<'f> Facts<'f> {
     /// The range of `value` where `at` uses it.
     pub(super) fn range(&self, value: Value, at: Node) -> Range {
         let integer = &self.integers[value];
-        if self.holds(integer, at) { integer.range } else { whole(integer) }
+        if self.applies(integer, at) { integer.range } else { whole(integer) }
     }
 
     /// The range of `value` as a factor of a formula.
@@ -83,15 +83,10 @@ impl<'f> Facts<'f> {
         self.integers[value].range
     }
 
-    /// Formulas that `value` does not exceed, such as `n - i` for the tile `min(n - i, 64)`.
-    pub(super) fn ceilings(&self, value: Value) -> &[Poly] {
-        self.ceilings.get(&value).map_or(&[], |both| both)
-    }
-
     /// A formula for `value` where `at` uses it, which is right modulo the size of its type.
     pub(super) fn formula(&self, value: Value, at: Node) -> Option<Cow<'_, Poly>> {
         let integer = &self.integers[value];
-        self.holds(integer, at).then(|| match (integer.range.single(), integer.formula) {
+        self.applies(integer, at).then(|| match (integer.range.single(), integer.formula) {
             (Some(constant), _) => Cow::Owned(constant.into()),
             (None, Some(index)) => Cow::Borrowed(&self.formulas[index as usize]),
             (None, None) => Cow::Owned(value.into()),
@@ -106,7 +101,7 @@ impl<'f> Facts<'f> {
         Some(if is_exact { formula.into_owned() } else { value.into() })
     }
 
-    fn holds(&self, integer: &Integer, at: Node) -> bool {
+    fn applies(&self, integer: &Integer, at: Node) -> bool {
         let loops = &self.flow.loops;
         integer.counts.expand().is_none_or(|of| loops.contains(of, at) && loops.header(of) != at)
     }
@@ -116,9 +111,27 @@ impl<'f> Facts<'f> {
         let range = if self.ceilings.is_empty() {
             formula.range(|it| self.factor_range(it))
         } else {
-            Assuming(self, &[]).range(formula)
+            Assuming { facts: self, conditions: &[] }.range(formula)
         };
         range.filter(|it| it.is_within(Range::of(ty)))
+    }
+}
+
+impl flat::Facts for Facts<'_> {
+    fn range_of(&self, value: Value) -> Range {
+        self.factor_range(value)
+    }
+
+    fn ceilings(&self, value: Value) -> &[Poly] {
+        self.ceilings.get(&value).map_or(&[], |both| both)
+    }
+
+    fn holds(&self, buffer: Value, indices: Range, size: i64, is_written: bool) -> bool {
+        self.buffers.get(buffer).holds(indices, size, is_written)
+    }
+
+    fn are_apart(&self, a: Value, b: Value) -> bool {
+        self.buffers.get(a).is_apart_from(self.buffers.get(b))
     }
 }
 
@@ -195,8 +208,11 @@ impl Prover<'_, '_> {
         let [start, bound] =
             [counted.start, counted.bound].map(|it| facts.range(it, counted.header));
         let counter = &mut facts.integers[counted.counter];
-        counter.range =
-            counted.range(start, bound, self.body.ty(counted.counter)).unwrap_or(whole(counter));
+        let range = counted.range(start, bound, self.body.ty(counted.counter));
+        counter.range = range.unwrap_or(whole(counter));
+        if let Some(test) = self.body.terminator(counted.exit.0).filter(|_| range.is_some()) {
+            self.body.set_attr(test, key::PLAINC_FINITE, self.mark);
+        }
         if (counted.relation, counted.sign) == (Relation::Lt, Sign::Signed)
             && facts.flow.is_defined_before(counted.bound, counted.header)
             && let Some(ceilings) = facts.ceilings.get(&counted.bound)

@@ -15,8 +15,6 @@ pub(super) struct Flow {
     pub(super) cfg: Cfg,
     pub(super) loops: LoopForest,
     counted: SecondaryMap<Loop, Option<Counted>>,
-    /// The loops that have others inside them.
-    is_parent: SecondaryMap<Loop, bool>,
     /// The node that defines each value.
     homes: SecondaryMap<Value, u32>,
 }
@@ -94,8 +92,8 @@ impl Flow {
         let cfg = Cfg::new(body, Body::ROOT);
         let loops = LoopForest::new(&cfg);
         body.blocks_mut(Body::ROOT).retain(|&block| cfg.node(block).is_some());
-        let (counted, is_parent, homes) = Default::default();
-        let mut flow = Self { cfg, loops, counted, is_parent, homes };
+        let (counted, homes) = Default::default();
+        let mut flow = Self { cfg, loops, counted, homes };
         if flow.loops.loops().len() == 0 {
             return flow;
         }
@@ -113,7 +111,6 @@ impl Flow {
         }
         for of in flow.loops.loops() {
             flow.counted[of] = flow.recognise(ctx, body, of);
-            flow.loops.parent(of).into_iter().for_each(|parent| flow.is_parent[parent] = true);
         }
         flow
     }
@@ -121,15 +118,6 @@ impl Flow {
     /// How `of` counts, if it does.
     pub(super) fn counted(&self, of: Loop) -> Option<&Counted> {
         self.counted[of].as_ref()
-    }
-
-    /// Whether `of` has no loop inside it or around it.
-    pub(super) fn is_lone(&self, of: Loop) -> bool {
-        !self.is_parent[of] && self.loops.parent(of).is_none()
-    }
-
-    pub(super) fn lone_loop_count(&self) -> usize {
-        self.loops.loops().filter(|&of| self.is_lone(of)).count()
     }
 
     /// The node that defines `value`.

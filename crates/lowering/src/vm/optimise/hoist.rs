@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 
 use super::facts::{Facts, may_fail};
 use super::flow::{Counted, family, is_arithmetic};
-use super::nest::LIMIT;
 use plainc_ir::range::{self, Range};
+use plainc_loops::flat::LIMIT;
 
 /// A shorter row is not worth a guard.
 const MIN_ROW: i64 = 8;

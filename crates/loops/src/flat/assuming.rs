@@ -1,16 +1,26 @@
 //! The ranges of polynomials, sharpened by conditions and by what their factors cannot exceed.
 
-use super::facts::Facts;
-use super::nest::{Condition, LIMIT};
 use plainc_ir::range::Range;
-use plainc_loops::Poly;
+
+use super::{Condition, Facts, LIMIT};
+use crate::Poly;
 
 /// The ranges of values where some conditions hold.
-pub(super) struct Assuming<'a>(pub(super) &'a Facts<'a>, pub(super) &'a [Condition]);
+#[derive(Clone, Copy)]
+pub struct Assuming<'a> {
+    /// What holds anyway.
+    pub facts: &'a dyn Facts,
+    /// What is assumed.
+    pub conditions: &'a [Condition],
+}
 
 impl Assuming<'_> {
-    pub(super) fn range(&self, poly: &Poly) -> Option<Range> {
+    /// The range of `poly`, if no step of working it out overflows.
+    pub fn range(&self, poly: &Poly) -> Option<Range> {
         let plain = self.plain_range(poly)?;
+        if poly.values().all(|value| self.facts.ceilings(value).is_empty()) {
+            return Some(plain);
+        }
         let high = self.raised(poly, 1).map_or(plain.high, |it| it.high);
         let low = self.raised(poly, -1).map_or(plain.low, |it| it.low);
         Some(plain.intersection(Range::new(low, high)).unwrap_or(plain))
@@ -42,7 +52,7 @@ impl Assuming<'_> {
                 let range = self.plain_range(&raised)?;
                 is_closer(range, self.plain_range(from)?).then_some((raised, range))
             };
-            let tries = self.0.ceilings(value).iter().filter(|it| it.degree() > 0);
+            let tries = self.facts.ceilings(value).iter().filter(|it| it.degree() > 0);
             let closest =
                 |a: (Poly, Range), b: (Poly, Range)| if is_closer(b.1, a.1) { b } else { a };
             best = tries.filter_map(raise).reduce(closest).or(best);
@@ -52,12 +62,11 @@ impl Assuming<'_> {
 
     fn plain_range(&self, poly: &Poly) -> Option<Range> {
         poly.range(|value| {
-            let limits = self
-                .1
-                .iter()
-                .filter(|it| it.0.terms == Poly::from(value).terms)
-                .filter_map(|it| it.1.plus(Range::exactly(it.0.constant.checked_neg()?)));
-            limits.fold(self.0.factor_range(value), |all, it| all.intersection(it).unwrap_or(all))
+            let alone = Poly::from(value);
+            let on_value = self.conditions.iter().filter(|it| it.poly.terms == alone.terms);
+            let limits = on_value
+                .filter_map(|it| it.range.plus(Range::exactly(it.poly.constant.checked_neg()?)));
+            limits.fold(self.facts.range_of(value), |all, it| all.intersection(it).unwrap_or(all))
         })
     }
 }

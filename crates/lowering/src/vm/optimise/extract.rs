@@ -1,25 +1,69 @@
-//! Moves the source's loops to a function of their own, for when a kernel's guard fails. So an
-//! error comes at the same point as it would have, and after the same stores.
+//! Copies the source's loops to a function of their own, which runs if its kernel's guard fails.
+//! So an error comes at the same point as it would have, and after the same stores.
 
+use cranelift_entity::EntityRef;
 use plainc_ir::ops::vm;
 use plainc_ir::{Block, Body, Context, Cursor, Edge, Op, Value};
+use plainc_loops::Poly;
+use plainc_loops::flat::Window;
 use rustc_hash::FxHashMap;
 
-use super::buffers::Buffers;
-use super::locals::keep_in_locals;
+use super::facts::Facts;
 use super::plan::Plan;
+use crate::vm::shortcut::{self, Formula, Guard};
 
-/// The body of a `vm.func` that gives the results of a nest, and the values that it takes.
-pub(super) struct Fallback {
+/// The body of a `vm.func` that gives the results of a nest, and what it is called with.
+pub(super) struct Extracted {
     pub(super) body: Body,
     pub(super) arguments: Vec<Value>,
 }
 
+impl Extracted {
+    /// The tests of `plan`, over this function's parameters.
+    pub(super) fn guard(&mut self, source: &Body, facts: &Facts, plan: &Plan) -> Guard {
+        let layout = &plan.layout;
+        let window = |(number, window): (usize, &Window)| shortcut::Window {
+            buffer: self.position(source, window.buffer),
+            element: window.element,
+            first: self.formula(source, facts, &window.first),
+            lengths: match layout.is_tested(number) {
+                true => {
+                    Some(window.lengths.iter().map(|it| self.formula(source, facts, it)).collect())
+                }
+                false => None,
+            },
+            is_written: window.is_written,
+            may_be_read_only: !facts.buffers.get(window.buffer).is_writable,
+        };
+        let windows = layout.windows.iter().enumerate().map(window).collect();
+        let conditions = layout.conditions.iter();
+        let conditions = conditions.map(|it| (self.formula(source, facts, &it.poly), it.range));
+        Guard { conditions: conditions.collect(), windows, may_overlap: layout.may_overlap.clone() }
+    }
+
+    /// `poly` over this function's parameters.
+    pub(super) fn formula(&mut self, source: &Body, facts: &Facts, poly: &Poly) -> Formula {
+        let fits = |poly| Poly::range(poly, |value| facts.factor_range(value)).is_some();
+        let may_wrap = poly.as_value().is_none() && !(fits(poly) && fits(&-poly));
+        Formula { poly: poly.renamed(|value| Value::new(self.position(source, value))), may_wrap }
+    }
+
+    /// The position of the parameter for `value`, which is added if the loops have no use for it.
+    fn position(&mut self, source: &Body, value: Value) -> usize {
+        self.arguments.iter().position(|&known| known == value).unwrap_or_else(|| {
+            let parameter = self.body.add_arg(self.body.entry(), source.ty(value));
+            source.hint(value).into_iter().for_each(|hint| self.body.set_hint(parameter, hint));
+            self.arguments.push(value);
+            self.arguments.len() - 1
+        })
+    }
+}
+
 /// Copies the loops of `plan`, and the allocations that only they use, out of `source`.
-pub(super) fn fallback(ctx: &Context, source: &Body, plan: &Plan) -> Fallback {
+pub(super) fn extract(ctx: &Context, source: &Body, plan: &Plan) -> Extracted {
     let mut body = Body::with_params(&[]);
     let (values, blocks, arguments) = Default::default();
-    let at = Cursor { ctx, block: body.entry(), body: &mut body, loc: plan.nest.loc };
+    let at = Cursor { ctx, block: body.entry(), body: &mut body, loc: plan.site.loc };
     let mut copier = Copier { at, source, values, blocks, arguments };
     let site = &plan.site;
     for &block in &site.blocks {
@@ -40,9 +84,7 @@ pub(super) fn fallback(ctx: &Context, source: &Body, plan: &Plan) -> Fallback {
     copier.at.op(vm::BR).edge(first.target, &first.args).build();
     copier.at.block = exit;
     copier.at.op(vm::RETURN).operands(&results).build();
-    let (arguments, loops) = (copier.arguments, body.blocks(Body::ROOT)[1..].to_vec());
-    keep_in_locals(ctx, &mut body, &loops, &Buffers::default());
-    Fallback { body, arguments }
+    Extracted { arguments: copier.arguments, body }
 }
 
 struct Copier<'a> {

@@ -1,0 +1,38 @@
+/* How the kernels of a VM module find their memory. */
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* One buffer may hold numbers of several types, so kernels use types that may alias. */
+#ifdef __GNUC__
+#define PC_MAY_ALIAS __attribute__((__may_alias__))
+#else
+#define PC_MAY_ALIAS
+#endif
+
+typedef int16_t PC_MAY_ALIAS pc_i16;
+
+typedef int32_t PC_MAY_ALIAS pc_i32;
+
+typedef int64_t PC_MAY_ALIAS pc_i64;
+
+typedef float PC_MAY_ALIAS pc_f32;
+
+typedef double PC_MAY_ALIAS pc_f64;
+
+/* Kernels count in 32 bits, and take on this many iterations or elements at most. */
+#define PC_KERNEL_LIMIT (INT32_C(1) << 29)
+
+static inline bool pc_within(int64_t value, int64_t least, int64_t most) {
+  return value >= least && value <= most;
+}
+
+/* The `count` elements of `size` bytes from index `first`, or NULL unless they are all among the
+   `length` bytes at `data`, are aligned, and are few enough for 32-bit indices. */
+static inline void *pc_window(uint8_t *data, size_t length, int64_t first, int64_t count,
+                              size_t size) {
+  uint64_t available = length / size;
+  if (!pc_within(count, 1, PC_KERNEL_LIMIT) || (uintptr_t)data % size != 0) return NULL;
+  if ((uint64_t)first > available || (uint64_t)count > available - (uint64_t)first) return NULL;
+  return data + (size_t)first * size;
+}
