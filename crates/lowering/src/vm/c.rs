@@ -53,17 +53,6 @@ impl CTypes {
     }
 }
 
-/// The C spelling of what holds a VM value of type `ty`.
-pub(super) fn spelling(ctx: &Context, ty: Type) -> &'static str {
-    match ty {
-        Type::I64 => "int64_t",
-        Type::F32 => "float",
-        Type::F64 => "double",
-        _ if ctx.is_vm_ref(ty) => "pc_ref",
-        _ => "int32_t",
-    }
-}
-
 /// How the names of support functions spell the number type `ty`.
 pub(super) fn suffix(ty: Type) -> &'static str {
     match ty {
@@ -84,7 +73,7 @@ pub(super) fn ref_type_name(ctx: &Context, ty: Type) -> Option<&str> {
 }
 
 /// A C string literal that holds `bytes`, as far as compilers must accept them.
-pub(crate) fn string_literal(bytes: impl AsRef<[u8]>) -> String {
+pub(super) fn string_literal(bytes: impl AsRef<[u8]>) -> String {
     let bytes = bytes.as_ref();
     plainc_ir::types::c::string_literal(&bytes[..bytes.len().min(LONGEST_STRING)])
 }

@@ -2,7 +2,7 @@
 
 use plainc_ir::{Attr, Context, Cursor, Edge, Item, Type, Value, key};
 
-use super::c::{self, Build, CTypes};
+use super::c::{Build, CTypes};
 use super::frame::Frame;
 use super::names::Names;
 use super::pc;
@@ -52,10 +52,9 @@ impl Global {
 }
 
 impl Plan<'_> {
-    /// The lines that declare the globals in the state struct.
-    pub(super) fn global_members(&self) -> String {
-        let line = |it: &Global| format!("  {} {};\n", c::spelling(self.ctx, it.ty), it.member);
-        self.globals.iter().map(line).collect()
+    /// The members of the state that hold the globals.
+    pub(super) fn global_members(&self) -> impl Iterator<Item = (Type, &str)> {
+        self.globals.iter().map(|global| (global.c_type, &*global.member))
     }
 
     /// Stores the initial values in a `state` whose bytes are all zero.

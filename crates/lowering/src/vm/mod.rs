@@ -23,12 +23,12 @@ mod ownership;
 mod pc;
 mod plan;
 mod prepare;
+mod record;
 mod rodata;
 mod shortcut;
 mod stack;
 mod standalone;
 
-pub(crate) use c::string_literal;
 use plainc_ir::ops::vm;
 use plainc_ir::{Context, Diagnostic, Item, Language, Module, Severity, Verified};
 use rayon::prelude::*;

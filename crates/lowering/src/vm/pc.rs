@@ -6,7 +6,7 @@ use crate::support::helpers;
 const SHARED: &str = concat!(include_str!("c/target.c"), "\n", include_str!("c/buffers.c"));
 
 /// The standalone ABI's files. The headers come first, and each of them is printed whole.
-pub(super) const STANDALONE: [&str; 15] = [
+pub(super) const STANDALONE: [&str; 16] = [
     include_str!("standalone/c/handles.h"),
     include_str!("standalone/c/core.h"),
     include_str!("standalone/c/heap.h"),
@@ -19,6 +19,7 @@ pub(super) const STANDALONE: [&str; 15] = [
     crate::scalar::SUPPORT,
     crate::kernel::SUPPORT,
     include_str!("c/windows.c"),
+    include_str!("standalone/c/hooks.c"),
     include_str!("standalone/c/lists.c"),
     include_str!("standalone/c/hal.c"),
     include_str!("arena/arena.c"),
@@ -123,6 +124,7 @@ mod standalone {
         DEFAULT_TO_HEAP "pc_default_to_heap" Write;
         HOST_ALLOCATE "pc_host_allocate" Write;
         HOST_FREE "pc_host_free" Write;
+        HOST_FRAME "PC_HOST_FRAME" Pure;
         RESUME "pc_resume" Write;
         BUFFER_CREATE "pc_buffer_create" Write;
         LIST "pc_list" Pure;

@@ -14,6 +14,7 @@ use super::c::{self, Build, CTypes};
 use super::globals::Global;
 use super::hal::{Builtin, Hal};
 use super::names::Names;
+use super::record::Record;
 use super::shortcut::{Shortcut, Shortcuts};
 use super::standalone::tensors::Declaration;
 use super::{effects, prepare};
@@ -314,16 +315,14 @@ impl<'c> Plan<'c> {
         param.tuple.as_ref().map_or_else(|| self.c_type(param.types[0]), |it| self.ctx.opaque(it))
     }
 
-    /// The definitions of the structs that hold the imports' variadic tuples.
-    pub(super) fn tuple_definitions(&self) -> impl Iterator<Item = String> {
-        self.imports.iter().flat_map(|import| &import.params).filter_map(|param| {
-            let member = |(index, &ty)| format!("  {} f{index};\n", c::spelling(self.ctx, ty));
-            let members: String = param.types.iter().enumerate().map(member).collect();
-            param
-                .tuple
-                .as_ref()
-                .map(|name| format!("typedef struct {name} {{\n{members}}} {name};"))
-        })
+    /// The struct for some VM values. `mark` is as for [`Record::tuple`].
+    pub(super) fn tuple(&self, types: &[Type], mark: impl Fn(Type) -> &'static str) -> Record<'c> {
+        Record::tuple(self.ctx, types.iter().map(|&ty| self.c_type(ty)), mark)
+    }
+
+    /// The name of one of the module's own types, such as `PREFIX_state`.
+    pub(super) fn type_name(&self, what: &str) -> String {
+        format!("{}_{what}", self.prefix)
     }
 }
 

@@ -15,7 +15,7 @@ mod trace;
 
 use std::fmt;
 
-use plainc_ir::{Body, Cursor, Diagnostic, Item, Loc, Op, Type, Value, key};
+use plainc_ir::{Body, Context, Cursor, Diagnostic, Item, Loc, Op, Type, Value, key};
 
 use super::c::{self, Build};
 use super::frame::Frame;
@@ -27,10 +27,6 @@ pub use footprint::Footprint;
 use layout::{Argument, Layout};
 use outline::Outline;
 use trace::Lost;
-
-/// The members that an arena adds to `PREFIX_options`.
-pub(super) const OPTIONS: &str = "  /* All the memory of one instance, at any alignment. It takes \
-    the place of host.allocator. */\n  void *arena;\n  size_t arena_size;\n";
 
 /// The most bytes that aligning the host's memory can skip.
 const SKIPPED: u64 = 7;
@@ -86,6 +82,11 @@ pub(super) fn plan(
     }
 }
 
+/// The members that an arena adds to `PREFIX_options`.
+pub(super) fn option_members(ctx: &Context) -> [(Type, &'static str); 2] {
+    [(ctx.pointer(Type::VOID), "arena"), (Type::SIZE_T, "arena_size")]
+}
+
 /// The slots of `op`, if it has any, for [`place`].
 pub(super) fn row_of(plan: &Plan, body: &Body, op: Op) -> Option<Vec<i64>> {
     plan.arena.as_ref().and_then(|_| plan.ctx.as_ints(body.attr(op, key::PLAINC_SLOTS)?))
@@ -115,8 +116,7 @@ impl Arena {
     /// Makes the arena in `options` the allocator of `host`.
     pub(super) fn open(&self, frame: &mut Frame, options: Value, host: Value) {
         let at = &mut frame.at;
-        let members = [("arena", at.ctx.pointer(Type::VOID)), ("arena_size", Type::SIZE_T)];
-        let [memory, size] = members.map(|(name, ty)| {
+        let [memory, size] = option_members(at.ctx).map(|(ty, name)| {
             let place = at.member(options, name, ty);
             at.load(place)
         });
@@ -147,7 +147,7 @@ impl Arena {
     }
 
     fn size_check(&self, plan: &Plan, names: &mut Names) -> String {
-        let state = format!("{}_state", plan.prefix);
+        let state = plan.type_name("state");
         let own = [(&*state, instance_bytes(plan)), ("pc_arena", sites::ARENA)];
         let fits = |&(ty, bytes): &(&str, u64)| format!("sizeof({ty}) <= {bytes}");
         let tests: Vec<String> = own.iter().chain(&self.types).map(fits).collect();

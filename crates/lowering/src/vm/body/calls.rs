@@ -8,6 +8,7 @@ use crate::vm::c::{self, Build};
 use crate::vm::hal::Builtin;
 use crate::vm::pc;
 use crate::vm::plan::{Function, Import, Param, Symbol};
+use crate::vm::record::tuple_member;
 use crate::vm::shortcut::{Shortcut, Writer};
 use crate::vm::{effects, hal};
 
@@ -193,7 +194,7 @@ impl Lowering<'_> {
             let item = at.variable(ty, None);
             at.named(item, "item");
             for (index, &value) in members.iter().enumerate() {
-                let member = at.member(item, &format!("f{index}"), at.ty(value));
+                let member = at.member(item, &tuple_member(index), at.ty(value));
                 at.assign(member, value);
             }
             at.load(item)

@@ -2,8 +2,7 @@
 
 use plainc_ir::{Context, Type};
 
-use crate::vm::c;
-use crate::vm::plan::{Function, Import, Param};
+use crate::vm::plan::{Function, Import, Param, Plan};
 
 /// A letter for each of `types`.
 pub(super) fn letters(ctx: &Context, types: &[Type]) -> String {
@@ -36,11 +35,7 @@ fn join(args: &str, results: &str) -> String {
 
 /// The definition of a struct with the members `f0`, `f1` and so on. The runtime aligns numbers
 /// of 64 bits to their size, which not every C compiler does unasked.
-pub(super) fn record(ctx: &Context, name: &str, types: &[Type]) -> String {
-    let member = |(index, &ty): (usize, &Type)| {
-        let alignment = if matches!(ty, Type::I64 | Type::F64) { "iree_alignas(8) " } else { "" };
-        format!("  {alignment}{} f{index};\n", c::spelling(ctx, ty))
-    };
-    let members: String = types.iter().enumerate().map(member).collect();
-    format!("typedef struct {name} {{\n{members}}} {name};")
+pub(super) fn record(plan: &Plan, name: &str, types: &[Type]) -> String {
+    let aligned = |ty| if matches!(ty, Type::I64 | Type::F64) { "iree_alignas(8) " } else { "" };
+    plan.tuple(types, aligned).typedef(name)
 }

@@ -17,6 +17,7 @@ use rustc_hash::FxHashSet;
 use super::boundary::Boundary;
 use super::names::Names;
 use super::plan::{Import, Plan, Rodata};
+use super::record::Record;
 use super::{c, rodata};
 use crate::Options;
 use crate::support::{self, Helper, Library, Part};
@@ -142,33 +143,33 @@ fn constants<'p>(plan: &'p Plan) -> impl Iterator<Item = &'p Rodata> {
 
 /// `PREFIX_module *`.
 fn module_pointer(plan: &Plan) -> Type {
-    plan.ctx.pointer(plan.ctx.opaque(format!("{}_module", plan.prefix)))
+    plan.ctx.pointer(plan.ctx.opaque(plan.type_name("module")))
+}
+
+fn import_table(plan: &Plan, count: usize) -> Type {
+    plan.ctx.array([count as i64], plan.ctx.opaque("iree_vm_function_t"))
 }
 
 /// The place of the function at `ordinal` among the imports of `state`.
 fn import_place(at: &mut Cursor, plan: &Plan, state: Value, count: usize, ordinal: Value) -> Value {
-    let table = plan.ctx.array([count as i64], plan.ctx.opaque("iree_vm_function_t"));
-    let table = at.member(state, "imports", table);
+    let table = at.member(state, "imports", import_table(plan, count));
     at.subscript(table, &[ordinal])
 }
 
 /// The definitions of the module, of a state, and of the items of variadic tuples.
 fn structs(plan: &Plan) -> String {
-    let (prefix, globals) = (&plan.prefix, plan.global_members());
-    let buffers: String = constants(plan).map(|it| format!("  pc_ref {};\n", it.c_name)).collect();
-    let table = match imports(plan).count() {
-        0 => String::new(),
-        count => format!("  iree_vm_function_t imports[{count}];\n"),
-    };
-    let mut text = format!(
-        "typedef struct {prefix}_module {{\n  iree_allocator_t allocator;\n  \
-         iree_vm_instance_t *instance;\n{buffers}}} {prefix}_module;\n\n\
-         typedef struct {prefix}_state {{\n  pc_context context;\n  {prefix}_module *module;\n\
-         {table}{globals}}} {prefix}_state;"
-    );
-    for param in imports(plan).flat_map(|import| &import.params) {
-        let tuple = param.tuple.iter().map(|name| convention::record(plan.ctx, name, &param.types));
-        text.extend(tuple.flat_map(|definition| ["\n\n".to_owned(), definition]));
-    }
-    text
+    let ctx = plan.ctx;
+    let module = Record::new(ctx)
+        .with([(ctx.opaque("iree_allocator_t"), "allocator")])
+        .with([(ctx.pointer(ctx.opaque("iree_vm_instance_t")), "instance")])
+        .with(constants(plan).map(|rodata| (plan.types.reference, &*rodata.c_name)));
+    let state = Record::new(ctx)
+        .with([(plan.types.context, "context"), (module_pointer(plan), "module")])
+        .with(imports(plan).next().map(|_| (import_table(plan, imports(plan).count()), "imports")))
+        .with(plan.global_members());
+    let own = [(module, "module"), (state, "state")].map(|it| it.0.typedef(&plan.type_name(it.1)));
+    let params = imports(plan).flat_map(|import| &import.params);
+    let tuples =
+        params.filter_map(|it| Some(convention::record(plan, it.tuple.as_ref()?, &it.types)));
+    Vec::from_iter(own.into_iter().chain(tuples)).join("\n\n")
 }

@@ -10,6 +10,7 @@ use crate::vm::frame::Frame;
 use crate::vm::names::Names;
 use crate::vm::pc;
 use crate::vm::plan::{Function, Import, Plan};
+use crate::vm::record::tuple_member;
 
 /// The functions through which the module calls its imports and asks for them.
 pub(super) fn of_imports(plan: &Plan) -> Vec<Item> {
@@ -92,7 +93,7 @@ pub(super) fn of_exports(plan: &Plan, names: &mut Names, items: &mut Vec<Item>) 
             let letters = Some(convention::letters(ctx, types)).filter(|it| !it.is_empty())?;
             let name = records.entry(letters).or_insert_with_key(|letters| {
                 let name = names.claim(&plan.prefix, &format!("values_{letters}"));
-                items.push(c::verbatim(ctx, &convention::record(ctx, &name, types)));
+                items.push(c::verbatim(ctx, &convention::record(plan, &name, types)));
                 name
             });
             Some(name.clone())
@@ -167,6 +168,6 @@ fn members(
     let data = data.operands(&[span]).value(ctx.pointer(Type::U8));
     let values = at.cast_pointer(data, ctx.pointer(ctx.opaque(record)));
     at.named(values, hint);
-    let member = |(index, &ty)| at.member(values, &format!("f{index}"), plan.c_type(ty));
+    let member = |(index, &ty)| at.member(values, &tuple_member(index), plan.c_type(ty));
     types.iter().enumerate().map(member).collect()
 }

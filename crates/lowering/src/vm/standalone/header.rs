@@ -7,8 +7,12 @@ use crate::support::Helper;
 use crate::vm::hal::Builtin;
 use crate::vm::names::Names;
 use crate::vm::pc;
-use crate::vm::plan::{Export, Import, Plan};
+use crate::vm::plan::{Export, Import, Param, Plan};
+use crate::vm::record::Record;
 use crate::vm::{ExportInterface, ImportInterface, Interface, ValueKind, arena, c, prepare};
+
+const ARENA: &str =
+    "All the memory of one instance, at any alignment. It takes the place of host.allocator.";
 
 /// What the header holds before the prototypes.
 pub(super) fn declarations(plan: &Plan, names: &mut Names) -> Vec<Item> {
@@ -28,30 +32,28 @@ pub(super) fn declarations(plan: &Plan, names: &mut Names) -> Vec<Item> {
 
 /// The definitions of the options and the imports.
 pub(super) fn options(plan: &Plan) -> Vec<Item> {
-    let mut texts: Vec<String> = plan.tuple_definitions().collect();
-    texts.extend(imports::definition(plan));
-    texts.push(format!(
-        "struct {}_options {{\n  pc_host host;\n{}{}}};",
-        plan.prefix,
-        if plan.no_malloc { arena::OPTIONS } else { "" },
-        imports_member(plan)
-    ));
+    let params = plan.imports.iter().flat_map(|import| &import.params);
+    let tuple =
+        |param: &Param| Some(plan.tuple(&param.types, |_| "").typedef(param.tuple.as_ref()?));
+    let mut texts: Vec<String> =
+        params.filter_map(tuple).chain(imports::definition(plan)).collect();
+    let mut options = Record::new(plan.ctx).with([(pc::HOST.ty(plan.ctx), "host")]);
+    if plan.no_malloc {
+        options = options.comment(ARENA).with(arena::option_members(plan.ctx));
+    }
+    texts.push(options.with(imports::member(plan)).definition(&plan.type_name("options")));
     texts.iter().map(|text| in_header(plan.ctx, c::verbatim(plan.ctx, text))).collect()
 }
 
 /// The definitions of the module and the state, which the host does not see.
 pub(super) fn private_structs(plan: &Plan) -> Item {
-    let (prefix, imports, globals) = (&plan.prefix, imports_member(plan), plan.global_members());
-    let text = format!(
-        "struct {prefix}_module {{\n  {prefix}_options options;\n}};\n\n\
-         struct {prefix}_state {{\n  pc_context context;\n{imports}{globals}}};"
-    );
-    c::verbatim(plan.ctx, &text)
-}
-
-fn imports_member(plan: &Plan) -> String {
-    let member = format!("  {}_imports imports;\n", plan.prefix);
-    if imports::of_host(plan).next().is_some() { member } else { String::new() }
+    let ctx = plan.ctx;
+    let module = Record::new(ctx).with([(ctx.opaque(plan.type_name("options")), "options")]);
+    let state = Record::new(ctx).with([(plan.types.context, "context")]);
+    let state = state.with(imports::member(plan)).with(plan.global_members());
+    let texts =
+        [(module, "module"), (state, "state")].map(|it| it.0.definition(&plan.type_name(it.1)));
+    c::verbatim(ctx, &texts.join("\n\n"))
 }
 
 /// A helper from each header that a host of this module needs.

@@ -3,14 +3,13 @@
 use plainc_ir::ops::func;
 use plainc_ir::{Cursor, Item, Type, Value};
 
+use crate::support::Calls;
 use crate::vm::c::{self, Build};
 use crate::vm::frame::Frame;
 use crate::vm::names;
 use crate::vm::pc;
 use crate::vm::plan::{Import, Plan};
-
-/// The stack that a call of the host is charged, since it may lead back into the instance.
-const REENTRY_BYTES: i64 = 1024;
+use crate::vm::record::{Record, declaration};
 
 /// The imports that are not built in.
 pub(super) fn of_host<'p>(plan: &'p Plan) -> impl Iterator<Item = &'p Import> {
@@ -18,32 +17,38 @@ pub(super) fn of_host<'p>(plan: &'p Plan) -> impl Iterator<Item = &'p Import> {
 }
 
 /// The struct with a member for each import, if there are any.
-pub(super) fn definition(plan: &Plan) -> Option<String> {
-    let member = |import: &Import| {
-        let params: Vec<String> = params(plan, import).into_iter().map(|it| it.name).collect();
+pub(super) fn definition<'p>(plan: &Plan<'p>) -> Option<String> {
+    let ctx = plan.ctx;
+    let add = |all: Record<'p>, import: &Import| {
         let name: Vec<String> = import.name.split('.').map(names::identifier).collect();
-        format!(
-            "  /* {}({}){} */\n  struct {{\n    pc_status (*call)({});\n    void *user;\n  }} {};\n",
-            name.join("."),
-            params.join(", "),
-            if import.is_optional() { ", which is optional" } else { "" },
-            c_params(plan, import).join(", "),
-            import.member,
-        )
+        let params: Vec<String> = params(plan, import).into_iter().map(|it| it.name).collect();
+        let optional = if import.is_optional() { ", which is optional" } else { "" };
+        let entry =
+            Record::new(ctx).with_function(plan.types.status, "call", &host_params(plan, import));
+        all.comment(&format!("{}({}){optional}", name.join("."), params.join(", ")))
+            .with_record(entry.with([(ctx.pointer(Type::VOID), "user")]), &import.member)
     };
-    let (prefix, members) = (&plan.prefix, of_host(plan).map(member).collect::<String>());
-    (!members.is_empty()).then(|| {
-        format!(
-            "/* The host's functions. Each `call` is given the `user` beside it first. */\n\
-             typedef struct {prefix}_imports {{\n{members}}} {prefix}_imports;"
-        )
-    })
+    of_host(plan).next()?;
+    let typedef = of_host(plan).fold(Record::new(ctx), add).typedef(&plan.type_name("imports"));
+    Some(format!(
+        "/* The host's functions. Each `call` is given the `user` beside it first. */\n{typedef}"
+    ))
 }
 
-/// The C types of the parameters of the host's function.
+/// The member of the options, and of the state, that holds the imports, if there are any.
+pub(super) fn member(plan: &Plan) -> Option<(Type, &'static str)> {
+    of_host(plan).next().map(|_| (plan.ctx.opaque(plan.type_name("imports")), "imports"))
+}
+
+/// The parameters of the host's function, as C spells their types.
 pub(super) fn c_params(plan: &Plan, import: &Import) -> Vec<String> {
-    let own = params(plan, import).into_iter().map(|param| param.spelling);
-    ["void *".into()].into_iter().chain(own).collect()
+    host_params(plan, import).into_iter().map(|ty| declaration(plan.ctx, ty, "")).collect()
+}
+
+/// The types of the parameters of the host's function.
+fn host_params(plan: &Plan, import: &Import) -> Vec<Type> {
+    let own = params(plan, import).into_iter().map(|param| param.for_host);
+    [plan.ctx.pointer(Type::VOID)].into_iter().chain(own).collect()
 }
 
 /// The functions through which the module calls its imports and asks for them.
@@ -67,7 +72,7 @@ pub(super) fn functions(plan: &Plan) -> Vec<Item> {
 
 /// The place of the imports in `holder`, which is a state or options.
 pub(super) fn table(at: &mut Cursor, plan: &Plan, holder: Value) -> Value {
-    at.member(holder, "imports", plan.ctx.opaque(format!("{}_imports", plan.prefix)))
+    at.member(holder, "imports", plan.ctx.opaque(plan.type_name("imports")))
 }
 
 /// Leaves with an error that names `import`, unless `holder` has it.
@@ -107,7 +112,8 @@ fn call(frame: &mut Frame, plan: &Plan, import: &Import) {
     if import.is_optional() {
         require(frame, plan, state, import);
     }
-    let charge = |at: &mut Cursor| [types.context_of(at, state), at.int(REENTRY_BYTES, Type::I32)];
+    let charge =
+        |at: &mut Cursor| [types.context_of(at, state), at.own_literal(&pc::HOST_FRAME, Type::I32)];
     let entering = charge(&mut frame.at);
     frame.attempt(pc::ENTER, &entering);
     let (again, done) = (frame.new_block(), frame.new_block());
@@ -139,28 +145,29 @@ fn pointer_type(plan: &Plan, import: &Import) -> Type {
 struct CParam {
     name: String,
     ty: Type,
-    spelling: String,
+    /// The same, but that an array of items is `const`.
+    for_host: Type,
 }
 
 /// The parameters of the C function that calls `import`, after the state.
 fn params(plan: &Plan, import: &Import) -> Vec<CParam> {
-    let ctx = plan.ctx;
-    let mut all = Vec::new();
-    let mut add = |name, ty, spelling| all.push(CParam { name, ty, spelling });
+    let (ctx, mut all) = (plan.ctx, Vec::new());
+    let plain = |name, ty| CParam { name, ty, for_host: ty };
     for param in &import.params {
         if param.is_variadic {
-            let item = param.tuple.as_deref().unwrap_or(c::spelling(ctx, param.types[0]));
-            add(param.name.clone(), ctx.pointer(plan.item_type(param)), format!("const {item} *"));
-            add(format!("{}_count", param.name), Type::SIZE_T, "size_t".into());
+            let (name, item) = (param.name.clone(), plan.item_type(param));
+            all.push(CParam {
+                name,
+                ty: ctx.pointer(item),
+                for_host: ctx.pointer(ctx.const_of(item)),
+            });
+            all.push(plain(format!("{}_count", param.name), Type::SIZE_T));
         } else {
-            for &ty in &param.types {
-                add(param.name.clone(), plan.c_type(ty), c::spelling(ctx, ty).into());
-            }
+            all.extend(param.types.iter().map(|&ty| plain(param.name.clone(), plan.c_type(ty))));
         }
     }
     for (index, &ty) in import.results.iter().enumerate() {
-        let name = c::result_name(index, import.results.len());
-        add(name, ctx.pointer(plan.c_type(ty)), format!("{} *", c::spelling(ctx, ty)));
+        all.push(plain(c::result_name(index, import.results.len()), ctx.pointer(plan.c_type(ty))));
     }
     all
 }

@@ -106,13 +106,12 @@ PC_INLINE pc_status pc_hal_buffer_view_dim(pc_ref ref, int32_t index, int64_t *d
 
 PC_INLINE pc_status pc_hal_buffer_view_trace(pc_context *context, pc_ref key, const pc_ref *views,
                                              size_t count) {
-  const pc_host *host = &context->host;
-  if (!host->trace) return PC_OK;
+  if (!context->host.trace) return PC_OK;
   pc_status status = pc_check_buffer(key);
   for (size_t i = 0; i < count && !status; ++i) {
     if (!pc_view_of(views[i])) status = PC_NOT_A_VIEW;
   }
-  if (!status) host->trace(host->user, (const char *)key->data, key->length, views, count);
+  if (!status) pc_trace_views(context, (const char *)key->data, key->length, views, count);
   return status;
 }
 

@@ -5,7 +5,7 @@ typedef struct pc_context {
   pc_host host;
   size_t stack_used;
   struct plainc_list *nests; /* the lists that hold lists */
-  size_t until_search;   /* for cycles among them */
+  size_t until_search;       /* for cycles among them */
 } pc_context;
 
 PC_INLINE void pc_default_to_heap(pc_host *host) {
@@ -32,21 +32,6 @@ PC_INLINE pc_status pc_nth_error(int32_t code, pc_status errors) {
   pc_nth_error(code, "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 " \
                      "26 27 28 29 30 31:" message)
 
-PC_INLINE pc_status pc_yield(pc_context *context) {
-  return context->host.yield ? context->host.yield(context->host.user) : PC_OK;
-}
-
-/* Whether to call an import again. One that deferred is, unless the yield hook objects. */
-PC_INLINE bool pc_resume(pc_context *context, pc_status *status) {
-  if (!*status || **status != PC_DEFER[0]) return false;
-  *status = pc_yield(context);
-  return !*status;
-}
-
-PC_INLINE void pc_trace(pc_context *context, const char *text) {
-  if (context->host.trace) context->host.trace(context->host.user, text, strlen(text), NULL, 0);
-}
-
 PC_INLINE bool pc_same(pc_ref a, pc_ref b) { return a == b; }
 
 PC_INLINE bool pc_is_set(pc_ref ref) { return ref != NULL; }
@@ -69,6 +54,9 @@ PC_INLINE pc_status pc_buffer_reserve(pc_context *context, int64_t length, int32
   if (alignment < 0 || (alignment & (alignment - 1))) {
     return PC_ERROR(PC_INVALID_ARGUMENT, "the alignment is not a power of two");
   }
+  /* Each page brings the next search for cycles nearer, so that dead ones cannot hold many. */
+  uint64_t pages = (uint64_t)length / 4096;
+  context->until_search -= pages < context->until_search ? (size_t)pages : context->until_search;
   return pc_object_create(&context->host.allocator, PC_BUFFER, "vm.buffer", (uint64_t)length,
                           alignment < 16 ? 16 : (size_t)alignment, result);
 }
