@@ -124,6 +124,8 @@ impl Runtime {
         let program = header.with_extension(compiler);
         let mut command = self.compiler(compiler)?;
         command.arg(format!("-DEMITC_IMPLEMENTATION=\"{}\"", header.display()));
+        // The tests recurse deeply, on the main thread.
+        command.arg("-DPC_STACK_LIMIT=2097152");
         command.args(flags).arg(unit).args(self.libraries()).arg("-o").arg(&program).succeed()?;
         Ok(Host(program))
     }
