@@ -6,6 +6,7 @@ mod emitc;
 mod examples;
 mod firmware;
 mod iree_abi;
+mod mlperf_tiny;
 mod models;
 mod opencl;
 mod pin;
@@ -44,6 +45,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("linalg", |corpus| tensors::run(&corpus.join("linalg"))),
     ("onnx", |corpus| tensors::run(&corpus.join("onnx"))),
     ("tosa", |corpus| tensors::run(&corpus.join("tosa"))),
+    ("mlperf-tiny", mlperf_tiny::run),
     ("bytecode", bytecode::run),
     ("spir", spir::run),
     ("pin", pin::run),
