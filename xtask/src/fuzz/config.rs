@@ -41,8 +41,8 @@ const LAYERS: &[Kind] = &[Kind::Tosa];
 /// Few name a standard or keep products from being fused, since few users do.
 pub static CONFIGS: [Config; 24] = [
     TCC,
-    Config::new("gcc-O0", 3, GCC, "-std=c99"),
-    Config::new("clang-O0", 4, CLANG, ""),
+    Config::new("gcc-O0", 4, GCC, "-std=c99"),
+    Config::new("clang-O0", 7, CLANG, ""),
     Config::new("gcc-O2", 1, GCC, "-O2"),
     Config::new("gcc-Os", 1, GCC, "-Os"),
     Config::new("gcc-O3-native", 1, GCC, "-O3 -march=native"),
@@ -91,7 +91,7 @@ pub static CONFIGS: [Config; 24] = [
 ];
 
 /// By far the quickest.
-pub const TCC: Config = Config::new("tcc", 3, "tcc", "");
+pub const TCC: Config = Config::new("tcc", 4, "tcc", "");
 
 impl Config {
     pub const fn new(

@@ -47,7 +47,7 @@ pub struct Args {
     #[arg(long, value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(CONFIGS.iter().map(|config| config.name)))]
     config: Vec<String>,
-    /// How many programs share a C file [default: from 4 to 200, by kind].
+    /// How many programs share a C file [default: from 4 to 250, by kind].
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
     batch: Option<u64>,
     /// How many smaller programs to try for each failure that is kept.
@@ -120,10 +120,13 @@ fn batches(args: &Args) -> Result<Vec<Batch>> {
     let (mut batches, mut first, end) =
         (Vec::new(), args.seed, args.seed.saturating_add(args.count));
     while first < end {
-        let (kind, rotation) = &rotations[batches.len() % rotations.len()];
+        let (round, place) = (batches.len() / rotations.len(), batches.len() % rotations.len());
+        let (kind, rotation) = &rotations[place];
+        // Each kind starts elsewhere in its rotation, so that a short run has the usual mix.
+        let turn = round + place * rotation.len() / rotations.len();
         let is_added =
             |it: &&Config| it.share == EVERY_BATCH && it.suits(*kind) && args.config.is_empty();
-        let mut configs = vec![rotation[batches.len() / rotations.len() % rotation.len()]];
+        let mut configs = vec![rotation[turn % rotation.len()]];
         configs.extend(CONFIGS.iter().filter(is_added));
         let seeds = first..end.min(first.saturating_add(args.batch.unwrap_or(kind.batch())));
         first = seeds.end;

@@ -58,8 +58,9 @@ impl Kind {
     /// How many programs share a C file. The kinds take turns, so this is also its share of all.
     pub fn batch(self) -> u64 {
         match self {
-            Self::Vm | Self::Range | Self::Emitc | Self::Upstream => 200,
-            Self::Nest | Self::Affine | Self::Opaque => 100,
+            Self::Range | Self::Emitc | Self::Upstream => 250,
+            Self::Vm | Self::Opaque => 150,
+            Self::Nest | Self::Affine => 100,
             Self::Tensor | Self::Half | Self::Objects => 50,
             Self::Tosa => 4,
         }

@@ -313,10 +313,10 @@ impl Plan {
         }
         let (mut scope, mut unused) = (outer.to_vec(), outer.iter().copied());
         // Tiles and vectors need long loops.
-        let long_letters = b.choose(&["", "", "j", "j", "ij", "jk", "ijk"]);
+        let long_letters = b.choose(&["", "j", "j", "ij", "ij", "jk", "ijk", "ijk"]);
         let bound = letters.into_iter().map(|letter| {
             let counter = unused.next().filter(|_| b.chance(60)).unwrap_or_else(|| {
-                let long = b.choose(&[8, 8, 9, 12, 16, 16, 17, 19, 24, 32, 35, 67]);
+                let long = b.choose(&[8, 8, 9, 12, 16, 16, 17, 19, 24, 32, 35, 67, 130]);
                 let short = b.choose(&[1, 2, 2, 3, 3, 4, 4, 5]);
                 let counter = self.counted(
                     b,
