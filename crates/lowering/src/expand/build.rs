@@ -1,14 +1,10 @@
-//! Writes ops of `arith`, `scf` and `memref`, and folds what is constant in indices.
+//! Writes ops of `arith`, and folds what is constant in indices.
 
 use std::ops::{Deref, DerefMut};
 
-use plainc_ir::ops::{
-    INT_PREDICATES, arith, builtin, combining_op, enum_case, memref, scf, vector,
-};
+use plainc_ir::ops::{INT_PREDICATES, arith, builtin, combining_op, enum_case, vector};
 use plainc_ir::types::builtin::Signedness;
-use plainc_ir::{
-    AffineMap, Attr, AttrKind, Cursor, Name, Op, OpKind, Region, Sign, Type, Value, key,
-};
+use plainc_ir::{AffineMap, Attr, AttrKind, Cursor, Name, Op, OpKind, Sign, Type, Value, key};
 use rustc_hash::FxHashMap;
 
 /// A [`Cursor`] with short forms for the upstream dialects.
@@ -16,6 +12,8 @@ pub(super) struct Build<'a> {
     pub(super) cursor: Cursor<'a>,
     /// What has taken the place of the results of ops that are gone.
     pub(super) replaced: FxHashMap<Value, Value>,
+    /// Whether short loops ask to be unrolled, without which GCC keeps their arrays in memory.
+    pub(super) unrolls: bool,
 }
 
 impl<'a> Deref for Build<'a> {
@@ -35,7 +33,7 @@ impl DerefMut for Build<'_> {
 /// Reading ops that have been verified.
 impl<'a> Build<'a> {
     pub(super) fn new(cursor: Cursor<'a>) -> Self {
-        Self { cursor, replaced: FxHashMap::default() }
+        Self { cursor, replaced: FxHashMap::default(), unrolls: false }
     }
 
     /// `value`, or what has taken its place.
@@ -252,97 +250,6 @@ impl Build<'_> {
             Some(_) => yes,
             None => self.op(arith::SELECT).operands(&[condition, yes, no]).value(ty),
         }
-    }
-}
-
-/// Memory and control.
-impl Build<'_> {
-    pub(super) fn read(&mut self, memref: Value, indices: &[Value]) -> Value {
-        let element = self.shape(memref).1;
-        self.op(memref::LOAD).operands(&[memref]).operands(indices).value(element)
-    }
-
-    pub(super) fn write(&mut self, value: Value, memref: Value, indices: &[Value]) {
-        self.op(memref::STORE).operands(&[value, memref]).operands(indices).build();
-    }
-
-    /// A region of one block, which yields what `fill` gives.
-    fn yielding(&mut self, fill: impl FnOnce(&mut Self) -> Vec<Value>) -> (Region, Vec<Type>) {
-        let region = self.body.create_region();
-        let inner = self.body.append_block(region, &[]);
-        let outer = std::mem::replace(&mut self.block, inner);
-        let values = fill(self);
-        self.op(scf::YIELD).operands(&values).build();
-        self.block = outer;
-        (region, values.into_iter().map(|value| self.ty(value)).collect())
-    }
-
-    /// `scf.if`, or just the side that a constant `condition` picks.
-    pub(super) fn choose(
-        &mut self,
-        condition: Value,
-        then: impl FnOnce(&mut Self) -> Vec<Value>,
-        otherwise: impl FnOnce(&mut Self) -> Vec<Value>,
-    ) -> Vec<Value> {
-        if let Some(holds) = self.known(condition) {
-            return if holds != 0 { then(self) } else { otherwise(self) };
-        }
-        let ((then, types), (otherwise, _)) = (self.yielding(then), self.yielding(otherwise));
-        let op = self.op(scf::IF).operands(&[condition]).results(&types);
-        let op = op.region(then).region(otherwise).build();
-        self.body.results(op).collect()
-    }
-
-    /// Runs what `then` builds if `condition` holds.
-    pub(super) fn only_if(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
-        let then = |at: &mut Self| {
-            then(at);
-            Vec::new()
-        };
-        self.choose(condition, then, |_| Vec::new());
-    }
-
-    /// Loops over every position in `shape`. `turn` gets the position and the carried values, which
-    /// start as `initial`, and gives the next ones.
-    pub(super) fn fold_over(
-        &mut self,
-        shape: &[i64],
-        initial: &[Value],
-        turn: impl FnOnce(&mut Self, &[Value], &[Value]) -> Vec<Value>,
-    ) -> Vec<Value> {
-        const NAMES: [&str; 3] = ["lane", "row", "plane"];
-        let mut types = vec![Type::INDEX];
-        types.extend(initial.iter().map(|&value| self.ty(value)));
-        let (mut position, mut carried, mut loops) = (Vec::new(), initial.to_vec(), Vec::new());
-        let mut inner_loops = shape.iter().filter(|&&size| size != 1).count();
-        for &size in shape {
-            if size == 1 {
-                position.push(self.index(0));
-                continue;
-            }
-            let (bounds, region) =
-                ([0, size, 1].map(|it| self.index(it)), self.body.create_region());
-            let op = self.op(scf::FOR).operands(&bounds).operands(&carried).results(&types[1..]);
-            loops.push((op.region(region).build(), self.block));
-            self.block = self.body.append_block(region, &types);
-            carried = self.body.args(self.block).to_vec();
-            inner_loops -= 1;
-            position.push(self.named(carried.remove(0), NAMES[inner_loops.min(NAMES.len() - 1)]));
-        }
-        carried = turn(self, &position, &carried);
-        for (op, block) in loops.into_iter().rev() {
-            self.op(scf::YIELD).operands(&carried).build();
-            (self.block, carried) = (block, self.body.results(op).collect());
-        }
-        carried
-    }
-
-    /// Loops over every position in `shape`.
-    pub(super) fn for_each(&mut self, shape: &[i64], turn: impl FnOnce(&mut Self, &[Value])) {
-        self.fold_over(shape, &[], |at, position, _| {
-            turn(at, position);
-            Vec::new()
-        });
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod approximate;
 mod build;
 mod complex;
 mod compound;
+mod control;
 mod index;
 mod maps;
 mod parallel;
@@ -57,8 +58,9 @@ pub(crate) fn run(ctx: &Context, root: &mut Item, options: &Options, found: &mut
         })?;
         compounds.retype(body);
         complex::expand(ctx, body)?;
+        let tables = vector::Tables::new(name, symbols);
         match compounds.has_vectors {
-            true => vector::expand(ctx, body, &source.results, vector::Tables::new(name, symbols)),
+            true => vector::expand(ctx, body, &source.results, tables, options.optimise),
             false => Ok(Vec::new()),
         }
     });

@@ -8,6 +8,8 @@ use plainc_ir::{AttrKind, Op, Type, Value, key};
 
 use crate::expand::build::Build;
 use crate::expand::compound::{array_type, groups_attr, strides_of};
+use crate::kernel::SELECT;
+use crate::support::Calls;
 
 /// A vector. Most are never stored: the loop that needs their lanes computes them.
 pub(super) struct Lanes {
@@ -125,6 +127,12 @@ pub(super) fn new_array(at: &mut Build, shape: &[i64], element: Type) -> Value {
 pub(super) fn on_lane(at: &mut Build, op: Op, operands: &[Value]) -> Vec<Value> {
     if at.body.kind(op) == vector::FMA {
         return vec![multiply_add(at, [operands[0], operands[1]], operands[2])];
+    }
+    let ty = at.shape(at.body.result(op)).1;
+    let has_helper = matches!(ty, Type::I32 | Type::I64 | Type::F32 | Type::F64);
+    if at.body.kind(op) == arith::SELECT && at.unrolls && has_helper {
+        let helper = SELECT.of(&at.ctx.show(ty));
+        return vec![at.helper(helper, operands).value(ty)];
     }
     let mut spec = at.body.spec(op);
     spec.operands = operands.into();

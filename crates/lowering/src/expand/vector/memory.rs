@@ -88,7 +88,7 @@ impl Transfer {
             });
             Vec::new()
         };
-        at.choose(is_complete, plainly, with_tests);
+        at.choose(is_complete, plainly, |at| at.seldom(with_tests));
     }
 }
 

@@ -16,7 +16,7 @@ mod rearrange;
 use std::rc::Rc;
 
 pub(super) use masks::unmask;
-use plainc_ir::ops::{Access, CompositeFamily, VectorFamily as F, arith, memref, ub};
+use plainc_ir::ops::{Access, CompositeFamily, VectorFamily as F, arith, cf, memref, scf, ub};
 use plainc_ir::types::builtin::Vector;
 use plainc_ir::{
     AttrKind, Block, Body, Context, Cursor, Dense, Family, Item, Name, Op, Region, Type, Value,
@@ -27,7 +27,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::build::Build;
 use super::compound::array_type;
 use super::sweep::{self, Step};
-use super::{Changed, Outcome};
+use super::{Changed, Outcome, has_op};
 use lanes::{Lanes, Source, new_array, on_lane};
 use plan::{Plan, is_elementwise};
 
@@ -35,14 +35,27 @@ use plan::{Plan, is_elementwise};
 const MOST_FUSED: usize = 16;
 
 /// Expands the vectors of a function whose `results` were of these types. Gives its new globals.
-pub(super) fn expand(ctx: &Context, body: &mut Body, results: &[Type], tables: Tables) -> Changed {
+pub(super) fn expand(
+    ctx: &Context,
+    body: &mut Body,
+    results: &[Type],
+    tables: Tables,
+    optimise: bool,
+) -> Changed {
+    let is_loop = |body: &Body, op| {
+        matches!(body.kind(op), scf::FOR | scf::WHILE | scf::PARALLEL | scf::FORALL | cf::COND_BR)
+    };
+    let is_hot = optimise && has_op(body, is_loop);
     let (plan, entry) = (Plan::new(ctx, body), body.entry());
     let (lanes, targets, entries, outputs, last_counts) = Default::default();
     let mut vectors = Vectors { plan, tables, lanes, targets, entries, outputs, last_counts };
     let ops = std::mem::take(body.ops_mut(entry));
     vectors.enter_function(&mut Build::new(Cursor::new(ctx, body, entry)), results);
     body.ops_mut(entry).extend(ops);
-    sweep::run(ctx, body, &mut |at, op| vectors.step(at, op))?;
+    sweep::run(ctx, body, &mut |at, op| {
+        at.unrolls = is_hot;
+        vectors.step(at, op)
+    })?;
     Ok(vectors.tables.items)
 }
 
@@ -197,7 +210,7 @@ impl Vectors<'_> {
             F::Access(access) => self.access(at, op, access),
             F::Print => {
                 let printed = at.body.operands(op).first().map(|&value| self.lanes(at, value));
-                print::expand(at, op, printed.as_deref())?;
+                at.seldom(|at| print::expand(at, op, printed.as_deref()))?;
                 Step::GONE
             }
             F::Fma => self.elementwise(at, op)?,
