@@ -2,9 +2,10 @@
 //! compilers can vectorise.
 
 use plainc_ir::ops::math;
-use plainc_ir::{AttrKind, Body, Context, Language, MathFn, Op, OpKind, Scalar, key};
+use plainc_ir::{Body, Context, Language, MathFn, Op, OpKind, Scalar, key};
 
 use crate::Options;
+use crate::upstream::has_fastmath;
 
 /// As in `<math.h>`, the name of each helper is this one and an `f`.
 const HELPERS: [(OpKind, &str); 3] =
@@ -17,14 +18,8 @@ pub(super) fn mark(ctx: &Context, body: &mut Body, options: &Options) {
     }
     let mut marked = Vec::new();
     body.walk(Body::ROOT, &mut |op| {
-        let has_flag = || match body.attr(op, key::FASTMATH).map(|flags| ctx.attr_kind(flags)) {
-            Some(AttrKind::Foreign(flags)) => {
-                flags.split(['<', '>', ',', ' ']).any(|it| matches!(it, "afn" | "fast"))
-            }
-            _ => false,
-        };
         if HELPERS.iter().any(|helper| helper.0 == body.kind(op))
-            && (options.relaxed_floats || has_flag())
+            && (options.relaxed_floats || has_fastmath(ctx, body, op, "afn"))
         {
             marked.push(op);
         }

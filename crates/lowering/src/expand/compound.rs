@@ -4,16 +4,10 @@
 //! `memref<8x2xf32>`. A function takes a vector as a memref, and gives one by filling a memref that
 //! follows its other parameters. It takes and gives a complex number as two floats.
 
-use plainc_ir::ops::{Dialect, Layout, arith, func, memref, reassociation, scf, vector};
-use plainc_ir::types::DYNAMIC;
+use plainc_ir::ops::{Dialect, Layout, func, memref, scf, vector};
 use plainc_ir::types::builtin::{Complex, Function, MemRef, Tensor, Vector};
-use plainc_ir::{
-    AffineExpr, AffineMap, Attr, AttrKind, Attrs, Body, Context, Dense, Item, Name, Op, Type,
-    Value, key,
-};
+use plainc_ir::{Attr, AttrKind, Attrs, Body, Context, Dense, Item, Op, Type, Value, key};
 
-use super::build::Build;
-use super::sweep::Step;
 use super::{Outcome, has_op};
 
 /// Which compound values a module has to take apart.
@@ -94,7 +88,7 @@ impl<'c> Compounds<'c> {
     }
 
     /// The dimensions and the numbers of `ty`, if it is compound.
-    fn parts(self, ty: Type) -> Option<(&'c [i64], Type)> {
+    pub(super) fn parts(self, ty: Type) -> Option<(&'c [i64], Type)> {
         match self.ctx.get::<Vector>(ty) {
             Some(vector) => self.has_vectors.then_some((&vector.shape, vector.element)),
             None => Some((&[2], self.ctx.get::<Complex>(ty)?.0)),
@@ -102,7 +96,7 @@ impl<'c> Compounds<'c> {
     }
 
     /// `ty` with no compound type inside it.
-    fn flattened(self, ty: Type) -> Type {
+    pub(super) fn flattened(self, ty: Type) -> Type {
         let ctx = self.ctx;
         let extended =
             |shape: &Option<Vec<i64>>, inner| Some([&shape.as_ref()?[..], inner].concat());
@@ -235,60 +229,6 @@ impl<'c> Compounds<'c> {
         };
         ctx.attr(AttrKind::Dense(Dense { ty, bytes, splat, resource: None }))
     }
-
-    /// Makes an op on a memref of compound elements fit the dimensions that it is about to gain.
-    pub(super) fn adapt_view(self, at: &mut Build, op: Op) -> Outcome<Step> {
-        let (ctx, kind) = (self.ctx, at.body.kind(op));
-        if kind == vector::TYPE_CAST {
-            at.body.set_kind(op, memref::CAST);
-            return Ok(Step::Keep);
-        }
-        let operands = at.body.operands(op).iter().filter(|_| kind.dialect() == Dialect::MemRef);
-        let mut memrefs = operands.filter_map(|&value| ctx.get::<MemRef>(at.ty(value)));
-        let Some((inner, _)) = memrefs.find_map(|it| self.parts(it.element)) else {
-            return Ok(Step::Keep);
-        };
-        let ((count, strides), added) = (strides_of(inner), inner.len());
-        match kind {
-            memref::SUBVIEW => {
-                append(at, op, key::STATIC_OFFSETS, &vec![0; added]);
-                append(at, op, key::STATIC_SIZES, inner);
-                append(at, op, key::STATIC_STRIDES, &vec![1; added]);
-            }
-            memref::REINTERPRET_CAST => {
-                scale_layout(at, op, count);
-                append(at, op, key::STATIC_SIZES, inner);
-                append(at, op, key::STATIC_STRIDES, &strides);
-            }
-            memref::COLLAPSE_SHAPE => add_groups(at, op, at.body.operands(op)[0], added),
-            memref::EXPAND_SHAPE => {
-                add_groups(at, op, at.body.result(op), added);
-                append(at, op, key::STATIC_OUTPUT_SHAPE, inner);
-            }
-            memref::TRANSPOSE => {
-                let AffineMap { dims: rank, mut results, .. } =
-                    at.map(op, key::PERMUTATION).clone();
-                let dims = rank + added as u32;
-                results.extend((rank..dims).map(AffineExpr::Dim));
-                let map = ctx.attr(AttrKind::AffineMap(AffineMap { dims, symbols: 0, results }));
-                at.body.set_attr(op, key::PERMUTATION, map);
-            }
-            memref::RANK => {
-                let spec = at.body.spec(op);
-                let (rank, added) = (at.append(&spec), at.index(added as i64));
-                let rank = at.body.result(rank);
-                return Ok(at.binary(arith::SUBI, rank, added).into());
-            }
-            memref::LOAD | memref::STORE | memref::COPY | memref::DEALLOC | memref::DIM => {}
-            memref::CAST | memref::MEMORY_SPACE_CAST | memref::ASSUME_ALIGNMENT => {}
-            memref::DISTINCT_OBJECTS | memref::EXTRACT_ALIGNED_POINTER_AS_INDEX => {}
-            _ if kind.is_terminator() => {}
-            _ => {
-                return Err(format!("'{kind}' cannot take a memref of vectors or complex numbers"));
-            }
-        }
-        Ok(Step::Keep)
-    }
 }
 
 /// How many elements a row-major array of this shape has, and its strides.
@@ -299,49 +239,4 @@ pub(super) fn strides_of(shape: &[i64]) -> (i64, Vec<i64>) {
         count = Layout::product(count, size);
     }
     (count, strides)
-}
-
-fn set_list(at: &mut Build, op: Op, key: Name, entries: impl IntoIterator<Item = i64>) {
-    let list = at.ctx.dense_array_attr(Type::I64, entries);
-    at.body.set_attr(op, key, list);
-}
-
-fn append(at: &mut Build, op: Op, key: Name, entries: &[i64]) {
-    set_list(at, op, key, [&at.ints(op, key), entries].concat());
-}
-
-/// Multiplies the offset and the strides that a `memref.reinterpret_cast` sets.
-fn scale_layout(at: &mut Build, op: Op, factor: i64) {
-    let mut operand = 0;
-    for (key, factor) in
-        [(key::STATIC_OFFSETS, factor), (key::STATIC_SIZES, 1), (key::STATIC_STRIDES, factor)]
-    {
-        let entries = at.ints(op, key);
-        for _ in entries.iter().filter(|&&entry| entry == DYNAMIC) {
-            operand += 1;
-            let scaled = at.scaled(at.body.operands(op)[operand], factor);
-            at.body.operands_mut(op)[operand] = scaled;
-        }
-        set_list(at, op, key, entries.into_iter().map(|entry| Layout::product(entry, factor)));
-    }
-}
-
-/// Gives each of the dimensions `added` to `expanded` a group of its own in a reshape.
-fn add_groups(at: &mut Build, op: Op, expanded: Value, added: usize) {
-    let (ctx, rank) = (at.ctx, at.shape(expanded).0.len());
-    let groups = at.body.attr(op, key::REASSOCIATION).and_then(|it| reassociation(ctx, it));
-    let mut groups = groups.unwrap_or_default();
-    for end in rank + 1..=rank + added {
-        groups.push(groups.last().map_or(0, |last| last.end)..end);
-    }
-    at.body.set_attr(op, key::REASSOCIATION, groups_attr(ctx, groups));
-}
-
-/// The `reassociation` attribute of a reshape.
-pub(super) fn groups_attr(
-    ctx: &Context,
-    groups: impl IntoIterator<Item = std::ops::Range<usize>>,
-) -> Attr {
-    let dimension = |it: usize| ctx.int_attr(it as i64, Type::I64);
-    ctx.array_attr(groups.into_iter().map(|group| ctx.array_attr(group.map(dimension))))
 }

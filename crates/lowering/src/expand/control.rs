@@ -71,7 +71,8 @@ impl Build<'_> {
         let (mut position, mut carried, mut loops) = (Vec::new(), initial.to_vec(), Vec::new());
         let mut inner_loops = shape.iter().filter(|&&size| size != 1).count();
         let (was_unrolling, turns) = (self.unrolls, strides_of(shape).0);
-        self.unrolls &= (0..=MOST_UNROLLED).contains(&turns);
+        // GCC finds no vectors in a chain of numbers, nor in what leads up to it.
+        self.unrolls &= initial.is_empty() && (0..=MOST_UNROLLED).contains(&turns);
         for &size in shape {
             if size == 1 {
                 position.push(self.index(0));

@@ -36,6 +36,7 @@ pub(super) fn llvm_constant(at: &mut Build, op: Op) -> Step {
     let given = at.body.attr(op, key::VALUE).filter(|_| at.body.kind(op) == llvm::CONSTANT);
     let result = match (given.map(|it| ctx.attr_kind(it)), ctx.shape(ty)) {
         (Some(&AttrKind::Int(value, _)), _) => at.integer(value, ty),
+        (Some(&AttrKind::Float(bits, _)), _) if ctx.is_integer(ty) => at.integer(bits as i64, ty),
         (Some(&AttrKind::Float(bits, from)), _) if from != ty => {
             at.float(from.float_value(bits).unwrap_or_default(), ty)
         }

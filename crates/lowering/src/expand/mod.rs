@@ -14,6 +14,7 @@ mod maps;
 mod parallel;
 mod sweep;
 mod vector;
+mod views;
 
 use plainc_ir::ops::{CompositeFamily, VectorFamily, func, memref, vm};
 use plainc_ir::{Body, Context, Diagnostic, Family, Item, Name, Op};
@@ -58,9 +59,9 @@ pub(crate) fn run(ctx: &Context, root: &mut Item, options: &Options, found: &mut
         })?;
         compounds.retype(body);
         complex::expand(ctx, body)?;
-        let tables = vector::Tables::new(name, symbols);
+        let items = vector::Items::new(name, symbols);
         match compounds.has_vectors {
-            true => vector::expand(ctx, body, &source.results, tables, options.optimise),
+            true => vector::expand(ctx, body, &source.results, items, options.optimise),
             false => Ok(Vec::new()),
         }
     });
@@ -98,9 +99,10 @@ fn each_member(
     }
     let symbols = items.iter().filter_map(|item| item.name).collect();
     let outcomes: Vec<Changed> = items.par_iter_mut().map(|item| change(item, &symbols)).collect();
+    let mut made = FxHashSet::default();
     for (item, outcome) in std::mem::take(items).into_iter().zip(outcomes) {
         match outcome {
-            Ok(needed) => items.extend(needed),
+            Ok(needed) => items.extend(needed.into_iter().filter(|it| made.insert(it.name))),
             Err(error) => found.push(error),
         }
         items.push(item);

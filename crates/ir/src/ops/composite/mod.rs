@@ -10,7 +10,7 @@ pub use lanes::{
 pub use loops::{AffineFamily, PARALLEL_REDUCTIONS, affine};
 pub use numbers::{ComplexFamily, IndexFamily, complex, index, llvm};
 
-use crate::{Attr, AttrKind, Context};
+use crate::{Attr, Context};
 
 /// The families of `affine`, `vector`, `index`, `complex` and `llvm`. Attributes are named as LLVM
 /// names them, and operands are in its order.
@@ -31,8 +31,5 @@ pub enum CompositeFamily {
 /// The word in an attribute that is one case of an enumeration: `add` in `#vector.kind<add>`, and
 /// `eq` in `#index<cmp_predicate eq>` or in `"eq"`.
 pub fn enum_case(ctx: &Context, attr: Attr) -> Option<&str> {
-    match ctx.attr_kind(attr) {
-        AttrKind::Foreign(text) => text.strip_suffix('>')?.trim_end().rsplit(['<', ' ']).next(),
-        _ => ctx.as_str(attr),
-    }
+    super::keyword_of(ctx, attr)?.rsplit(' ').next()
 }

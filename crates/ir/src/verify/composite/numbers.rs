@@ -50,6 +50,8 @@ pub(super) fn llvm(check: &OpCheck) -> Rule {
         let fits = given == ty
             || (ctx.is_integer(given) && ctx.is_integer(ty))
             || (given.float_value(0).is_some() && ty.float_value(0).is_some())
+            || (ctx.is_integer(ty)
+                && ctx.bit_width(ty).is_some_and(|it| Some(it) == ctx.bit_width(given)))
             || ctx.shape(given).is_some_and(|shape| Some(shape) == ctx.shape(ty));
         ensure!(fits, "has a value of type '{}', which does not fit", check.show(given));
     }

@@ -7,8 +7,9 @@ use plainc_ir::types::builtin::MemRef;
 use plainc_ir::{AttrKind, Op, Type, Value, key};
 
 use crate::expand::build::Build;
-use crate::expand::compound::{array_type, groups_attr, strides_of};
-use crate::kernel::SELECT;
+use crate::expand::compound::{array_type, strides_of};
+use crate::expand::views::groups_attr;
+use crate::kernel::{LANE_MAXIMUM, LANE_MINIMUM, SELECT};
 use crate::support::Calls;
 
 /// A vector. Most are never stored: the loop that needs their lanes computes them.
@@ -129,9 +130,16 @@ pub(super) fn on_lane(at: &mut Build, op: Op, operands: &[Value]) -> Vec<Value> 
         return vec![multiply_add(at, [operands[0], operands[1]], operands[2])];
     }
     let ty = at.shape(at.body.result(op)).1;
-    let has_helper = matches!(ty, Type::I32 | Type::I64 | Type::F32 | Type::F64);
-    if at.body.kind(op) == arith::SELECT && at.unrolls && has_helper {
-        let helper = SELECT.of(&at.ctx.show(ty));
+    // GCC does not vectorise a choice that it has made a branch.
+    let helper = match (at.body.kind(op), ty) {
+        (arith::SELECT, Type::I32 | Type::I64 | Type::F32 | Type::F64) => {
+            Some(SELECT.of(&at.ctx.show(ty)))
+        }
+        (arith::MAXIMUMF, Type::F32) => Some(LANE_MAXIMUM),
+        (arith::MINIMUMF, Type::F32) => Some(LANE_MINIMUM),
+        _ => None,
+    };
+    if let Some(helper) = helper.filter(|_| at.unrolls) {
         return vec![at.helper(helper, operands).value(ty)];
     }
     let mut spec = at.body.spec(op);

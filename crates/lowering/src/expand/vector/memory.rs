@@ -39,9 +39,29 @@ impl Transfer {
         (indices, at.all(tests))
     }
 
+    /// Whether the last lane can be inside the memref. If not, a C compiler would refuse a loop over
+    /// all the lanes, even one that is never run.
+    fn may_fit(&self, at: &Build) -> bool {
+        let least = |subscript: &Subscript| {
+            let start = at.known(subscript.start).unwrap_or(0);
+            start.saturating_add(subscript.dimension.map_or(0, |it| self.shape[it] - 1))
+        };
+        let mut last: Vec<i64> = self.place.subscripts.iter().map(least).collect();
+        if let Some(strides) = &self.place.strides {
+            let terms =
+                last.iter().zip(strides).map(|(index, &stride)| index.saturating_mul(stride));
+            last = vec![terms.fold(0, i64::saturating_add)];
+        }
+        let mut pairs = last.iter().zip(at.shape(self.place.memref).0);
+        pairs.all(|(&index, &size)| size == DYNAMIC || index < size)
+    }
+
     /// Whether all lanes are moved, to neighbouring elements, where that takes just one test.
     fn is_complete(&self, at: &mut Build) -> Value {
-        if self.offsets.is_none() && self.mask.as_ref().is_none_or(|mask| mask.is_prefix()) {
+        if self.offsets.is_none()
+            && self.may_fit(at)
+            && self.mask.as_ref().is_none_or(|mask| mask.is_prefix())
+        {
             let last: Vec<Value> = self.shape.iter().map(|size| at.index(size - 1)).collect();
             let is_complete = self.locate(at, &last).1;
             if at.known(is_complete).is_some() || strides_of(&self.shape).0 >= FAST_PATH_LANES {
@@ -245,15 +265,11 @@ impl Vectors<'_> {
         if transfer.place.subscripts.iter().zip(&sizes).skip(1).any(may_overrun) {
             transfer.place = transfer.place.flat(at, &sizes);
         }
-        if transfer.mask.is_none() {
-            let last: Vec<Value> = transfer.shape.iter().map(|size| at.index(size - 1)).collect();
-            let (indices, sizes) =
-                (transfer.place.indices(at, &last), at.shape(transfer.place.memref).0);
-            if let Some((&index, &size)) = indices.first().zip(sizes.first())
-                && at.known(index).is_some_and(|index| index >= size)
-            {
-                transfer.limits.push((0, at.index(size)));
-            }
+        if let Some(&size) = at.shape(transfer.place.memref).0.first()
+            && !transfer.is_packed
+            && !transfer.may_fit(at)
+        {
+            transfer.limits.push((0, at.index(size)));
         }
         transfer
     }

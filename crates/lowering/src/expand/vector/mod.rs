@@ -6,6 +6,7 @@
 
 mod combine;
 mod flow;
+mod items;
 mod lanes;
 mod masks;
 mod memory;
@@ -15,17 +16,14 @@ mod rearrange;
 
 use std::rc::Rc;
 
+pub(super) use items::Items;
 pub(super) use masks::unmask;
 use plainc_ir::ops::{Access, CompositeFamily, VectorFamily as F, arith, cf, memref, scf, ub};
 use plainc_ir::types::builtin::Vector;
-use plainc_ir::{
-    AttrKind, Block, Body, Context, Cursor, Dense, Family, Item, Name, Op, Region, Type, Value,
-    Visibility, key,
-};
-use rustc_hash::{FxHashMap, FxHashSet};
+use plainc_ir::{AttrKind, Block, Body, Context, Cursor, Family, Op, Region, Type, Value, key};
+use rustc_hash::FxHashMap;
 
 use super::build::Build;
-use super::compound::array_type;
 use super::sweep::{self, Step};
 use super::{Changed, Outcome, has_op};
 use lanes::{Lanes, Source, new_array, on_lane};
@@ -34,12 +32,12 @@ use plan::{Plan, is_elementwise};
 /// How many vectors may go into one statement, so that it stays readable.
 const MOST_FUSED: usize = 16;
 
-/// Expands the vectors of a function whose `results` were of these types. Gives its new globals.
+/// Expands the vectors of a function whose `results` were of these types. Gives its new items.
 pub(super) fn expand(
     ctx: &Context,
     body: &mut Body,
     results: &[Type],
-    tables: Tables,
+    items: Items,
     optimise: bool,
 ) -> Changed {
     let is_loop = |body: &Body, op| {
@@ -48,7 +46,7 @@ pub(super) fn expand(
     let is_hot = optimise && has_op(body, is_loop);
     let (plan, entry) = (Plan::new(ctx, body), body.entry());
     let (lanes, targets, entries, outputs, last_counts) = Default::default();
-    let mut vectors = Vectors { plan, tables, lanes, targets, entries, outputs, last_counts };
+    let mut vectors = Vectors { plan, items, lanes, targets, entries, outputs, last_counts };
     let ops = std::mem::take(body.ops_mut(entry));
     vectors.enter_function(&mut Build::new(Cursor::new(ctx, body, entry)), results);
     body.ops_mut(entry).extend(ops);
@@ -56,46 +54,13 @@ pub(super) fn expand(
         at.unrolls = is_hot;
         vectors.step(at, op)
     })?;
-    Ok(vectors.tables.items)
-}
-
-/// The constant globals that one function needs.
-pub(super) struct Tables<'s> {
-    function: &'s str,
-    symbols: &'s FxHashSet<Name>,
-    items: Vec<Item>,
-}
-
-impl<'s> Tables<'s> {
-    /// For the function of this name, which stands among `symbols`.
-    pub(super) fn new(function: &'s str, symbols: &'s FxHashSet<Name>) -> Self {
-        Self { function, symbols, items: Vec::new() }
-    }
-
-    /// A constant memref of `dense`'s elements.
-    fn add(&mut self, at: &mut Build, dense: &Dense) -> Value {
-        let ctx = at.ctx;
-        let (shape, element) = ctx.shape(dense.ty).unwrap_or((&[], Type::NONE));
-        // What follows the last dot tells this name from those that any other function makes.
-        let mut name = format!("{}.lanes{}", self.function, self.items.len());
-        while self.symbols.contains(&ctx.name(&name)) {
-            name.push('_');
-        }
-        let (name, ty) = (ctx.name(&name), array_type(ctx, shape, element));
-        let value =
-            ctx.attr(AttrKind::Dense(Dense { ty: ctx.tensor(shape, element), ..dense.clone() }));
-        let global = Item::new(memref::GLOBAL, at.loc).named(name, Visibility::Private);
-        let global =
-            global.with_attr(key::TYPE, ctx.type_attr(ty)).with_attr(key::INITIAL_VALUE, value);
-        self.items.push(global.with_attr(key::CONSTANT, ctx.unit_attr()));
-        at.op(memref::GET_GLOBAL).attr(key::NAME, ctx.symbol_attr(name)).value(ty)
-    }
+    Ok(vectors.items.list)
 }
 
 /// The state of expanding one function.
 struct Vectors<'s> {
     plan: Plan,
-    tables: Tables<'s>,
+    items: Items<'s>,
     lanes: FxHashMap<Value, Rc<Lanes>>,
     /// For each block that yields vectors, the arrays that they go into.
     targets: FxHashMap<Block, Vec<Value>>,
@@ -210,7 +175,7 @@ impl Vectors<'_> {
             F::Access(access) => self.access(at, op, access),
             F::Print => {
                 let printed = at.body.operands(op).first().map(|&value| self.lanes(at, value));
-                at.seldom(|at| print::expand(at, op, printed.as_deref()))?;
+                at.seldom(|at| print::expand(at, op, printed.as_deref(), &mut self.items))?;
                 Step::GONE
             }
             F::Fma => self.elementwise(at, op)?,
@@ -243,7 +208,7 @@ impl Vectors<'_> {
                 Source::Splat(at.integer(bits as i64, element))
             }
             Some(bits) => Source::Splat(at.number(ctx.attr(AttrKind::Float(bits, element)))),
-            None => Source::Array { memref: self.tables.add(at, dense), is_own: false },
+            None => Source::Array { memref: self.items.table(at, dense), is_own: false },
         }
     }
 

@@ -100,7 +100,10 @@ impl Plan {
                 for value in body.inputs(op).filter(is_vector) {
                     self.note_use(body, value, block, read_until);
                 }
-                if body.kind(op).effect() == Effect::Write {
+                if !matches!(
+                    body.kind(op).effect(),
+                    Effect::Constant | Effect::Pure | Effect::Read | Effect::Jump
+                ) {
                     next_write = position;
                 }
             }

@@ -198,7 +198,7 @@ impl Vectors<'_> {
         }
         let bytes = picks.iter().flat_map(|&pick| (pick as i32).to_le_bytes()).collect();
         let ty = at.ctx.tensor(&shape[..1], Type::I32);
-        let table = self.tables.add(at, &Dense { ty, bytes, splat: false, resource: None });
+        let table = self.items.table(at, &Dense { ty, bytes, splat: false, resource: None });
         at.for_each(&shape[..1], |at, row| {
             let pick = at.read(table, row);
             let pick = at.resized(pick, Type::INDEX, Sign::Signed);
