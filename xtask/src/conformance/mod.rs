@@ -10,6 +10,7 @@ mod mlperf_tiny;
 mod models;
 mod opencl;
 mod pin;
+mod real_files;
 mod spir;
 mod tensors;
 pub mod upstream;
@@ -46,6 +47,7 @@ const SUITES: &[(&str, Suite)] = &[
     ("onnx", |corpus| tensors::run(&corpus.join("onnx"))),
     ("tosa", |corpus| tensors::run(&corpus.join("tosa"))),
     ("mlperf-tiny", mlperf_tiny::run),
+    ("real-files", real_files::run),
     ("bytecode", bytecode::run),
     ("spir", spir::run),
     ("pin", pin::run),
