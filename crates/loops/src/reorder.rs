@@ -147,7 +147,13 @@ fn merged_count(tree: &Tree, outer: &Loop, inner: &Loop) -> Option<crate::Poly> 
     };
     // With one count positive, the product has the sign of the other.
     let (turns, row) = (count(outer)?, count(inner).filter(|_| inner.count() > Some(0))?);
-    let offsets = Vec::from_iter(visit::accesses(&inner.body).iter().map(|it| tree.offset(it)));
+    let accesses = visit::accesses(&inner.body);
+    // A local array has its dimensions in C too, where a subscript must not run past one.
+    accesses
+        .iter()
+        .all(|it| !tree.is_local(it.array) || !it.mentions(outer.counter))
+        .then_some(())?;
+    let offsets = Vec::from_iter(accesses.iter().map(|it| tree.offset(it)));
     let follows =
         |offset| slope(offset, inner.counter).times(&row) == Some(slope(offset, outer.counter));
     let mut is_counted = false;

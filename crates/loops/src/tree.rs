@@ -280,6 +280,12 @@ impl Loop {
         Some((span.max(0) as u64).div_ceil(self.step as u64) as i64)
     }
 
+    /// Whether it starts where `before` stops, between the same bounds.
+    pub fn takes_over_from(&self, before: &Self) -> bool {
+        self.part.skipped == Some(before.part.multiple)
+            && (&self.lower, &self.upper) == (&before.lower, &before.upper)
+    }
+
     /// Whether its bounds depend on `value`.
     pub fn is_bounded_by(&self, value: Value) -> bool {
         self.lower.iter().chain(&self.upper).any(|bound| mentions(bound, value))

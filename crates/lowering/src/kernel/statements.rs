@@ -12,7 +12,7 @@ const COUNTERS: [&str; 10] = ["i", "j", "k", "l", "m", "p", "q", "r", "s", "t"];
 impl Writer<'_> {
     pub(crate) fn block(&mut self, at: &mut Cursor, block: &[Stmt]) {
         // The runs of one loop share their bounds, and each starts where the one before ends.
-        let mut run_end = None;
+        let mut last: Option<(&Loop, Run)> = None;
         for stmt in block {
             match stmt {
                 Stmt::Let(local, value) => {
@@ -34,10 +34,10 @@ impl Writer<'_> {
                     at.op(emitc::IF).operands(&[test]).region(yes).region(no).build();
                 }
                 Stmt::Loop(inner) => {
-                    let run =
-                        self.bounds(at, inner, run_end.filter(|_| inner.part.skipped.is_some()));
+                    let before = last.filter(|(before, _)| inner.takes_over_from(before));
+                    let run = self.bounds(at, inner, before.map(|(_, run)| run));
                     self.count_through(at, inner, run);
-                    run_end = Some(run);
+                    last = Some((inner, run));
                 }
             }
         }

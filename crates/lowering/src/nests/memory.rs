@@ -111,8 +111,11 @@ impl Lifter<'_> {
         };
         let extent = sizes.iter().zip(&strides).try_fold(1.into(), reach)?;
         let contents = self.contents(memref, origin).filter(|_| layout.is_identity);
-        let (home, name) =
-            (Home::Outside(self.nest.memories.len()), given_name(body, memref).map(str::to_owned));
+        let name = match origin.root {
+            Root::Global(global) => last_word(ctx.text(global)),
+            _ => given_name(body, memref),
+        };
+        let (home, name) = (Home::Outside(self.nest.memories.len()), name.map(str::to_owned));
         let array = self.nest.tree.arrays.push(Array { element, strides, home, name });
         self.nest.tree.extents[array] = extent.as_constant();
         let is_row_major = layout.is_identity;
@@ -300,4 +303,9 @@ impl Nest {
         }
         Some(())
     }
+}
+
+/// `weights` for `conv2d_weights_3`: other layers may share the kernel.
+fn last_word(name: &str) -> Option<&str> {
+    name.rsplit('_').find(|word| word.starts_with(|first: char| first.is_ascii_alphabetic()))
 }
