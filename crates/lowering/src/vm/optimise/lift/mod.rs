@@ -313,8 +313,7 @@ impl Lifter<'_> {
 }
 
 /// The freedom of an operation that does not wrap.
-const PLAIN: Freedom =
-    Freedom { is_plain: true, may_reorder: false, may_fuse: false, may_approximate: false };
+const PLAIN: Freedom = Freedom { is_plain: true, may_reorder: false, may_fuse: false };
 
 fn applied(operation: Scalar, operands: Vec<Expr>, ty: Type, freedom: Freedom) -> Expr {
     Expr::Apply(Apply { operation, operands, ty, freedom })
