@@ -24,8 +24,10 @@ const OVERFLOW: Piece = custom!(
 const ROUNDING: Piece = custom!(read_rounding, write_rounding, key::ROUNDING_MODE);
 /// Later releases let a cast promise that its operand is not negative, which changes no defined result.
 const NOT_NEGATIVE: Piece = custom!(
-    |parser, _| {
-        parser.eat_word("nneg");
+    |parser, op| {
+        if parser.eat_word("nneg") {
+            op.attrs.set(parser.ctx.name("nonNeg"), parser.ctx.unit_attr());
+        }
         Ok(())
     },
     |_, _| Some(())
