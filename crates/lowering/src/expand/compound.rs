@@ -6,7 +6,10 @@
 
 use plainc_ir::ops::{Dialect, Layout, func, memref, scf, vector};
 use plainc_ir::types::builtin::{Complex, Function, MemRef, Tensor, Vector};
-use plainc_ir::{Attr, AttrKind, Attrs, Body, Context, Dense, Item, Op, Type, Value, key};
+use plainc_ir::{
+    Attr, AttrKind, Attrs, Body, Context, Dense, Item, Language, Op, Type, Value, key,
+};
+use rayon::prelude::*;
 
 use super::{Outcome, has_op};
 
@@ -14,8 +17,8 @@ use super::{Outcome, has_op};
 #[derive(Clone, Copy)]
 pub(super) struct Compounds<'c> {
     ctx: &'c Context,
-    /// Whether vectors are among them. Where nothing but EmitC computes with vectors, they stay the
-    /// C compiler's own.
+    /// Whether vectors are among them. In a module that leaves all computing with them to EmitC, they
+    /// stay the C compiler's own.
     pub(super) has_vectors: bool,
 }
 
@@ -36,34 +39,53 @@ pub(super) fn values_of(body: &Body) -> impl Iterator<Item = Value> + use<> {
     (0..body.value_count() as u32).map(Value::from_u32)
 }
 
-/// Whether `item` does more with vectors than the C compiler's own could.
-fn computes_with_vectors(ctx: &Context, item: &Item) -> bool {
-    let is_beyond_c = |ty| match (ctx.get::<Vector>(ty), ctx.get::<MemRef>(ty)) {
-        (Some(Vector { shape, element }), _) => {
-            !matches!(shape[..], [lanes] if lanes.count_ones() == 1) || *element == Type::I1
-        }
-        (_, memref) => memref.is_some_and(|memref| ctx.is::<Vector>(memref.element)),
-    };
-    let computes = |body: &Body, op| match body.kind(op).dialect() {
+/// Whether `op` does more with vectors than hand them on.
+fn computes_with_vectors(ctx: &Context, body: &Body, op: Op) -> bool {
+    let is_vector =
+        |&value: &Value| !body.ty(value).is_common() && ctx.is::<Vector>(body.ty(value));
+    match body.kind(op).dialect() {
         Dialect::Vector => true,
-        Dialect::Arith | Dialect::Math | Dialect::Ub => {
-            let mut deciding = body.inputs(op).chain(body.results(op)).take(1);
-            deciding.any(|value| !body.ty(value).is_common() && ctx.is::<Vector>(body.ty(value)))
-        }
+        Dialect::Arith | Dialect::Math => body.operands(op).first().is_some_and(is_vector),
         _ => false,
+    }
+}
+
+/// Whether `ty` has a vector that not every machine's C compiler can pass in a register.
+fn is_beyond_c(ctx: &Context, ty: Type) -> bool {
+    const REGISTER_BYTES: u64 = 16;
+    let Some(Vector { shape, element }) = ctx.get(ty) else {
+        return ctx.get::<MemRef>(ty).is_some_and(|memref| ctx.is::<Vector>(memref.element));
     };
-    let has_emitc = |body| has_op(body, |body, op| body.kind(op).dialect() == Dialect::EmitC);
-    item.body().is_some_and(|body| has_op(body, computes))
-        || (types_in(ctx, item).any(is_beyond_c) && !item.body().is_some_and(has_emitc))
+    let is_plain =
+        matches!(*element, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64);
+    let bytes = ctx
+        .element_count(ty)
+        .zip(ctx.byte_size(*element))
+        .map_or(0, |(count, size)| count.saturating_mul(size as u64));
+    !(is_plain && shape.len() == 1 && bytes.is_power_of_two() && bytes <= REGISTER_BYTES)
 }
 
 impl<'c> Compounds<'c> {
-    pub(super) fn new(ctx: &'c Context, root: &Item) -> Self {
-        let mut has_vectors = false;
-        root.walk(&mut |item| {
-            let is_upstream = matches!(item.kind, func::FUNC | memref::GLOBAL);
-            has_vectors = has_vectors || (is_upstream && computes_with_vectors(ctx, item));
-        });
+    pub(super) fn new(ctx: &'c Context, root: &Item, language: Language) -> Self {
+        let mut items = Vec::new();
+        root.walk(&mut |item| items.push(item));
+        let any_op = |is_wanted: &(dyn Fn(&Body, Op) -> bool + Sync)| {
+            let bodies = items
+                .par_iter()
+                .filter(|item| item.kind == func::FUNC)
+                .filter_map(|item| item.body());
+            bodies.any(|body| has_op(body, is_wanted))
+        };
+        let has_emitc = || {
+            items.iter().any(|item| item.kind.dialect() == Dialect::EmitC)
+                || any_op(&|body, op| body.kind(op).dialect() == Dialect::EmitC)
+        };
+        let needs_arrays = |item: &&Item| {
+            matches!(item.kind, func::FUNC | memref::GLOBAL)
+                && types_in(ctx, item).any(|ty| is_beyond_c(ctx, ty))
+        };
+        let has_vectors = any_op(&|body, op| computes_with_vectors(ctx, body, op))
+            || (language == Language::C && items.par_iter().any(needs_arrays) && !has_emitc());
         Self { ctx, has_vectors }
     }
 

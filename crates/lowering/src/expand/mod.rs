@@ -44,7 +44,7 @@ pub(crate) fn indices(ctx: &Context, root: &mut Item, found: &mut Vec<Diagnostic
 /// Rewrites all the composite dialects.
 pub(crate) fn run(ctx: &Context, root: &mut Item, options: &Options, found: &mut Vec<Diagnostic>) {
     indices(ctx, root, found);
-    let compounds = Compounds::new(ctx, root);
+    let compounds = Compounds::new(ctx, root, options.language);
     each_member(root, found, &|item, symbols| {
         item.body_mut().into_iter().for_each(|body| approximate::mark(ctx, body, options));
         if !matches!(item.kind, func::FUNC | memref::GLOBAL) || !compounds.occur_in(item) {
