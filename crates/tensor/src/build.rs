@@ -4,7 +4,7 @@ pub(crate) use plainc_ir::ops::Iteration;
 use plainc_ir::ops::{INT_PREDICATES, Structure, arith, linalg, memref, tensor};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::{
-    AffineExpr, AffineOp, Attr, Cursor, Name, OpKind, OpSpec, Type, Value, Values, key,
+    AffineExpr, AffineOp, Attr, Context, Cursor, Name, OpKind, OpSpec, Type, Value, Values, key,
 };
 
 /// A size, offset or stride.
@@ -42,7 +42,7 @@ pub(crate) fn shape_of(sizes: &[Size]) -> Vec<i64> {
 }
 
 /// A part of a tensor. Each list has an entry for each dimension.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Slice {
     pub(crate) offsets: Vec<Size>,
     pub(crate) sizes: Vec<Size>,
@@ -55,12 +55,21 @@ impl Slice {
         Self { strides: vec![Size::Fixed(1); sizes.len()], offsets, sizes }
     }
 
-    fn lists(&self) -> [(Name, &[Size]); 3] {
+    /// The lists, under the keys that ops have them.
+    pub(crate) fn lists(&self) -> [(Name, &[Size]); 3] {
         [
             (key::STATIC_OFFSETS, &self.offsets),
             (key::STATIC_SIZES, &self.sizes),
             (key::STATIC_STRIDES, &self.strides),
         ]
+    }
+}
+
+/// Gives `op` these lists, with an operand for each dynamic entry.
+pub(crate) fn add_lists(ctx: &Context, op: &mut OpSpec, lists: &[(Name, &[Size])]) {
+    for &(key, list) in lists {
+        op.attrs.set(key, ctx.dense_array_attr(Type::I64, shape_of(list)));
+        op.operands.extend(list.iter().filter_map(|size| size.value()));
     }
 }
 
@@ -187,10 +196,7 @@ pub(crate) trait Build<'a> {
     /// Appends an op that gives a tensor, with lists whose dynamic entries follow `operands`.
     fn with_lists(&mut self, mut op: OpSpec, lists: &[(Name, &[Size])]) -> Value {
         let at = self.cursor();
-        for &(key, list) in lists {
-            op.attrs.set(key, at.ctx.dense_array_attr(Type::I64, shape_of(list)));
-            op.operands.extend(list.iter().filter_map(|size| size.value()));
-        }
+        add_lists(at.ctx, &mut op, lists);
         let op = at.append(&op);
         at.body.result(op)
     }

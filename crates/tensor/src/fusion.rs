@@ -6,7 +6,7 @@
 //! each element at most once. A nest takes in one reduction, and only outside any other.
 
 use cranelift_entity::SecondaryMap;
-use plainc_ir::ops::{Structure, scf, tensor};
+use plainc_ir::ops::{Dialect, Structure, scf, tensor};
 use plainc_ir::{AffineExpr, Block, Body, Context, Op, Region, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -52,7 +52,7 @@ struct Place {
 struct Demand {
     /// `None` if an element may be asked for more than once.
     place: Option<Place>,
-    /// The last user that is fused or is a root.
+    /// The tensor that it goes into, if there is just one.
     user: Option<Value>,
     depth: usize,
     /// When the last nest that reads it runs. Time counts back from the function's end.
@@ -128,6 +128,7 @@ impl Planner<'_> {
                     match body.kind(op) {
                         tensor::EXTRACT => self.read(input, None, &self.own_demand(None)),
                         _ if updates => self.update(input),
+                        kind if kind.dialect() == Dialect::Vector => self.need_strides(input),
                         _ => self.need_buffer(input),
                     }
                 }
@@ -152,6 +153,7 @@ impl Planner<'_> {
         let first = || Demand { place: place.clone(), ..user.clone() };
         let demand = self.demands.entry(tensor).or_insert_with(first);
         demand.place.take_if(|known| Some(&*known) != place.as_ref());
+        demand.user.take_if(|known| Some(*known) != user.user);
         demand.depth = demand.depth.max(user.depth + 1);
         demand.last_read = demand.last_read.min(user.last_read);
     }
@@ -160,6 +162,19 @@ impl Planner<'_> {
         if self.graph.has(tensor) {
             let demand = self.own_demand(None);
             self.demands.entry(tensor).or_insert(demand).needs_buffer = true;
+        }
+    }
+
+    /// An op reads `tensor` from memory, where a slice can stay in its source.
+    fn need_strides(&mut self, tensor: Value) {
+        match self.graph.tensors.get(&tensor).map(|tensor| &tensor.node) {
+            Some(Node::Sliced { source, window })
+                if window.kept.len() == window.slice.sizes.len() =>
+            {
+                self.read(tensor, None, &self.own_demand(None));
+                self.need_buffer(*source);
+            }
+            _ => self.need_buffer(tensor),
         }
     }
 

@@ -1,15 +1,15 @@
 //! Works out one element of a tensor, from the buffers that it comes down to.
 
-use plainc_ir::ops::{Structure, arith, memref, scf, tensor, ub};
+use plainc_ir::ops::{arith, scf, tensor, ub};
 use plainc_ir::{AffineExpr, Block, Value};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::index::Index;
-use crate::build::{Build, Size};
+use crate::build::{Build, Size, Slice};
 use crate::expand::loop_number;
 use crate::fusion::Fate;
-use crate::graph::{Generic, Node, Window};
+use crate::graph::{Generic, Node};
 use crate::loops::{Loops, yielded};
 
 /// What the nest that is being built has done so far.
@@ -19,6 +19,9 @@ pub(super) struct Nest<'a> {
     known: FxHashMap<(Value, Vec<Index>), Value>,
     /// The keys of `known`, in order, to forget those of a region when it ends.
     learnt: Vec<(Value, Vec<Index>)>,
+    /// The block that it will stand in.
+    pub(super) outside: Option<Block>,
+    pub(super) subviews: FxHashMap<(Value, Slice), Value>,
     pub(super) loads: Vec<Load>,
     pub(super) generics: Vec<&'a Generic>,
     stage: Stage,
@@ -39,14 +42,13 @@ pub(super) struct Load {
     pub(super) source: Value,
     pub(super) index: Vec<Index>,
     pub(super) stage: Stage,
+    pub(super) value: Value,
 }
 
 impl Lowering<'_> {
     /// The element at `index` of a tensor or a memref. A number is its own.
     pub(super) fn element(&mut self, source: Value, index: &[Index]) -> Value {
-        let ty = self.at.ty(source);
-        let element = Structure::shape(self.at.ctx, ty).1;
-        if element == ty {
+        if self.at.shape(source).1 == self.at.ty(source) {
             return source;
         }
         let key = (source, index.to_vec());
@@ -57,12 +59,18 @@ impl Lowering<'_> {
             self.compute(source, index)
         } else {
             let memref = if self.graph.has(source) { self.stored(source).memref } else { source };
-            self.nest.loads.push(Load { source, index: key.1.clone(), stage: self.nest.stage });
-            let index = self.index_values(index);
-            self.at.op(memref::LOAD).operands(&[memref]).operands(&index).value(element)
+            self.load(source, key.1.clone(), (memref, index))
         };
         self.nest.learnt.push(key.clone());
         self.nest.known.insert(key, value);
+        value
+    }
+
+    /// Loads the element at `index` of `source`, which is at `address`.
+    fn load(&mut self, source: Value, index: Vec<Index>, address: (Value, &[Index])) -> Value {
+        let indices = self.index_values(address.1);
+        let value = self.at.extract(address.0, &indices);
+        self.nest.loads.push(Load { source, index, stage: self.nest.stage, value });
         value
     }
 
@@ -82,8 +90,13 @@ impl Lowering<'_> {
                 self.element(*source, &inner)
             }
             Node::Sliced { source, window } => {
-                let index = self.through(window, index);
-                self.element(*source, &index)
+                let outer = self.through(window, index);
+                if self.fates[*source] == Fate::Fused {
+                    return self.element(*source, &outer);
+                }
+                let whole = self.stored(*source).memref;
+                let (memref, inner) = self.address(whole, window, index);
+                self.load(*source, outer, (memref, &inner))
             }
             Node::Padded { source, low, high, value } => {
                 self.padded(*source, [low, high], *value, index)
@@ -103,16 +116,6 @@ impl Lowering<'_> {
                 self.at.op(ub::POISON).value(element)
             }
         }
-    }
-
-    /// Where the element at `index` of a slice is in the whole.
-    pub(super) fn through(&mut self, window: &Window, index: &[Index]) -> Vec<Index> {
-        let mut whole: Vec<Index> = window.slice.offsets.iter().map(|&it| it.into()).collect();
-        for (&dimension, index) in window.kept.iter().zip(index) {
-            let offset = std::mem::take(&mut whole[dimension]);
-            whole[dimension] = self.stepped(offset, index, window.slice.strides[dimension]);
-        }
-        whole
     }
 
     /// Calls `build` for the inside of a region, whose elements are not at hand afterwards.

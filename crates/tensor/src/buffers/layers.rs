@@ -2,7 +2,7 @@
 
 use plainc_ir::ops::arith;
 use plainc_ir::types::DYNAMIC;
-use plainc_ir::{AffineExpr, Op, Value, key};
+use plainc_ir::{AffineExpr, Block, Op, Value, key};
 
 use super::Lowering;
 use super::element::Stage;
@@ -14,18 +14,32 @@ const LISTED_OPERANDS: usize = 6;
 
 impl Lowering<'_> {
     /// Marks the nest that has just been built, whose outermost loop is `nest` if it has one.
-    pub(super) fn describe(&mut self, nest: Option<Op>, plain_kind: &str, outputs: &[Value]) {
+    /// Its stores are in `innermost`.
+    pub(super) fn describe(
+        &mut self,
+        nest: Option<Op>,
+        innermost: Block,
+        plain_kind: &str,
+        outputs: &[Value],
+    ) {
         let ctx = self.at.ctx;
         let rank = |generic: &&&Generic| (!generic.reductions.is_empty(), !generic.is_free);
         let main = self.nest.generics.iter().rev().max_by_key(rank).copied();
         let kind = main.and_then(|main| self.kind_of(main)).unwrap_or_else(|| plain_kind.into());
-        let mut inputs = Vec::new();
+        let (body, mut inputs) = (&*self.at.body, Vec::new());
+        let innermost = body.ops(innermost);
         for load in &self.nest.loads {
             if let Some(Node::Constant(value)) =
                 self.graph.tensors.get(&load.source).map(|it| &it.node)
             {
+                let mut users =
+                    innermost.iter().filter(|&&op| body.operands(op).contains(&load.value));
                 let role = match load.stage {
-                    Stage::Plain => "constant",
+                    Stage::Plain => match users.next().map(|&op| body.kind(op)) {
+                        Some(arith::ADDF | arith::ADDI) => "bias",
+                        Some(arith::MULF | arith::MULI) => "scale",
+                        _ => "constant",
+                    },
                     Stage::Start => "bias",
                     Stage::Reduction => "weights",
                 };

@@ -2,11 +2,11 @@
 
 use cranelift_entity::entity_impl;
 use plainc_ir::ops::{arith, memref};
-use plainc_ir::{Op, OpSpec, Type, Value, key};
+use plainc_ir::{Op, OpSpec, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowering;
-use crate::build::{Build, Size, shape_of};
+use crate::build::{Build, Size, Slice, add_lists};
 use crate::fusion::Fate;
 use crate::graph::Node;
 use crate::{Outcome, buffer_type, refusal};
@@ -155,7 +155,8 @@ impl Lowering<'_> {
         if self.options.needs_static_shapes && !sizes.is_empty() {
             let message =
                 format!("needs memory for '{}', which --no-malloc cannot plan", ctx.show(ty));
-            let error = refusal(self.at.body, self.op, message);
+            let op = self.op.map(|op| *self.graph.stated_ops.get(&op).unwrap_or(&op));
+            let error = refusal(self.at.body, op, message);
             return Err(Box::new(error.note("fix the sizes of the arguments with --input-shape")));
         }
         let memref = self.at.op(memref::ALLOC).operands(&sizes).value(buffer_type(ctx, ty));
@@ -224,15 +225,8 @@ impl Lowering<'_> {
         let mut op = OpSpec::new(memref::REINTERPRET_CAST, self.at.loc);
         op.operands.push(memref);
         op.results.push(ty);
-        let lists = [
-            (key::STATIC_OFFSETS, &[Size::Fixed(0)][..]),
-            (key::STATIC_SIZES, sizes),
-            (key::STATIC_STRIDES, &strides),
-        ];
-        for (key, list) in lists {
-            op.attrs.set(key, self.at.ctx.dense_array_attr(Type::I64, shape_of(list)));
-            op.operands.extend(list.iter().filter_map(|size| size.value()));
-        }
+        let layout = Slice { offsets: vec![Size::Fixed(0)], sizes: sizes.to_vec(), strides };
+        add_lists(self.at.ctx, &mut op, &layout.lists());
         op
     }
 

@@ -11,6 +11,7 @@ mod index;
 mod layers;
 mod memory;
 mod nests;
+mod slices;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use plainc_ir::ops::{BufferFamily, Dialect, StructuredFamily, func, memref, tensor};
@@ -22,7 +23,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::build::{Build, Size};
 use crate::constants::Constants;
-use crate::fusion::Fates;
+use crate::fusion::{Fate, Fates};
 use crate::graph::{Graph, Node};
 use crate::liveness::{Liveness, runs};
 use crate::renames::Renames;
@@ -222,7 +223,13 @@ impl<'a> Lowering<'a> {
         for (position, operand) in
             operands.into_iter().enumerate().filter(|it| self.graph.has(it.1))
         {
-            self.at.body.operands_mut(op)[position] = self.stored(operand).memref;
+            self.at.body.operands_mut(op)[position] = match self.graph.node(operand) {
+                Node::Sliced { source, window } if self.fates[operand] == Fate::Fused => {
+                    let whole = self.stored(*source).memref;
+                    self.subview(whole, &window.slice)
+                }
+                _ => self.stored(operand).memref,
+            };
         }
         self.at.body.results(op).for_each(|result| self.retype(result));
         self.at.keep(op);
@@ -238,8 +245,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn in_prologue<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let block = std::mem::replace(&mut self.at.block, self.prologue);
+    /// Calls `build` to append to another block.
+    fn in_block<T>(&mut self, block: Block, build: impl FnOnce(&mut Self) -> T) -> T {
+        let block = std::mem::replace(&mut self.at.block, block);
         let built = build(self);
         self.at.block = block;
         built
@@ -248,7 +256,7 @@ impl<'a> Lowering<'a> {
     fn size_value(&mut self, size: Size) -> Value {
         let Size::Fixed(size) = size else { return self.at.size_value(size) };
         self.indices.get(&size).copied().unwrap_or_else(|| {
-            let value = self.in_prologue(|this| this.at.index(size));
+            let value = self.in_block(self.prologue, |this| this.at.index(size));
             *self.indices.entry(size).or_insert(value)
         })
     }
@@ -257,7 +265,8 @@ impl<'a> Lowering<'a> {
     fn global(&mut self, tensor: Value, value: Attr) -> Value {
         self.globals.get(&value).copied().unwrap_or_else(|| {
             let ty = buffer_type(self.at.ctx, self.at.ty(tensor));
-            let memref = self.in_prologue(|this| this.at.op(memref::GET_GLOBAL).value(ty));
+            let memref =
+                self.in_block(self.prologue, |this| this.at.op(memref::GET_GLOBAL).value(ty));
             self.constants.add(value, memref, self.at.body.hint(tensor));
             *self.globals.entry(value).or_insert(memref)
         })

@@ -15,18 +15,19 @@ use crate::loops::Loops;
 impl<'a> Lowering<'a> {
     /// Starts a nest with a loop for each of `lengths`. Gives the block outside it, and its counters.
     fn begin(&mut self, lengths: impl Iterator<Item = Size>) -> (Block, Loops, Vec<Index>) {
-        self.nest = Default::default();
         let (outside, mut loops) = (self.at.block, Loops::carrying(Vec::new()));
+        self.nest = Default::default();
+        self.nest.outside = Some(outside);
         let index = lengths.map(|length| self.open(&mut loops, length)).collect();
         (outside, loops, index)
     }
 
     /// Ends a nest that writes `outputs`. `kind` names it if none of its ops does.
     fn finish(&mut self, loops: Loops, kind: &str, outputs: &[Value]) {
-        let has_loops = !loops.is_empty();
+        let (has_loops, innermost) = (!loops.is_empty(), self.at.block);
         loops.close(&mut self.at, Vec::new());
         let nest = self.at.body.ops(self.at.block).last().copied().filter(|_| has_loops);
-        self.describe(nest, kind, outputs);
+        self.describe(nest, innermost, kind, outputs);
     }
 
     fn store(&mut self, value: Value, memref: Value, index: &[Index]) {
@@ -131,31 +132,35 @@ impl<'a> Lowering<'a> {
         if matches!(self.graph.node(part), Node::Empty) {
             return Ok(target);
         }
-        let (start, sizes) = (self.at.body.ops(self.at.block).len(), self.graph.sizes(part));
-        let (_, loops, index) = self.begin(sizes.iter().copied());
-        let (value, place) = (self.element(part, &index), self.through(window, &index));
-        self.store(value, target.memref, &place);
-        let overlaps = self.nest.loads.iter().any(|load| {
-            self.buffer_of(load.source) == target.buffer
-                && (load.index != place || self.graph.sizes(load.source) != self.graph.sizes(whole))
-        });
-        self.finish(loops, "insert", &[part]);
-        if !overlaps {
+        let start = self.at.body.ops(self.at.block).len();
+        if self.store_slice(part, whole, target, window) {
             return Ok(target);
         }
         // The part is made from other elements of the whole, so it must be complete first.
         self.at.body.ops_mut(self.at.block).truncate(start);
         let temporary = self.allocate(part)?;
-        let (_, loops, index) = self.begin(sizes.iter().copied());
+        let (_, loops, index) = self.begin(self.graph.sizes(part).iter().copied());
         let value = self.element(part, &index);
         self.store(value, temporary.memref, &index);
         self.finish(loops, "slice", &[part]);
-        let (_, loops, index) = self.begin(sizes.iter().copied());
-        let (value, place) = (self.element(temporary.memref, &index), self.through(window, &index));
-        self.store(value, target.memref, &place);
-        self.finish(loops, "insert", &[part]);
+        self.store_slice(temporary.memref, whole, target, window);
         self.release(temporary);
         Ok(target)
+    }
+
+    /// Stores `part` in a slice of `target`, which has the shape of `whole`. Says whether that
+    /// reads no element of `target` but the one that it is about to write.
+    fn store_slice(&mut self, part: Value, whole: Value, target: Stored, window: &Window) -> bool {
+        let (_, loops, index) = self.begin(window.kept.iter().map(|&it| window.slice.sizes[it]));
+        let (value, place) = (self.element(part, &index), self.through(window, &index));
+        let (memref, index) = self.address(target.memref, window, &index);
+        self.store(value, memref, &index);
+        self.finish(loops, "insert", &[part]);
+        let mut own =
+            self.nest.loads.iter().filter(|it| self.buffer_of(it.source) == target.buffer);
+        own.all(|load| {
+            load.index == place && self.graph.sizes(load.source) == self.graph.sizes(whole)
+        })
     }
 
     /// The tensor of a `tensor.from_elements`.

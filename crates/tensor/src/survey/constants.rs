@@ -12,7 +12,7 @@ use crate::graph::{Node, count};
 /// A constant of at most this many bytes may be rearranged even if it is also needed as it is.
 const SMALL_CONSTANT: usize = 1024;
 
-impl Survey<'_> {
+impl<'a> Survey<'a> {
     /// Replaces an op on constant integers by its result. Says whether it did.
     pub(super) fn fold_number(&mut self, op: Op) -> bool {
         let (ctx, body, kind) = (self.at.ctx, &*self.at.body, self.at.body.kind(op));
@@ -68,17 +68,17 @@ impl Survey<'_> {
         self.define_result(op, sizes, node)
     }
 
-    /// The constant whose elements `tensor` has, and whether nothing else uses them.
-    fn constant_behind(&self, mut tensor: Value) -> Option<(&Dense, bool)> {
-        let mut is_unshared = true;
+    /// The elements that `tensor` has, the constant that gives them, and about how many ops use them.
+    fn constant_behind(&self, mut tensor: Value) -> Option<(&'a Dense, Value, usize)> {
+        let mut users = 1;
         // Reshapes of reshapes are merged, so there is at most one.
         for _ in 0..2 {
-            is_unshared &= self.uses[tensor] <= 1;
+            users += self.uses[tensor].saturating_sub(1) as usize;
             match *self.graph.node(tensor) {
                 Node::Reshaped { source, .. } => tensor = source,
                 Node::Constant(attr) => {
                     let AttrKind::Dense(dense) = self.at.ctx.attr_kind(attr) else { break };
-                    return Some((dense, is_unshared));
+                    return Some((dense, tensor, users));
                 }
                 _ => break,
             }
@@ -100,20 +100,23 @@ impl Survey<'_> {
         }
     }
 
-    /// A new constant of these sizes from the elements of `source`, if that is one. It starts at
+    /// The constant that `result` is, from the elements of `source` if that is one. It starts at
     /// the position `first`, and a step along each dimension moves by its entry in `strides`.
     pub(super) fn rearranged(
-        &self,
+        &mut self,
+        result: Value,
         source: Value,
         sizes: &[Size],
         first: i64,
         strides: &[i64],
     ) -> Option<Attr> {
-        let (ctx, (dense, is_unshared)) = (self.at.ctx, self.constant_behind(source)?);
+        let (ctx, (dense, original, users)) = (self.at.ctx, self.constant_behind(source)?);
         let element = ctx.shape(dense.ty)?.1;
         let (width, count) = (ctx.element_size(element)?, usize::try_from(count(sizes)?).ok()?);
         let length = count.checked_mul(width).filter(|&length| length <= dense.bytes.len())?;
-        if !self.options.optimise || dense.splat || !(is_unshared || length <= SMALL_CONSTANT) {
+        // The copies that all its users make must be no larger than the constant itself.
+        let is_own_share = length.saturating_mul(users) <= dense.bytes.len();
+        if !self.options.optimise || dense.splat || !(is_own_share || length <= SMALL_CONSTANT) {
             return None;
         }
         let shape = crate::build::shape_of(sizes);
@@ -132,6 +135,8 @@ impl Survey<'_> {
                 position = position.wrapping_sub(strides[dimension].wrapping_mul(shape[dimension]));
             }
         }
+        self.at.body.set_hint(result, "");
+        self.at.body.inherit_hint(result, original);
         Some(ctx.dense_attr(ctx.tensor(shape, element), bytes))
     }
 }

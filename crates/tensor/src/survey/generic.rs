@@ -177,17 +177,17 @@ impl Survey<'_> {
         if self.is_tensor(source) && long(from, self.graph.sizes(source)).eq(long(to, &sizes)) {
             return self.reshaped(generic.op, source, sizes, None).map(|()| true);
         }
-        let constant = || {
+        let mut constant = || {
             let strides = strides_of(&self.graph.tensors.get(&source)?.sizes)?;
             let is_plain =
                 |it: &AffineExpr| matches!(it, AffineExpr::Dim(_) | AffineExpr::Constant(0));
             let step =
                 |along| from.iter().zip(&strides).filter(|it| it.0 == along).map(|it| it.1).sum();
             let steps: Vec<i64> = to.iter().map(step).collect();
-            self.rearranged(source, &sizes, 0, from.iter().all(is_plain).then_some(&steps)?)
+            self.rearranged(result, source, &sizes, 0, from.iter().all(is_plain).then_some(&steps)?)
         };
         let Some(constant) = constant() else { return Ok(false) };
-        self.at.body.inherit_hint(result, source);
+
         self.define_result(generic.op, sizes, Node::Constant(constant)).map(|()| true)
     }
 

@@ -127,6 +127,11 @@ impl Survey<'_> {
         self.at.block = block;
         let ops = std::mem::take(self.at.body.ops_mut(self.scratch));
         let Some(values) = values else { return Ok(false) };
+        if self.options.needs_static_shapes {
+            self.graph
+                .stated_ops
+                .extend(ops.iter().map(|&new| (new, self.source_op.unwrap_or(op))));
+        }
         ops.into_iter().try_for_each(|op| self.op(op))?;
         self.at.body.results(op).zip(values).for_each(|(old, new)| self.replace(old, new));
         Ok(true)
@@ -136,7 +141,9 @@ impl Survey<'_> {
         let new = self.renames.resolve(new);
         self.renames.insert(old, new);
         if self.is_tensor(new) {
-            self.at.body.inherit_hint(new, old);
+            if !matches!(self.graph.node(new), Node::Constant(_)) {
+                self.at.body.inherit_hint(new, old);
+            }
             self.uses[new] = (self.uses[new] + self.uses[old]).saturating_sub(1);
         }
     }

@@ -230,16 +230,23 @@ impl Survey<'_> {
         if covers(&window.slice, self.graph.sizes(source)) {
             return self.reshaped(op, source, sizes, None);
         }
-        let constant = || {
+        let mut constant = || {
             let strides = strides_of(self.graph.sizes(source))?;
             let step = |&it: &usize| strides[it].checked_mul(window.slice.strides[it].fixed()?);
             let steps: Vec<i64> = window.kept.iter().map(step).collect::<Option<_>>()?;
-            self.rearranged(source, &sizes, position(&window.slice.offsets, &strides)?, &steps)
+            self.rearranged(
+                result,
+                source,
+                &sizes,
+                position(&window.slice.offsets, &strides)?,
+                &steps,
+            )
         };
-        let node = match *self.graph.node(source) {
-            Node::Empty => Node::Empty,
-            Node::Splat(value) => Node::Splat(value),
-            _ => constant().map_or(Node::Sliced { source, window }, Node::Constant),
+        let node = match (constant(), self.graph.node(source)) {
+            (Some(constant), _) => Node::Constant(constant),
+            (_, Node::Empty) => Node::Empty,
+            (_, &Node::Splat(value)) => Node::Splat(value),
+            _ => Node::Sliced { source, window },
         };
         self.define_result(op, sizes, node)
     }
