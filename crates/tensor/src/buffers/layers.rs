@@ -23,7 +23,8 @@ impl Lowering<'_> {
         outputs: &[Value],
     ) {
         let ctx = self.at.ctx;
-        let rank = |generic: &&&Generic| (!generic.reductions.is_empty(), !generic.is_free);
+        let rank =
+            |it: &&&Generic| (!it.reductions.is_empty(), !it.captured.is_empty(), !it.is_free);
         let main = self.nest.generics.iter().rev().max_by_key(rank).copied();
         let kind = main.and_then(|main| self.kind_of(main)).unwrap_or_else(|| plain_kind.into());
         let (body, mut inputs) = (&*self.at.body, Vec::new());
@@ -35,6 +36,15 @@ impl Lowering<'_> {
                 let mut users =
                     innermost.iter().filter(|&&op| body.operands(op).contains(&load.value));
                 let role = match load.stage {
+                    Stage::Plain
+                        if self
+                            .nest
+                            .generics
+                            .iter()
+                            .any(|it| it.captured.contains(&load.source)) =>
+                    {
+                        "table"
+                    }
                     Stage::Plain => match users.next().map(|&op| body.kind(op)) {
                         Some(arith::ADDF | arith::ADDI) => "bias",
                         Some(arith::MULF | arith::MULI) => "scale",

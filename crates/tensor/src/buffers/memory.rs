@@ -232,22 +232,44 @@ impl Lowering<'_> {
 
     /// Ends a block by putting each tensor into its target, all at once.
     pub(super) fn pass(&mut self, moves: &[(Value, Stored)]) -> Outcome {
-        let targets: FxHashSet<Buffer> =
-            moves.iter().filter_map(|(_, target)| target.buffer).collect();
         let mut sources = Vec::new();
-        for &(tensor, target) in moves {
-            let is_in_the_way = |buffer| targets.contains(&buffer) && Some(buffer) != target.buffer;
+        // For each buffer, the move that writes it and how many moves have yet to read it.
+        let (mut writers, mut readers) = (FxHashMap::default(), FxHashMap::<_, usize>::default());
+        for (number, &(tensor, target)) in moves.iter().enumerate() {
             let is_stored = self.fates[tensor] == Fate::Stored;
-            sources.push(match is_stored && !self.buffer_of(tensor).is_some_and(is_in_the_way) {
-                true => self.hold(tensor),
-                false => self.copy_of(tensor)?,
-            });
-        }
-        for (&source, &(_, target)) in sources.iter().zip(moves) {
-            if source.buffer != target.buffer && !self.redirect(source, target) {
-                self.at.op(memref::COPY).operands(&[source.memref, target.memref]).build();
+            let source = if is_stored { self.hold(tensor) } else { self.materialise(tensor)? };
+            sources.push(source);
+            if source.buffer != target.buffer {
+                writers.insert(target.buffer, number);
+                *readers.entry(source.buffer).or_default() += 1;
             }
-            self.touch(target);
+        }
+        let is_unread = |target: &Stored| !readers.contains_key(&target.buffer);
+        let free = moves.iter().map(|it| it.1).filter(is_unread);
+        let mut ready: Vec<usize> =
+            free.rev().filter_map(|it| writers.remove(&it.buffer)).collect();
+        let mut waiting = 0..moves.len();
+        loop {
+            let read = if let Some(number) = ready.pop() {
+                let (source, target) = (sources[number], moves[number].1);
+                if !self.redirect(source, target) {
+                    self.at.op(memref::COPY).operands(&[source.memref, target.memref]).build();
+                }
+                self.touch(target);
+                source
+            } else if let Some(number) =
+                waiting.find(|&it| writers.contains_key(&moves[it].1.buffer))
+            {
+                // The rest go round in cycles, and a copy breaks one.
+                let old = std::mem::replace(&mut sources[number], self.copy_of(moves[number].0)?);
+                self.release(old);
+                old
+            } else {
+                break;
+            };
+            let left = readers.entry(read.buffer).or_insert(1);
+            *left = left.saturating_sub(1);
+            ready.extend(if *left == 0 { writers.remove(&read.buffer) } else { None });
         }
         sources.into_iter().for_each(|source| self.release(source));
         Ok(())
