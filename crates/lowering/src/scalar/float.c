@@ -114,9 +114,7 @@ static inline float pc_minimum_f32(float a, float b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_minimum)
   return __builtin_elementwise_minimum(a, b);
 #else
-  /* The two choices differ only for zeros and NaN. With no branch, a loop can be vectorised. */
-  int32_t chosen = pc_bitcast_f32_i32(a < b ? a : b) | pc_bitcast_f32_i32(b < a ? b : a);
-  return pc_bitcast_i32_f32(chosen | ((a != a) | (b != b) ? 0x7FC00000 : 0));
+  return a < b ? a : b < a ? b : a != b ? a + b : signbit(a) ? a : b;
 #endif
 }
 
@@ -125,9 +123,7 @@ static inline double pc_minimum_f64(double a, double b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_minimum)
   return __builtin_elementwise_minimum(a, b);
 #else
-  /* The two choices differ only for zeros and NaN. With no branch, a loop can be vectorised. */
-  int64_t chosen = pc_bitcast_f64_i64(a < b ? a : b) | pc_bitcast_f64_i64(b < a ? b : a);
-  return pc_bitcast_i64_f64(chosen | ((a != a) | (b != b) ? 0x7FF8000000000000 : 0));
+  return a < b ? a : b < a ? b : a != b ? a + b : signbit(a) ? a : b;
 #endif
 }
 
@@ -136,9 +132,7 @@ static inline float pc_maximum_f32(float a, float b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_maximum)
   return __builtin_elementwise_maximum(a, b);
 #else
-  /* The two choices differ only for zeros and NaN. With no branch, a loop can be vectorised. */
-  int32_t chosen = pc_bitcast_f32_i32(a > b ? a : b) & pc_bitcast_f32_i32(b > a ? b : a);
-  return pc_bitcast_i32_f32(chosen | ((a != a) | (b != b) ? 0x7FC00000 : 0));
+  return a > b ? a : b > a ? b : a != b ? a + b : signbit(a) ? b : a;
 #endif
 }
 
@@ -147,9 +141,7 @@ static inline double pc_maximum_f64(double a, double b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_maximum)
   return __builtin_elementwise_maximum(a, b);
 #else
-  /* The two choices differ only for zeros and NaN. With no branch, a loop can be vectorised. */
-  int64_t chosen = pc_bitcast_f64_i64(a > b ? a : b) & pc_bitcast_f64_i64(b > a ? b : a);
-  return pc_bitcast_i64_f64(chosen | ((a != a) | (b != b) ? 0x7FF8000000000000 : 0));
+  return a > b ? a : b > a ? b : a != b ? a + b : signbit(a) ? b : a;
 #endif
 }
 

@@ -257,6 +257,7 @@ impl Lowering<'_> {
             Some(count) => vec![Static(count)],
             None => return Err("a new buffer with a layout needs it static and ascending".into()),
         };
+        self.name_after_layer(op);
         let (base, origin) = match self.planned(op)? {
             Some(bytes) => (self.at.cast(bytes, self.ctx.pointer(form.element)), Origin::Given),
             None if self.at.body.kind(op) == memref::ALLOCA => {
@@ -270,6 +271,17 @@ impl Lowering<'_> {
             buffer.points_to = Base::Element;
         }
         self.bind_memref(result, buffer)
+    }
+
+    /// Names a planned buffer that has no name after the function that fills it.
+    fn name_after_layer(&mut self, op: Op) {
+        let (body, result) = (&*self.at.body, self.at.body.result(op));
+        let callee = self.plan.places.get(&op).and_then(|it| body.attr(it.writer, key::CALLEE));
+        if let (Some(layer), None) =
+            (callee.and_then(|it| self.ctx.as_symbol(it)), body.hint(result))
+        {
+            self.at.named(result, &format!("{}_out", self.ctx.text(layer)));
+        }
     }
 
     fn alloca(&mut self, op: Op, form: &Form, extent: &[Index], alignment: i64) -> Outcome<Value> {

@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::hash::Hash;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use plainc_ir::graph::Cfg;
 use plainc_ir::ops::{Dialect, builtin, emitc, func, memref, scf};
 use plainc_ir::types::builtin::MemRef;
@@ -38,6 +38,8 @@ pub(in crate::upstream) struct Flow {
     pub(super) freed: Vec<Value>,
     /// The memrefs that are stored in memory.
     pub(super) stored: Vec<Value>,
+    /// The last op that runs before each value is there.
+    defined: FxHashMap<Value, Step>,
     lives: FxHashMap<Value, Life>,
     /// The last op in the block of each `alloca`.
     block_ends: FxHashMap<Op, Step>,
@@ -64,8 +66,10 @@ pub(in crate::upstream) struct Life {
 struct Loop {
     start: Step,
     end: Step,
-    /// What it passes from one turn to the next. `None` for blocks.
-    carried: Option<Vec<Value>>,
+    /// What it passes from one turn to the next.
+    carried: Vec<Value>,
+    /// Whether those values are at hand everywhere in it, as in any loop with one header.
+    is_simple: bool,
 }
 
 impl Life {
@@ -105,8 +109,8 @@ impl Flow {
         body: &Body,
         keeps: &dyn Fn(Op) -> Keeps,
     ) -> Self {
-        let (flow, open, defined, seeds) = Default::default();
-        let mut walk = Walk { ctx, body, keeps, flow, open, defined, seeds };
+        let (flow, open, seeds) = Default::default();
+        let mut walk = Walk { ctx, body, keeps, flow, open, seeds };
         walk.region(Body::ROOT, None);
         walk.finish()
     }
@@ -159,12 +163,16 @@ impl Flow {
     /// The values that may hold earlier buffers of `site` when it is run, if those are known.
     pub(super) fn holders(&self, body: &Body, site: Op, life: Life) -> Option<Vec<Value>> {
         let Some(outermost) = life.carrier else { return Some(Vec::new()) };
-        let reached = spread(body.results(site).map(|it| (it, ())), |it| next(&self.targets, it));
+        let is_inside = |it: &Value| self.defined.get(it) < Some(&self.loops[outermost].end);
+        let onward = |value| next(&self.targets, value).filter(is_inside);
+        let reached = spread(body.results(site).map(|it| (it, ())), onward);
         let step = self.step(site);
         let begun = self.loops[outermost..].iter().take_while(|it| it.start < step);
         let mut holders = Vec::new();
         for around in begun.filter(|it| step <= it.end) {
-            holders.extend(around.carried.as_ref()?.iter().filter(|it| reached.contains_key(it)));
+            for &holder in around.carried.iter().filter(|it| reached.contains_key(it)) {
+                holders.push(around.is_simple.then_some(holder)?);
+            }
         }
         Some(holders)
     }
@@ -199,7 +207,6 @@ struct Walk<'a> {
     flow: Flow,
     /// What is around the op at hand, outermost first.
     open: Vec<Open>,
-    defined: FxHashMap<Value, Step>,
     seeds: Seeds,
 }
 
@@ -250,7 +257,9 @@ impl Walk<'_> {
 
     fn define(&mut self, values: impl Iterator<Item = Value>, step: Step) {
         let body = self.body;
-        self.defined.extend(values.filter(|&it| !body.ty(it).is_common()).map(|it| (it, step)));
+        self.flow
+            .defined
+            .extend(values.filter(|&it| !body.ty(it).is_common()).map(|it| (it, step)));
     }
 
     fn region(&mut self, region: Region, parent: Option<Op>) {
@@ -260,33 +269,38 @@ impl Walk<'_> {
             return;
         }
         let cfg = Cfg::new(self.body, region);
-        let mut current: Option<(usize, usize)> = None;
+        // The loop at hand, with its first and last nodes.
+        let mut current = None;
         for node in cfg.nodes() {
             let (block, start) = (cfg.block(node), self.flow.ops.len());
-            let latch = cfg.predecessors(node).iter().filter(|&&it| it >= node).max();
-            current = current.filter(|&(_, last)| node.index() <= last);
-            if let Some(latch) = latch {
-                let (id, last) = current.get_or_insert_with(|| (self.add_loop(start, None), 0));
-                *last = latch.index().max(*last);
+            current = current.filter(|&(_, _, last)| node <= last);
+            if let Some(&latch) = cfg.predecessors(node).iter().filter(|&&it| it >= node).max() {
+                // A block starts between two ops, and the one that follows is inside its loop.
+                let new = || (self.add_loop(start.saturating_sub(1)), node, latch);
+                let (id, first, last) = current.get_or_insert_with(new);
+                *last = latch.max(*last);
+                self.flow.loops[*id].is_simple &= node == *first;
                 self.carry(self.body.args(block), *id);
             }
-            self.open.extend(current.map(|(id, _)| Open { start, repeats: Some(id), op: None }));
-            self.block(block, parent);
-            if current.is_some() {
+            if let Some((id, first, _)) = current {
+                self.flow.loops[id].is_simple &= cfg.dominates(first, node);
+                self.open.push(Open { start, repeats: Some(id), op: None });
+                self.block(block, parent);
                 self.close();
+            } else {
+                self.block(block, parent);
             }
         }
     }
 
-    fn add_loop(&mut self, start: Step, carried: Option<Vec<Value>>) -> usize {
-        // A block starts between two ops, and the op that follows is inside its loop.
-        let start = start.saturating_sub(carried.is_none().into());
-        self.flow.loops.push(Loop { start, end: start, carried });
+    fn add_loop(&mut self, start: Step) -> usize {
+        self.flow.loops.push(Loop { start, end: start, carried: Vec::new(), is_simple: true });
         self.flow.loops.len() - 1
     }
 
     fn carry(&mut self, values: &[Value], id: usize) {
         for &value in values.iter().filter(|&&it| !self.body.ty(it).is_common()) {
+            self.flow.loops[id].carried.push(value);
             self.seeds.carried.push((value, id));
             self.seeds.held.push((value, id));
         }
@@ -328,7 +342,7 @@ impl Walk<'_> {
             if !self.is_tracked(value) || kind == memref::DEALLOC {
                 continue;
             }
-            let defined = self.defined.get(&value).copied().unwrap_or(0);
+            let defined = self.flow.defined.get(&value).copied().unwrap_or(0);
             let entered = &self.open[self.open.partition_point(|open| open.start <= defined)..];
             // A view touches no memory, and its own uses count for its source.
             if kind.effect() == Effect::Pure && entered.is_empty() {
@@ -409,7 +423,7 @@ impl Walk<'_> {
             if body.kind(op) == scf::FOR {
                 self.link_each(&carried, body.results(op));
             }
-            let id = self.add_loop(start, Some(carried.clone()));
+            let id = self.add_loop(start);
             self.carry(&carried, id);
             id
         });

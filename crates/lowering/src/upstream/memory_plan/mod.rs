@@ -72,6 +72,8 @@ pub(super) struct Place {
     /// The values that may hold what it gave in earlier turns of a loop. There is one more slot of
     /// `size` bytes than there are of these.
     pub(super) holders: Vec<Value>,
+    /// The op that uses it first.
+    pub(super) writer: Op,
 }
 
 impl Buffers {
@@ -115,7 +117,7 @@ pub(super) fn plan(
     let plans = members.iter().map(|_| Plan::default()).collect();
     let mut buffers =
         Buffers { plans, owners, freed_afar, alignment: all.alignment(), flows: vec![] };
-    let mut takers = Vec::new();
+    let (mut takers, known) = (Vec::new(), found.len());
     for &index in &survey.callees_first {
         if options.no_malloc || conventions[index].kind == Kind::Entry {
             match all.plan(index, &buffers) {
@@ -125,6 +127,7 @@ pub(super) fn plan(
             takers.extend((buffers.plans[index].size > 0 && all.is_hidden(index)).then_some(index));
         }
     }
+    found[known..].sort_by_key(|error| error.loc.bytes().map(|bytes| bytes.start));
     takers.into_iter().for_each(|index| conventions[index].arena = true);
     Buffers { flows, ..buffers }
 }
@@ -213,8 +216,9 @@ impl Functions<'_> {
         let mut types = requests.iter().filter(is_typed).map(|request| request.element);
         let mixes_types = types.next().is_some_and(|it| it.is_none() || types.any(|ty| ty != it));
         for ((request, block), offset) in requests.iter().zip(blocks).zip(packing.offsets) {
-            plan.reuses.extend((mixes_types && is_typed(&request)).then(|| flow.ops[block.first]));
-            let place = Place { offset, size: request.size, holders: request.holders.clone() };
+            let (size, writer) = (request.size, flow.ops[block.first]);
+            plan.reuses.extend((mixes_types && is_typed(&request)).then_some(writer));
+            let place = Place { offset, size, holders: request.holders.clone(), writer };
             plan.places.insert(request.site, place);
         }
         Ok(plan)
@@ -278,7 +282,7 @@ impl Functions<'_> {
             return Err("gives a buffer that may be stored in memory".into());
         }
         let holders = flow.holders(body, site, life).filter(|it| it.len() < MOST_SLOTS);
-        let mut holders = holders.ok_or("gives a buffer that branches carry round a loop")?;
+        let mut holders = holders.ok_or("gives a buffer that nested loops of branches carry")?;
         holders.retain(|_| size > 0);
         let size = size.next_multiple_of(buffers.alignment);
         Ok(Some(Request { site, size, life, holders, element }))
