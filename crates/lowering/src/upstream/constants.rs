@@ -248,19 +248,19 @@ pub(super) fn fold_splats(ctx: &Context, body: &mut Body, splats: &FxHashMap<Nam
     }
 }
 
-/// Drops the views of globals that nothing uses any more, so that the globals can go too.
-pub(super) fn drop_unused_views(body: &mut Body) {
+/// Drops the views of globals that nothing uses, so that the globals can go too, and such casts,
+/// which need then mean nothing in C. Says whether there were any.
+pub(super) fn drop_unused_views(body: &mut Body) -> bool {
     let (mut views, mut of_globals) = (Vec::new(), FxHashSet::default());
     body.walk(Body::ROOT, &mut |op| {
         let is_derived = || body.operands(op).first().is_some_and(|it| of_globals.contains(it));
-        if body.kind(op) == memref::GET_GLOBAL || (is_view(body.kind(op)) && is_derived()) {
+        let is_root =
+            matches!(body.kind(op), memref::GET_GLOBAL | builtin::UNREALIZED_CONVERSION_CAST);
+        if is_root || (is_view(body.kind(op)) && is_derived()) {
             of_globals.extend(body.results(op));
             views.push(op);
         }
     });
-    if views.is_empty() {
-        return;
-    }
     let (mut uses, mut unused, mut blocks) = (body.use_counts(), FxHashSet::default(), Vec::new());
     for view in views.into_iter().rev() {
         if body.results(view).all(|result| uses[result] == 0) {
@@ -270,4 +270,5 @@ pub(super) fn drop_unused_views(body: &mut Body) {
     }
     body.walk_blocks(Body::ROOT, &mut |block| blocks.push(block));
     blocks.into_iter().for_each(|block| body.ops_mut(block).retain(|op| !unused.contains(op)));
+    !unused.is_empty()
 }

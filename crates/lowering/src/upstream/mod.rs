@@ -25,7 +25,6 @@ mod types;
 
 use constants::Constants;
 use convention::{Convention, Kind};
-#[allow(unused_imports)]
 pub(crate) use convert::{has_fastmath, scalar_of};
 pub use interface::{EntryPoint, FunctionInterface, Layer, Passing, Slot};
 use memory_plan::Buffers;
@@ -33,7 +32,7 @@ use plainc_ir::ops::{builtin, emitc, func, memref, vm};
 use plainc_ir::{Context, Diagnostic, Item, Language, Module, Severity, Visibility, key};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use survey::Survey;
+use survey::{Findings, Survey};
 use types::Types;
 
 use crate::Options;
@@ -163,11 +162,16 @@ fn lower_members(
     found: &mut Vec<Diagnostic>,
 ) {
     let (ctx, mut inner) = (types.ctx, FxHashSet::default());
-    if module.items().iter().any(|item| item.kind == memref::GLOBAL) {
-        let bodies = members(module).into_par_iter().filter_map(|member| member.item.body_mut());
-        bodies.for_each(constants::drop_unused_views);
-    }
     let mut survey = Survey::new(types, options, &members(module));
+    let tidy = |(member, findings): (Member, &Findings)| {
+        let body =
+            member.item.body_mut().filter(|_| findings.has_casts || !findings.globals.is_empty());
+        body.is_some_and(constants::drop_unused_views)
+    };
+    if members(module).into_par_iter().zip(&survey.functions).map(tidy).filter(|&it| it).count() > 0
+    {
+        survey = Survey::new(types, options, &members(module));
+    }
     if module.items().iter().any(convention::is_entry) {
         let callers = convention::callers(&survey, &members(module));
         inner.extend(

@@ -46,6 +46,7 @@ pub(super) struct Findings {
     pub(super) callees: Vec<Name>,
     /// The memref globals that it uses.
     pub(super) globals: Vec<Name>,
+    pub(super) has_casts: bool,
     addresses: Vec<Name>,
     calls_indirectly: bool,
     viewed: Vec<Type>,
@@ -200,6 +201,7 @@ impl Findings {
                 self.callees.extend(symbol(key::CALLEE));
                 self.moves_buffers = true;
             }
+            builtin::UNREALIZED_CONVERSION_CAST => self.has_casts = true,
             func::CALL_INDIRECT => self.calls_indirectly = true,
             func::CONSTANT => self.addresses.extend(symbol(key::VALUE)),
             cf::ASSERT | ub::UNREACHABLE => self.needs.status = true,
