@@ -62,6 +62,8 @@ pub(crate) enum Feature {
     MayAlias,
     /// Text in a function has an `#if`, which may take away the only use of a name.
     Conditional,
+    /// A constant is stored in what may be a bit-field, which cuts it short.
+    BitField,
     /// A string fills an array, and leaves no room for its terminator.
     Unterminated,
     /// Numbers are given as their bytes.

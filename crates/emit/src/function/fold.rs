@@ -235,8 +235,10 @@ impl Folder<'_, '_> {
     fn reads_better_apart(&self, op: Op) -> bool {
         let (body, plan) = (self.plan.body, &self.plan.ops[op.index()]);
         let class = self.types[self.plan.values[body.result(op).index()].ty].class;
-        let is_foreign = matches!(body.kind(op), emitc::CALL_OPAQUE | emitc::MEMBER_CALL_OPAQUE)
-            && plan.effect == Effect::Write
+        let is_foreign = matches!(
+            body.kind(op),
+            emitc::CALL_OPAQUE | emitc::MEMBER_CALL_OPAQUE | emitc::CONSTANT
+        ) && plan.effect == Effect::Write
             && !matches!(plan.callee, Callee::Support { .. });
         let is_named = || body.hint(body.result(op)).is_some_and(locals::is_descriptive);
         let is_overloaded = class == Class::Unknown

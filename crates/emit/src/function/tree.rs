@@ -77,6 +77,8 @@ pub(super) struct Node {
     pub(super) is_address: bool,
     /// Whether a compiler must assume that evaluating it does something.
     pub(super) has_effects: bool,
+    /// Whether it may be a macro that expands to operators with no parentheses around them.
+    pub(super) is_loose: bool,
     pub(super) depth: u8,
     /// How many operators and operands are printed, casts aside.
     pub(super) size: u16,
@@ -202,6 +204,7 @@ impl<'c> Tree<'c> {
             fit: Fit::Exact,
             is_const: false,
             is_address: false,
+            is_loose: false,
             has_effects,
             depth: 0,
             size,

@@ -177,6 +177,7 @@ impl<'p> Writer<'p> {
     fn precedence(&self, expr: Expr) -> Precedence {
         let node = &self.tree[expr];
         match node.kind {
+            _ if node.is_loose => Precedence::Whole,
             Kind::Int(bits)
                 if bits >= 0 && self.types[node.ty].class.int().is_none_or(|it| it.is_fixed()) =>
             {

@@ -64,6 +64,14 @@ const CONDITIONAL: &str = r#"/* An #if in a function may take away the only use 
 #endif
 "#;
 
+const BIT_FIELD: &str = r#"/* A member may be a bit-field, which keeps only part of a constant. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wconstant-conversion"
+#elif defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Woverflow"
+#endif
+"#;
+
 const UNTERMINATED: &str = r#"/* Large arrays of bytes are written as strings, which compile many times as fast. */
 #if (defined(__clang__) && __clang_major__ >= 21) || (defined(__GNUC__) && __GNUC__ >= 15)
 #pragma GCC diagnostic ignored "-Wunterminated-string-initialization"
@@ -201,6 +209,7 @@ pub(super) fn features(out: &mut String, features: &BTreeSet<Feature>, language:
             Feature::Rounded => ROUNDED,
             Feature::Endless => ENDLESS,
             Feature::MayAlias => MAY_ALIAS,
+            Feature::BitField => BIT_FIELD,
             Feature::Unterminated => UNTERMINATED,
             Feature::LittleEndian => LITTLE_ENDIAN,
             Feature::LinkName => LINK_NAME,

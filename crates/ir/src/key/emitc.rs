@@ -24,7 +24,8 @@ keys! { from super::common::END;
     PLAINC_INITIALISER = "plainc.initialiser",
     /// On a function declaration: it takes further arguments, as `printf` does.
     PLAINC_VARIADIC = "plainc.variadic",
-    /// On a scalar op: its operands are proved to need no wrapping, masking or check.
+    /// What plainc 0.1 printed for [`PLAINC_IMPLICIT`]. It is read as that on a cast, and is refused
+    /// on an op of another dialect.
     PLAINC_NO_WRAP = "plainc.no_wrap",
     /// On a cast: C makes the conversion by itself where the result is used, so it is not printed.
     PLAINC_IMPLICIT = "plainc.implicit",

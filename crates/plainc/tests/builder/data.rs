@@ -94,6 +94,34 @@ fn memory_can_be_read_through_a_converted_pointer() {
 }
 
 #[test]
+fn large_arrays_are_strings_that_keep_their_values() {
+    const ROW: i64 = 1 << 13;
+    let ctx = Context::new();
+    let mut module = ModuleBuilder::new(&ctx);
+    let arrays = [
+        (Linkage::Public, Type::I8, 2),
+        (Linkage::Private, Type::I16, 2),
+        (Linkage::Public, Type::I16, 32),
+    ];
+    let globals = arrays.map(|(linkage, element, rows)| {
+        let numbers: Vec<i64> = (0..rows * ROW).map(|index| index % 7 - 6).collect();
+        let ty = ctx.array([rows, ROW], ctx.const_of(element));
+        module.global(&format!("{}_{rows}", ctx.show(element)), linkage, ty, Init::Ints(&numbers))
+    });
+    let c = source(module, &Options::default(), |f| {
+        let indices = [1, ROW - 1].map(|it| f.int(Type::I32, it));
+        for global in globals {
+            let array = f.global(global);
+            let element = f.element(array, &indices);
+            let value = f.load(element);
+            print(f, value);
+        }
+    });
+    assert!(!c.contains("-6, -5"));
+    Project::new([("a.c", &*c)]).prints_everywhere("-3 -3 -3 ");
+}
+
+#[test]
 fn misuse_of_aggregates_is_reported() {
     let found = mistakes(|f, x| {
         let either = f.module().union("either", &[("a", Type::I32), ("b", Type::I32)]);

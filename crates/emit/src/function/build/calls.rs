@@ -14,6 +14,7 @@ use crate::function::tree::{Expr, Kind, StmtKind};
 use crate::function::writer::Writer;
 use crate::names::library;
 use crate::needs::{Feature, Mention};
+use crate::text::is_identifier;
 use crate::types::definitions::tuple_field;
 use crate::types::{Class, Ty};
 
@@ -68,7 +69,11 @@ impl Builder<'_, '_> {
                 operands.iter().map(|&operand| self.opaque_argument(operand, plan.callee)).collect()
             }
         };
-        let call = self.call_of(callee, &args);
+        let mut call = self.call_of(callee, &args);
+        if plan.callee == Callee::Unknown && self.tree.text_of(callee).is_some_and(is_identifier) {
+            let is_loose = self.class(call).is_scalar();
+            call = self.tree.amend(call, |node| node.is_loose = is_loose);
+        }
         let is_trusted =
             plan.effect < Effect::Write || matches!(plan.callee, Callee::Support { .. });
         let is_unused = self.body.results(self.op).all(|it| self.plan.values[it.index()].uses == 0);
@@ -115,7 +120,7 @@ impl Builder<'_, '_> {
                 if self.class(object) == Class::Pointer { Operator::Arrow } else { Operator::Dot };
             return self.tree.add(Kind::Member(operator, object, text), Ty::VOID);
         }
-        if crate::text::is_identifier(name) {
+        if is_identifier(name) {
             let is_lowered = self.plan.is_own(self.op);
             self.needs.mention(
                 name,
@@ -206,7 +211,7 @@ impl Builder<'_, '_> {
             Kind::Text(text, _) if !self.class(expr).is_number() => {
                 self.tree.add(Kind::Text(text, Precedence::Postfix), ty)
             }
-            _ if self.is_spelled_out(value) => expr,
+            _ if self.is_spelled_out(value) => self.tree.amend(expr, |node| node.is_loose = false),
             _ => self.unpromoted(expr),
         }
     }

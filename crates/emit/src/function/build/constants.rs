@@ -170,7 +170,7 @@ impl<'a> Builder<'a, '_> {
         let is_exact = !info.class.is_scalar()
             || (is_own && info.class.int().is_some() && text::is_identifier(text))
             || opaque::has_type(text, info.name(), &self.shared.symbols);
-        let is_string = text.ends_with('"');
+        let (is_string, is_scalar) = (text.ends_with('"'), info.class.is_scalar());
         self.needs.scan_value(text);
         if self.language != Language::Cpp && text::has_scope_operator(text) {
             self.refuse(text::needs_cpp("a name with '::'"));
@@ -181,6 +181,7 @@ impl<'a> Builder<'a, '_> {
         self.tree.amend(expr, |node| {
             node.fit = if is_exact { Fit::Exact } else { Fit::Convertible };
             node.has_effects = has_effects;
+            node.is_loose = has_effects && !is_own && is_scalar;
             node.is_address = is_string || text.starts_with('&');
         })
     }

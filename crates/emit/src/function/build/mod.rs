@@ -239,7 +239,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     fn is_implicit(&self) -> bool {
-        self.attr(key::PLAINC_IMPLICIT).or(self.attr(key::PLAINC_NO_WRAP)).is_some()
+        self.attr(key::PLAINC_IMPLICIT).is_some()
     }
 
     /// Makes `expr` stand for `value`: in place if it may, and else through a variable.

@@ -311,9 +311,23 @@ impl<'a> Builder<'a, '_> {
             }
             _ => {
                 let value = if operator.is_none() { self.assigned(value) } else { value };
+                let is_unknown =
+                    matches!(node.kind, Kind::Member(_, base, _) if self.has_unknown_fields(base));
+                if is_unknown
+                    && self.written_value(value).is_some_and(|it| it != 0)
+                    && !self.plan.is_own
+                {
+                    self.needs.features.insert(Feature::BitField);
+                }
                 self.push(StmtKind::Store(place, operator, value));
             }
         }
+    }
+
+    /// Whether `base` is, or points to, something whose fields are not in the IR.
+    fn has_unknown_fields(&self, base: Expr) -> bool {
+        let ty = self.types[self.tree[base].ty].ty;
+        self.ctx.is::<Opaque>(self.ctx.unqualified(self.ctx.pointee(ty).unwrap_or(ty)))
     }
 
     fn refuse_const_field(&mut self, assigned: Ty) {
@@ -328,8 +342,7 @@ impl<'a> Builder<'a, '_> {
         let (place, ty) = (self.operand(0), self.result_ty());
         let value = self.body.result(self.op);
         let is_bool = self.class(place) == Class::Bool;
-        let is_plain = self.class(place).is_scalar();
-        if (self.plan.values[value.index()].uses == 0 && is_plain) || is_bool {
+        if (self.plan.values[value.index()].uses == 0 && self.class(place).is_scalar()) || is_bool {
             let old = (is_bool && !is_prefix).then(|| self.spill(place));
             let one = self.int(1, Ty::I32);
             self.store(place, Some(if is_up { Operator::Add } else { Operator::Sub }), one);
@@ -343,6 +356,8 @@ impl<'a> Builder<'a, '_> {
             if is_prefix { Kind::Prefix(operator, place) } else { Kind::Postfix(operator, place) };
         let expr = self.tree.add(kind, ty);
         let expr = self.tree.amend(expr, |node| node.has_effects = true);
+        let may_be_bit_field = matches!(self.tree[place].kind, Kind::Member(_, base, _) if self.has_unknown_fields(base));
+        let expr = self.fitted(expr, !(may_be_bit_field && self.class(place).is_number()));
         self.define(value, expr);
     }
 }
