@@ -5,6 +5,7 @@
 
 mod blocks;
 mod choose;
+pub mod contraction;
 mod cost;
 mod dependence;
 pub mod flat;
@@ -24,5 +25,5 @@ pub mod visit;
 pub use cost::wants_no_branch;
 pub use poly::{Poly, Term};
 pub use schedule::{normalise, schedule};
-pub use target::Target;
+pub use target::{Primitives, Registers, Target, Tiles};
 pub use tree::*;

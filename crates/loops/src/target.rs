@@ -14,6 +14,47 @@ pub struct Target {
     pub tile_rows: i64,
     /// The bytes that a block of tiles should keep using, or `None` if there is no cache.
     pub cache_bytes: Option<i64>,
+    /// How it works out contractions.
+    pub tiles: Tiles,
+}
+
+/// What a target's tiles for contractions are made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tiles {
+    /// The operations that it has besides those of C.
+    pub primitives: Primitives,
+    /// For sums of floats.
+    pub floats: Registers,
+    /// For sums of integers, each of which serves several channels.
+    pub integers: Registers,
+    /// For other sums of integers, in plain C.
+    pub plain_integers: Registers,
+    /// The most registers across a tile of a depthwise layer, whose channels are copied together.
+    pub plane_units: i64,
+    /// Whether to copy an image again for each tile, where a whole copy would be quicker.
+    pub saves_memory: bool,
+}
+
+/// A set of operations, which one support file defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Primitives {
+    /// None.
+    Plain,
+    /// Vectors of eight 32-bit numbers.
+    Vectors,
+    /// Words that hold two 16-bit numbers.
+    Halves,
+}
+
+/// The registers that hold a tile's sums.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Registers {
+    /// How many sums are in one.
+    pub lanes: i64,
+    /// How many there are, besides those for the factors.
+    pub sums: i64,
+    /// How many must be added to in turn, to hide the latency of an addition.
+    pub in_flight: i64,
 }
 
 impl Target {
@@ -24,6 +65,14 @@ impl Target {
         accumulators: 8,
         tile_rows: 2,
         cache_bytes: Some(256 << 10),
+        tiles: Tiles {
+            primitives: Primitives::Plain,
+            floats: Registers { lanes: 4, sums: 8, in_flight: 8 },
+            integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
+            plain_integers: Registers { lanes: 8, sums: 4, in_flight: 1 },
+            plane_units: 1,
+            saves_memory: true,
+        },
     };
     /// x86-64 with AVX2 and FMA.
     pub const X86_64_V3: Self = Self {
@@ -32,6 +81,14 @@ impl Target {
         accumulators: 8,
         tile_rows: 4,
         cache_bytes: Some(256 << 10),
+        tiles: Tiles {
+            primitives: Primitives::Vectors,
+            floats: Registers { lanes: 8, sums: 12, in_flight: 8 },
+            integers: Registers { lanes: 8, sums: 10, in_flight: 4 },
+            plain_integers: Registers { lanes: 8, sums: 4, in_flight: 1 },
+            plane_units: 2,
+            saves_memory: false,
+        },
     };
     /// A Cortex-M4, whose only vectors are pairs of 16-bit integers.
     pub const CORTEX_M4: Self = Self {
@@ -40,6 +97,14 @@ impl Target {
         accumulators: 6,
         tile_rows: 2,
         cache_bytes: None,
+        tiles: Tiles {
+            primitives: Primitives::Halves,
+            floats: Registers { lanes: 1, sums: 16, in_flight: 2 },
+            integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
+            plain_integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
+            plane_units: 1,
+            saves_memory: true,
+        },
     };
 
     /// Every target.

@@ -1,6 +1,7 @@
 //! Lowers IREE VM and upstream MLIR ops to EmitC-level IR: what a program means, and how fast it
 //! runs. How the C is laid out is left to `plainc-emit`.
 
+mod contraction;
 mod expand;
 mod kernel;
 mod nests;

@@ -2,19 +2,43 @@
 
 use plainc_ir::ops::{INT_PREDICATES, arith, builtin, emitc, memref, scf};
 use plainc_ir::types::builtin::MemRef;
-use plainc_ir::{Cursor, Op, Relation, Type, Value, key};
+use plainc_ir::{Attr, Cursor, Op, Relation, Type, Value, key};
 use plainc_loops::Poly;
 use rustc_hash::FxHashMap;
 
 use super::indices::Measure;
 use super::lift::Nest;
+use crate::contraction::{Extra, SCRATCH_ALIGNMENT};
 use crate::kernel::{self, Argument, DISJOINT, IS_SMALL, Kernel};
 use crate::support::Calls;
 
-/// Gives the call, which has no callee yet, and what stands for the results of `root`.
-pub(super) fn write(at: &mut Cursor, root: Op, nest: &Nest, kernel: &Kernel) -> (Op, Vec<Value>) {
+/// The call of a kernel.
+pub(super) struct Call {
+    /// It has no callee yet.
+    pub(super) call: Op,
+    /// What stands for the results of the nest.
+    pub(super) results: Vec<Value>,
+    pub(super) constants: Vec<Constant>,
+}
+
+/// A constant that a kernel was made with, and that has no global yet.
+pub(super) struct Constant {
+    /// A `memref.get_global` with no name.
+    pub(super) reference: Op,
+    pub(super) value: Attr,
+    pub(super) role: &'static str,
+}
+
+/// Writes the call that stands for `root`. The kernel's memories are the nest's and then `extras`.
+pub(super) fn write(
+    at: &mut Cursor,
+    root: Op,
+    nest: &Nest,
+    kernel: &Kernel,
+    extras: &[Extra],
+) -> Call {
     let mut caller =
-        Caller { nest, root, values: FxHashMap::default(), pointers: FxHashMap::default() };
+        Caller { nest, root, extras, values: FxHashMap::default(), pointers: FxHashMap::default() };
     for &op in &nest.hoisted {
         let mut spec = at.body.spec(op);
         spec.operands.iter_mut().for_each(|operand| *operand = caller.value(at, *operand));
@@ -22,11 +46,10 @@ pub(super) fn write(at: &mut Cursor, root: Op, nest: &Nest, kernel: &Kernel) -> 
         caller.values.extend(at.body.results(op).zip(at.body.results(copy)));
     }
     let Some(passes) = caller.guard(at) else { return caller.call(at, kernel) };
-    let mut call = root;
+    let mut call = Call { call: root, results: Vec::new(), constants: Vec::new() };
     let fast = at.region(&[], |at| {
-        let results;
-        (call, results) = caller.call(at, kernel);
-        at.op(scf::YIELD).operands(&results).build();
+        call = caller.call(at, kernel);
+        at.op(scf::YIELD).operands(&call.results).build();
     });
     let source = at.body.spec(root);
     let slow = at.region(&[], |at| {
@@ -41,12 +64,13 @@ pub(super) fn write(at: &mut Cursor, root: Op, nest: &Nest, kernel: &Kernel) -> 
         .region(slow)
         .results(&source.results)
         .build();
-    (call, at.body.results(choice).collect())
+    Call { results: at.body.results(choice).collect(), ..call }
 }
 
 struct Caller<'a> {
     nest: &'a Nest,
     root: Op,
+    extras: &'a [Extra],
     /// What stands here for the measures, and for the values that the source has inside its loops.
     values: FxHashMap<Value, Value>,
     pointers: FxHashMap<usize, Value>,
@@ -160,11 +184,26 @@ impl Caller<'_> {
         [self.pointer(at, number), count, at.int(size as i64, Type::SIZE_T)]
     }
 
-    fn call(&mut self, at: &mut Cursor, kernel: &Kernel) -> (Op, Vec<Value>) {
+    fn call(&mut self, at: &mut Cursor, kernel: &Kernel) -> Call {
         let (mut operands, mut places) = (Vec::new(), Vec::new());
+        let (mut constants, mut scratch) = (Vec::new(), Vec::new());
         for (argument, ty) in kernel.arguments.iter().zip(kernel.parameters()) {
             let value = match *argument {
-                Argument::Memory(number) => self.pointer(at, number),
+                Argument::Memory(number) if number < self.nest.memories.len() => {
+                    self.pointer(at, number)
+                }
+                Argument::Memory(number) => {
+                    let extra = &self.extras[number - self.nest.memories.len()];
+                    let (memref, pointer) = (extra_memref(at, extra), at.ctx.unqualified(ty));
+                    match *extra {
+                        Extra::Constant(value, role) => {
+                            constants.push(Constant { reference: memref, value, role })
+                        }
+                        Extra::Scratch(..) => scratch.push(at.body.result(memref)),
+                    }
+                    let memref = at.body.result(memref);
+                    at.op(builtin::UNREALIZED_CONVERSION_CAST).operands(&[memref]).value(pointer)
+                }
                 Argument::Amount(value) | Argument::Input(value) => self.value(at, value),
                 Argument::Result(_) => {
                     places.push(at.variable(at.ctx.pointee(ty).unwrap_or(ty), None));
@@ -179,9 +218,32 @@ impl Caller<'_> {
             let attrs = at.body.attrs(self.root).to_vec();
             at.body.set_attrs(call, &attrs);
         }
-        (
-            call,
-            at.body.results(call).chain(places.into_iter().map(|place| at.load(place))).collect(),
-        )
+        for memref in scratch {
+            at.op(memref::DEALLOC).operands(&[memref]).build();
+        }
+        let results = at.body.results(call).chain(places.into_iter().map(|place| at.load(place)));
+        Call { call, results: results.collect(), constants }
+    }
+}
+
+/// The op that gives the memref of `extra`.
+fn extra_memref(at: &mut Cursor, extra: &Extra) -> Op {
+    let ctx = at.ctx;
+    let memref = |shape, element| {
+        [ctx.intern(MemRef { shape: Some(shape), element, layout: None, space: None })]
+    };
+    match *extra {
+        Extra::Constant(value, _) => {
+            let (shape, element) =
+                ctx.attr_type(value).and_then(|ty| ctx.shape(ty)).unwrap_or((&[], Type::NONE));
+            at.op(memref::GET_GLOBAL).results(&memref(shape.to_vec(), element)).build()
+        }
+        Extra::Scratch(count, element) => {
+            let alignment = ctx.int_attr(SCRATCH_ALIGNMENT, Type::I64);
+            at.op(memref::ALLOC)
+                .attr(key::ALIGNMENT, alignment)
+                .results(&memref(vec![count], element))
+                .build()
+        }
     }
 }

@@ -12,13 +12,18 @@ mod memory;
 mod survey;
 
 use plainc_ir::ops::{builtin, func, memref, scf};
-use plainc_ir::{Attr, Body, Context, Cursor, Item, Loc, Name, Op, Region, Type, Value, key};
+use plainc_ir::{
+    Attr, AttrKind, Body, Context, Cursor, Item, Language, Loc, Name, Op, Region, Type, Value,
+    Visibility, key,
+};
 use plainc_loops::{Role, Stmt, Tree, visit};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Options;
+use crate::contraction::{self, Tiled};
 use crate::kernel::{self, Kernel, Style};
+use call::{Call, Constant};
 use lift::Nest;
 use survey::Survey;
 
@@ -41,6 +46,7 @@ struct Shared<'a> {
 struct Outlined {
     kernel: Kernel,
     call: Op,
+    constants: Vec<Constant>,
     /// What its name starts with.
     stem: String,
     comment: Attr,
@@ -90,27 +96,44 @@ fn optimise_module(ctx: &Context, module: &mut Item, options: &Options, viewed: 
     }
 }
 
-/// Names the kernels of each of `items`, and puts them before it. Equal ones are written once.
+/// Names the kernels of each of `items` and their constants, and puts them before it. Equal ones
+/// are written once.
 fn add_kernels(ctx: &Context, items: &mut Vec<Item>, outlined: Vec<Vec<Outlined>>) {
-    let taken: FxHashSet<Name> = items.iter().filter_map(|item| item.name).collect();
-    let (mut written, mut counts) = (FxHashMap::default(), FxHashMap::<String, usize>::default());
+    let mut taken: FxHashSet<Name> = items.iter().filter_map(|item| item.name).collect();
+    let mut counts = FxHashMap::<String, usize>::default();
+    let mut numbered = |stem: String| {
+        let count = counts.entry(stem.clone()).or_default();
+        loop {
+            *count += 1;
+            let name = ctx.name(&format!("{stem}_{count}"));
+            if taken.insert(name) {
+                break name;
+            }
+        }
+    };
+    let (mut written, mut globals) = (FxHashMap::default(), FxHashMap::default());
     for (mut item, kernels) in std::mem::take(items).into_iter().zip(outlined) {
-        for Outlined { kernel, call, stem, comment, loc } in kernels {
+        for Outlined { kernel, call, constants, stem, comment, loc } in kernels {
+            let Some(body) = item.body_mut() else { continue };
+            for Constant { reference, value, role } in constants {
+                let name = *globals.entry(value).or_insert_with(|| {
+                    let name = numbered(format!("{stem}_{role}"));
+                    let global = Item::new(memref::GLOBAL, loc)
+                        .named(name, Visibility::Private)
+                        .with_attr(key::CONSTANT, ctx.unit_attr())
+                        .with_attr(key::TYPE, ctx.type_attr(body.ty(body.result(reference))))
+                        .with_attr(key::INITIAL_VALUE, value);
+                    items.push(global);
+                    name
+                });
+                body.set_attr(reference, key::NAME, ctx.symbol_attr(name));
+            }
             let name = *written.entry((kernel.tokens(), comment)).or_insert_with(|| {
-                let count = counts.entry(stem.clone()).or_default();
-                let name = loop {
-                    *count += 1;
-                    let name = ctx.name(&format!("{stem}_{count}"));
-                    if !taken.contains(&name) {
-                        break name;
-                    }
-                };
+                let name = numbered(stem);
                 items.push(kernel.into_item(ctx, name, comment, loc));
                 name
             });
-            item.body_mut()
-                .into_iter()
-                .for_each(|body| body.set_attr(call, key::CALLEE, ctx.symbol_attr(name)));
+            body.set_attr(call, key::CALLEE, ctx.symbol_attr(name));
         }
         items.push(item);
     }
@@ -184,24 +207,66 @@ impl Walk<'_> {
         if !is_named && (is_vector_code || turns(&tree.body) < least) {
             return at.keep(op);
         }
-        let gains = plainc_loops::normalise(ctx, tree)
-            | plainc_loops::schedule(ctx, tree, &self.shared.options.target);
-        if !gains && !is_named {
-            return at.keep(op);
+        let tiled = self.tiled(at, &nest, layer.is_some());
+        if tiled.is_none() {
+            let (tree, target) = (&mut nest.tree, &self.shared.options.target);
+            let gains =
+                plainc_loops::normalise(ctx, tree) | plainc_loops::schedule(ctx, tree, target);
+            if !gains && !is_named {
+                return at.keep(op);
+            }
         }
-        let name_of = |value| nest.name_of(at.body, value);
-        let style =
-            Style { index: Type::PTRDIFF_T, stored: |_, element| element, name_of: &name_of };
-        let kernel = kernel::write(ctx, &nest.tree, style, at.loc);
-        let comment = at
-            .body
-            .attr(op, key::PLAINC_COMMENT)
-            .unwrap_or_else(|| ctx.string_attr(describe(&nest.tree)));
+        let shapes = at.body.attr(op, key::PLAINC_COMMENT).and_then(|it| ctx.as_str(it));
+        let (kernel, extras, overlap, comment) = match (tiled, shapes) {
+            (Some(Tiled { kernel, extras, overlap, comment }), _) => (
+                kernel,
+                extras,
+                overlap,
+                shapes.map_or(comment.clone(), |it| format!("{it}\n{comment}")),
+            ),
+            (None, _) => {
+                let name_of = |value| nest.name_of(at.body, value);
+                let kernel = kernel::write(ctx, &nest.tree, style(&name_of), at.loc);
+                (
+                    kernel,
+                    Vec::new(),
+                    None,
+                    shapes.map_or_else(|| describe(&nest.tree), str::to_owned),
+                )
+            }
+        };
         let stem = layer.map_or_else(|| format!("{}_loops", self.name), str::to_owned);
-        let (call, results) = call::write(at, op, &nest, &kernel);
+        let Call { call, results, constants } = call::write(at, op, &nest, &kernel, &extras);
+        if let Some(overlap) = overlap.filter(|_| is_named) {
+            at.body.set_attr(call, key::PLAINC_OVERLAP, ctx.dense_array_attr(Type::I64, overlap));
+        }
         self.replaced.extend(at.body.results(op).zip(results));
-        self.outlined.push(Outlined { kernel, call, stem, comment, loc: at.loc });
+        let comment = ctx.string_attr(comment);
+        self.outlined.push(Outlined { kernel, call, constants, stem, comment, loc: at.loc });
     }
+
+    /// The kernel of `nest`, if it is a contraction. Only a layer may take more memory than its
+    /// source does.
+    fn tiled(&self, at: &Cursor, nest: &Nest, is_layer: bool) -> Option<Tiled> {
+        let (ctx, options) = (at.ctx, self.shared.options);
+        let dense = |attr| {
+            if let AttrKind::Dense(dense) = ctx.attr_kind(attr) { Some(dense) } else { None }
+        };
+        let contents =
+            Vec::from_iter(nest.memories.iter().map(|memory| memory.contents.and_then(dense)));
+        let name_of = |value| nest.name_of(at.body, value);
+        let caller = contraction::Caller {
+            contents: &contents,
+            has_scratch: is_layer,
+            style: style(&name_of),
+        };
+        (!matches!(options.language, Language::OpenCl(_))).then_some(())?;
+        contraction::write(ctx, &nest.tree, caller, &options.target, at.loc)
+    }
+}
+
+fn style(name_of: &dyn Fn(Value) -> Option<String>) -> Style<'_> {
+    Style { index: Type::PTRDIFF_T, stored: |_, element| element, name_of }
 }
 
 /// The most turns that any statement of `block` may take.

@@ -59,7 +59,7 @@ pub(super) fn add_support(ctx: &Context, options: &Options, root: &mut Item, exp
     let has_messages = [ASSERT, ALLOCATE, TEMPORARY].iter().any(|it| names.contains(it.name()));
     let stop = if has_messages && !options.no_malloc { ABORT } else { TRAP };
     let wide = scalar::wide_support(names.iter().copied());
-    let mut files = vec![scalar::SUPPORT, kernel::SUPPORT];
+    let mut files = vec![scalar::SUPPORT, kernel::SUPPORT, crate::contraction::SUPPORT];
     files.extend(wide.iter().map(String::as_str));
     files.extend([ROUNDING, stop, MEMORY, ENTRY, CONSTANTS, DESCRIPTORS]);
     let library = Library::new(&files);

@@ -11,7 +11,7 @@ use super::{Layer, element_of};
 use crate::build::{Build, Operand, Size, dim, dims};
 
 /// The ops that are one op of `arith` or `math`: on integers, and on floats.
-const DIRECT: [(OpKind, [OpKind; 2]); 23] = [
+const DIRECT: [(OpKind, [OpKind; 2]); 20] = [
     (tosa::ABS, [math::ABSI, math::ABSF]),
     (tosa::ADD, ADD),
     (tosa::BITWISE_AND, [arith::ANDI; 2]),
@@ -20,8 +20,6 @@ const DIRECT: [(OpKind, [OpKind; 2]); 23] = [
     (tosa::CEIL, [math::CEIL; 2]),
     (tosa::CLZ, [math::CTLZ; 2]),
     (tosa::COS, [math::COS; 2]),
-    (tosa::ERF, [math::ERF; 2]),
-    (tosa::EXP, [math::EXP; 2]),
     (tosa::FLOOR, [math::FLOOR; 2]),
     (tosa::INTDIV, [arith::DIVSI; 2]),
     (tosa::LOG, [math::LOG; 2]),
@@ -34,7 +32,6 @@ const DIRECT: [(OpKind, [OpKind; 2]); 23] = [
     (tosa::RSQRT, [math::RSQRT; 2]),
     (tosa::SIN, [math::SIN; 2]),
     (tosa::SUB, SUBTRACT),
-    (tosa::TANH, [math::TANH; 2]),
 ];
 
 /// The type to work in for a result of several steps: `f32` for narrower floats.
@@ -100,6 +97,9 @@ impl Layer<'_> {
                 let one = c.whole(1, ty);
                 c.either([arith::DIVSI, arith::DIVF], one, value)
             }
+            tosa::ERF => c.approximate(math::ERF, value),
+            tosa::EXP => c.approximate(math::EXP, value),
+            tosa::TANH => c.approximate(math::TANH, value),
             tosa::SIGMOID => sigmoid(c, value),
             tosa::NEGATE if is_float => c.unary(arith::NEGF, value),
             tosa::NEGATE => negate(c, value, args[1], args[2]),
@@ -189,7 +189,7 @@ fn sigmoid(c: &mut Cursor, value: Value) -> Value {
     let ty = c.ty(value);
     let wide = c.convert(value, precise(c, ty));
     let (one, negated) = (c.whole(1, c.ty(wide)), c.unary(arith::NEGF, wide));
-    let power = c.unary(math::EXP, negated);
+    let power = c.approximate(math::EXP, negated);
     let divisor = c.apply(arith::ADDF, one, power);
     let quotient = c.apply(arith::DIVF, one, divisor);
     c.convert(quotient, ty)

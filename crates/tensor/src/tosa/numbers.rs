@@ -31,6 +31,9 @@ pub(super) trait Numbers {
     /// A step of a sum of products, whose order and rounding the specification leaves open.
     fn loosely(&mut self, kinds: [OpKind; 2], left: Value, right: Value) -> Value;
 
+    /// A function of `math`, for which the specification allows an error of a few last places.
+    fn approximate(&mut self, kind: OpKind, value: Value) -> Value;
+
     /// `arith.cmpi` or `arith.cmpf`.
     fn test(&mut self, kind: OpKind, predicate: &str, left: Value, right: Value) -> Value;
 
@@ -72,6 +75,12 @@ fn folded(kind: OpKind, left: i64, right: i64) -> Option<i64> {
         arith::SHRUI if left >= 0 => left.checked_shr(right.try_into().ok()?),
         _ => fold_binary(kind, left, right),
     }
+}
+
+fn with_flags(c: &mut Cursor, kind: OpKind, operands: &[Value], flags: &str) -> Value {
+    let flags = c.ctx.attr(AttrKind::Foreign(format!("#arith.fastmath<{flags}>").into()));
+    let ty = c.ty(operands[0]);
+    c.op(kind).operands(operands).attr(key::FASTMATH, flags).value(ty)
 }
 
 impl Numbers for Cursor<'_> {
@@ -122,9 +131,11 @@ impl Numbers for Cursor<'_> {
         if !self.is_float(left) {
             return self.apply(kinds[0], left, right);
         }
-        let flags = self.ctx.attr(AttrKind::Foreign("#arith.fastmath<reassoc, contract>".into()));
-        let ty = self.ty(left);
-        self.op(kinds[1]).operands(&[left, right]).attr(key::FASTMATH, flags).value(ty)
+        with_flags(self, kinds[1], &[left, right], "reassoc, contract")
+    }
+
+    fn approximate(&mut self, kind: OpKind, value: Value) -> Value {
+        with_flags(self, kind, &[value], "afn")
     }
 
     fn test(&mut self, kind: OpKind, predicate: &str, left: Value, right: Value) -> Value {

@@ -1,0 +1,388 @@
+//! Decides how a target works out a contraction: the arithmetic, the tile, where each factor is
+//! read from, and the order of the loops.
+
+use plainc_ir::range::Range;
+use plainc_ir::{Context, Dense, Scalar, Sign, Type, Value};
+
+use super::requantise::requantise;
+use super::{Contraction, Dim, Factor, Packed, Plane, Tile, merged, rounded_up, stride, turns};
+use crate::{ArrayId, Poly, Primitives, Registers, Target, Tree, substituted};
+
+/// How products are added to sums.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// One at a time, with the lanes in the innermost loop.
+    Plain,
+    /// Integers, with the sum itself in the innermost loop, which compilers vectorise.
+    Dots,
+    /// Vectors of floats. They hold integers too, whose sums are small enough to be exact.
+    Floats,
+    /// Vectors of integers, each lane of which takes two products of 16-bit numbers.
+    Pairs,
+    /// Four products of 16-bit numbers, held in two words.
+    Quads,
+    /// The same, with the 8-bit weights of two lanes in one number: `256 * a + b`. The first lane's
+    /// sum is worked out from the sums of that and of `b`.
+    SharedQuads,
+}
+
+/// Where a tile reads a factor from.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// The array itself.
+    Direct,
+    /// A constant in the order that tiles read it.
+    Packed(Packed),
+    /// A copy that many tiles share.
+    Plane(Plane),
+    /// A copy of just what one tile reads, with an element for each product.
+    Panel,
+}
+
+/// What stands around a tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// A loop by one.
+    Repeat(Dim),
+    /// The loop over the rows of tiles.
+    Rows,
+    /// The loop over the columns of tiles.
+    Lanes,
+    /// The copy of this factor is made here.
+    Stage(usize),
+}
+
+/// How to work out a contraction.
+#[derive(Clone, Debug)]
+pub struct Plan<'c> {
+    /// What is worked out, with its constants folded.
+    pub contraction: Contraction<'c>,
+    /// A range that holds every sum, if they are integers.
+    pub sums: Option<Range>,
+    /// The arithmetic.
+    pub method: Method,
+    /// The type that factors are copied as.
+    pub staged: [Type; 2],
+    /// The loop that a tile's rows are turns of.
+    pub rows: Dim,
+    /// The loop that its lanes are turns of.
+    pub lanes: Dim,
+    /// Count the rows and the lanes within a tile.
+    pub within: [Value; 2],
+    /// The size of a whole tile.
+    pub tile: Tile,
+    /// How many lanes are worked on at once. A tile at an edge is rounded up to this.
+    pub unit: i64,
+    /// How many products of a lane are added at once.
+    pub depth: i64,
+    /// For each factor.
+    pub sources: [Source; 2],
+    /// The loops of the sum in a tile. The last is rounded up to `depth`, with weights of 0.
+    pub steps: Vec<Dim>,
+    /// Outermost first.
+    pub levels: Vec<Level>,
+}
+
+/// A float holds every integer up to this exactly.
+const EXACT_IN_FLOAT: Range = Range::new(-(1 << f32::MANTISSA_DIGITS), 1 << f32::MANTISSA_DIGITS);
+
+/// A sum that can be multiplied by 256 within 32 bits.
+const SHAREABLE_SUM: Range = Range::new(-(1 << 23), (1 << 23) - 1);
+
+/// The most bytes of a panel.
+const MAX_PANEL_BYTES: i64 = 1 << 20;
+
+/// A matrix that is read in place must span less than this, or its rows evict each other.
+const MAX_DIRECT_BYTES: i64 = 64 << 10;
+
+impl<'c> Plan<'c> {
+    /// A plan for `target`, unless it would be no better than plain loops. New counters come from
+    /// `tree`.
+    pub fn new(
+        ctx: &Context,
+        mut contraction: Contraction<'c>,
+        tree: &mut Tree,
+        contents: &dyn Fn(ArrayId) -> Option<&'c Dense>,
+        target: &Target,
+    ) -> Option<Self> {
+        let is_integer = contraction.initial.is_none();
+        let sums = is_integer.then(|| contraction.fold_integers(ctx, contents));
+        let lanes = contraction.lanes(is_integer)?;
+        let rows = contraction.rows(lanes).unwrap_or(Dim { counter: tree.new_counter(), count: 1 });
+        let method = contraction.method(ctx, lanes, sums, target);
+        let is_depthwise = contraction.factors.iter().all(|factor| factor.varies(lanes));
+        let tiles = &target.tiles;
+        let (registers, depth) = match method {
+            Method::Plain if is_integer => (tiles.plain_integers, 1),
+            Method::Plain | Method::Floats => (tiles.floats, 1),
+            Method::Dots => (tiles.integers, target.vector_bytes / 2),
+            Method::Pairs => (tiles.integers, 2),
+            Method::Quads => (tiles.integers, 4),
+            Method::SharedQuads => {
+                (Registers { lanes: 2, sums: tiles.integers.sums / 2, ..tiles.integers }, 4)
+            }
+        };
+        let most_units = if is_depthwise { tiles.plane_units } else { i64::MAX };
+        let whole = Tile { rows: rows.count, lanes: lanes.count };
+        let staged = |factor: &Factor| match method {
+            Method::Floats => Type::F32,
+            Method::Plain if factor.zero_point == 0 && !factor.is_unsigned => factor.stored,
+            _ => Type::I16,
+        };
+        let mut plan = Self {
+            sums,
+            method,
+            staged: contraction.factors.each_ref().map(staged),
+            rows,
+            lanes,
+            within: [tree.new_counter(), tree.new_counter()],
+            tile: Tile::choose(whole, registers, most_units, !is_depthwise),
+            unit: registers.lanes,
+            depth,
+            sources: [Source::Direct, Source::Direct],
+            steps: Vec::new(),
+            levels: Vec::new(),
+            contraction,
+        };
+        plan.sources = [plan.source(ctx, 0, target)?, plan.source(ctx, 1, target)?];
+        plan.choose_steps();
+        if plan.is_packed(1) {
+            plan.sources[1] = Source::Packed(plan.pack(ctx)?);
+        }
+        plan.choose_levels();
+        Some(plan)
+    }
+
+    /// Whether a step of the method works on vectors.
+    pub fn has_vectors(&self) -> bool {
+        matches!(self.method, Method::Floats | Method::Pairs)
+    }
+
+    /// Whether both factors vary along the lanes, so that no load serves several.
+    pub fn is_depthwise(&self) -> bool {
+        self.contraction.factors.iter().all(|factor| factor.varies(self.lanes))
+    }
+
+    /// How many steps of one product a sum takes, with those that are added to round it up.
+    pub fn padded_depth(&self) -> i64 {
+        turns(&self.steps)
+    }
+
+    /// Whether the factor `side` is read from a constant of the plan's own.
+    fn is_packed(&self, side: usize) -> bool {
+        let factor = &self.contraction.factors[side];
+        factor.contents.is_some() && (factor.varies(self.lanes) || factor.stored != Type::F32)
+    }
+
+    /// The parallel loops that are not the tile's own, and along which the factors vary so.
+    fn outer(&self, varies: impl Fn([bool; 2]) -> bool) -> Vec<Dim> {
+        let is_it = |&dim: &Dim| {
+            dim != self.rows
+                && dim != self.lanes
+                && varies(self.contraction.factors.each_ref().map(|it| it.varies(dim)))
+        };
+        self.contraction.parallel.iter().copied().filter(is_it).collect()
+    }
+
+    fn source(&self, ctx: &Context, side: usize, target: &Target) -> Option<Source> {
+        let (factor, reduction) = (&self.contraction.factors[side], &self.contraction.reduction);
+        if self.is_packed(side) {
+            return Some(Source::Direct);
+        }
+        let (offset, size) = (factor.element.offset(), ctx.byte_size(self.staged[side])? as i64);
+        let is_wide = factor.varies(self.lanes);
+        let is_streamed = is_wide && !self.is_depthwise() && self.rows.count > 2 * self.tile.rows;
+        let is_spread = super::reach(&offset, reduction).high * size > MAX_DIRECT_BYTES
+            && target.cache_bytes.is_some();
+        let suits_lanes = stride(&offset, self.lanes) == 1
+            && self.lanes.count % self.unit == 0
+            && !(is_streamed && is_spread);
+        if factor.guards.is_empty()
+            && factor.stored == self.staged[side]
+            && factor.zero_point == 0
+            && self.depth == 1
+            && (!is_wide || suits_lanes)
+        {
+            return Some(Source::Direct);
+        }
+        if let Some(plane) = self.plane(factor, target) {
+            return Some(Source::Plane(plane));
+        }
+        let across = if is_wide { self.tile.lanes } else { self.tile.rows };
+        let is_reused =
+            !is_wide || (self.rows.count > 1 && !factor.varies(self.rows) && self.depth == 1);
+        (is_reused && across * turns(reduction) * size <= MAX_PANEL_BYTES).then_some(Source::Panel)
+    }
+
+    /// A plane of `factor`, if tiles can read one and it is better than panels.
+    fn plane(&self, factor: &Factor, target: &Target) -> Option<Plane> {
+        let reduction = &self.contraction.reduction;
+        let (mut factor, mut lanes) = (factor.clone(), self.lanes);
+        if self.is_depthwise() {
+            // It holds the lanes of one tile.
+            lanes = Dim { counter: self.within[1], count: self.tile.lanes };
+            let moved = &Poly::from(self.lanes.counter) + &lanes.counter.into();
+            let subscripts = factor.element.subscripts.iter_mut().map(|it| &mut it.0);
+            subscripts
+                .chain(&mut factor.guards)
+                .for_each(|it| *it = substituted(it, self.lanes.counter, &moved));
+        }
+        let mut dims =
+            [&self.outer(|varies| varies != [true; 2]), &[self.rows, lanes][..], reduction]
+                .concat();
+        dims.retain(|&dim| factor.varies(dim));
+        let plane = Plane::new(&factor, &dims)?;
+        let is_wide = factor.varies(lanes);
+        let suits = match self.method {
+            Method::Plain | Method::Floats => !is_wide || plane.runs_along(lanes),
+            Method::Quads if !self.is_depthwise() => false,
+            Method::Pairs | Method::Quads => {
+                reduction.last().is_some_and(|&dim| plane.runs_along(dim))
+            }
+            _ => false,
+        };
+        let has_no_panel = is_wide && factor.varies(self.rows);
+        let is_better = plane.size < turns(&dims) && !target.tiles.saves_memory;
+        (suits && (is_better || has_no_panel || self.is_depthwise())).then_some(plane)
+    }
+
+    fn choose_steps(&mut self) {
+        let reduction = &self.contraction.reduction;
+        let offset = |side: usize| match &self.sources[side] {
+            Source::Direct if !self.is_packed(side) => {
+                Some(self.contraction.factors[side].element.offset())
+            }
+            Source::Plane(plane) => Some(plane.offset.clone()),
+            _ => None,
+        };
+        self.steps = merged(reduction, &Vec::from_iter((0..2).filter_map(offset)));
+        if let Some(last) = self.steps.last_mut() {
+            last.count = rounded_up(last.count, self.depth);
+        }
+    }
+
+    /// The loops along which one factor varies go outside those of the other, if it is copied
+    /// for each tile or else is the larger.
+    fn choose_levels(&mut self) {
+        let factors = &self.contraction.factors;
+        let wide = usize::from(factors[1].varies(self.lanes));
+        let group = |side: usize, level| {
+            let is_own = |varies: [bool; 2]| !varies[1 - side] && (varies[side] || side != wide);
+            Vec::from_iter(self.outer(is_own).into_iter().map(Level::Repeat).chain([level]))
+        };
+        let mut groups = [group(1 - wide, Level::Rows), group(wide, Level::Lanes)];
+        let is_panel = |side: usize| matches!(self.sources[side], Source::Panel);
+        let size = |side: usize| {
+            let own = self.contraction.parallel.iter().chain(&self.contraction.reduction);
+            super::reach(&factors[side].element.offset(), &Vec::from_iter(own.copied())).high
+        };
+        if self.is_depthwise()
+            || is_panel(wide)
+            || (!is_panel(1 - wide) && size(wide) > size(1 - wide))
+        {
+            groups.swap(0, 1);
+        }
+        let shared =
+            Vec::from_iter(self.outer(|varies| varies == [true; 2]).into_iter().map(Level::Repeat));
+        let mut levels = [&shared[..], &groups[0], &groups[1]].concat();
+        for (side, factor) in factors.iter().enumerate() {
+            let needs = |level: &Level| match (&self.sources[side], level) {
+                (Source::Plane(_), Level::Lanes) => self.is_depthwise(),
+                (Source::Plane(_), _) => shared.contains(level),
+                (_, Level::Repeat(dim)) => factor.varies(*dim),
+                (_, Level::Rows) => factor.varies(self.rows) || !factor.varies(self.lanes),
+                (_, Level::Lanes) => factor.varies(self.lanes),
+                (_, Level::Stage(_)) => false,
+            };
+            if matches!(self.sources[side], Source::Plane(_) | Source::Panel) {
+                levels.insert(
+                    levels.iter().rposition(needs).map_or(0, |last| last + 1),
+                    Level::Stage(side),
+                );
+            }
+        }
+        self.levels = levels;
+    }
+}
+
+impl Contraction<'_> {
+    /// Simplifies all around a sum of integers, and gives a range that holds it in every channel.
+    fn fold_integers<'d>(
+        &mut self,
+        ctx: &Context,
+        contents: &dyn Fn(ArrayId) -> Option<&'d Dense>,
+    ) -> Range {
+        self.fold_zero_point(ctx);
+        let sums = self.sum_ranges(ctx);
+        let all = sums.iter().copied().reduce(Range::union).unwrap_or(Range::ANY);
+        if self.graph[self.sum].ty == Type::I64 && all.is_within(Range::of(Type::I32)) {
+            self.wrap_sum(Type::I32, |graph, sum| {
+                graph.apply(Scalar::IntResize(Sign::Signed), &[sum], Type::I64)
+            });
+        }
+        let ranges = self.fold(ctx, &sums, contents);
+        requantise(ctx, &mut self.graph, self.result, &ranges);
+        all
+    }
+
+    /// The loop to take lanes from. Integers are best taken across channels, wherever they lie.
+    fn lanes(&self, is_integer: bool) -> Option<Dim> {
+        let [image, weights] = &self.factors;
+        let is_channel =
+            |&dim: &Dim| is_integer && weights.contents.is_some() && !image.varies(dim);
+        let channel = self.channels.iter().copied().rfind(is_channel);
+        let lanes = channel.or(self.parallel.last().copied())?;
+        (!self.reduction.is_empty() && (image.varies(lanes) || weights.varies(lanes)))
+            .then_some(lanes)
+    }
+
+    /// The loop to take rows from: one along which a load across the lanes stays the same, or else
+    /// the other factor does.
+    fn rows(&self, lanes: Dim) -> Option<Dim> {
+        let wide = usize::from(self.factors[1].varies(lanes));
+        let fixed_along = |side: usize| {
+            self.parallel
+                .iter()
+                .copied()
+                .rfind(|&dim| dim != lanes && !self.factors[side].varies(dim))
+        };
+        fixed_along(wide).or_else(|| fixed_along(1 - wide).filter(|_| wide == 0))
+    }
+
+    /// Whether the innermost loop of a depthwise sum runs along a plane of one channel.
+    fn has_adjacent_taps(&self, lanes: Dim) -> bool {
+        let [image, weights] = &self.factors;
+        let own = self.parallel.iter().filter(|&&dim| !weights.varies(dim)).chain(&self.reduction);
+        let plane = Plane::new(image, &Vec::from_iter(own.copied()));
+        weights.contents.is_some()
+            && weights.varies(lanes)
+            && self.graph[self.sum].ty == Type::I32
+            && plane.zip(self.reduction.last()).is_some_and(|(plane, &taps)| plane.runs_along(taps))
+    }
+
+    fn method(&self, ctx: &Context, lanes: Dim, sums: Option<Range>, target: &Target) -> Method {
+        let ([image, weights], primitives) = (&self.factors, target.tiles.primitives);
+        let is_dense = weights.contents.is_some()
+            && !image.varies(lanes)
+            && self.graph[self.sum].ty == Type::I32;
+        let Some(sums) = sums else {
+            return if primitives == Primitives::Vectors { Method::Floats } else { Method::Plain };
+        };
+        let are_bytes = || {
+            let fit = self
+                .each_channel(ctx, |weights| weights.iter().all(|it| it.abs() <= i8::MAX.into()));
+            fit.is_some_and(|channels| channels.into_iter().all(|fits| fits))
+        };
+        match primitives {
+            Primitives::Vectors if is_dense => Method::Pairs,
+            Primitives::Vectors if sums.is_within(EXACT_IN_FLOAT) => Method::Floats,
+            Primitives::Halves if is_dense && sums.is_within(SHAREABLE_SUM) && are_bytes() => {
+                Method::SharedQuads
+            }
+            Primitives::Halves if is_dense => Method::Quads,
+            Primitives::Halves if self.has_adjacent_taps(lanes) => Method::Quads,
+            _ if is_dense => Method::Dots,
+            _ => Method::Plain,
+        }
+    }
+}

@@ -1,0 +1,297 @@
+/* Vectors of eight numbers: AVX2 and FMA where the compiler has them, and plain C elsewhere. */
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__AVX2__) && defined(__FMA__)
+#include <immintrin.h>
+#define PC_AVX2 1
+#else
+#define PC_AVX2 0
+#endif
+
+#if PC_AVX2
+typedef __m256 pc_f32x8;
+#else
+typedef struct { float lane[8]; } pc_f32x8;
+#endif
+
+#if PC_AVX2
+typedef __m256i pc_i32x8;
+#else
+typedef struct { int32_t lane[8]; } pc_i32x8;
+#endif
+
+/* Defines a function of two vectors, given what it makes of `a` and `b` as vectors and as lanes. */
+#if PC_AVX2
+#define PC_LANEWISE(name, vector, number, of_vectors, of_lanes) \
+  static inline vector name(vector a, vector b) { return of_vectors; }
+#else
+#define PC_LANEWISE(name, vector, number, of_vectors, of_lanes) \
+  static inline vector name(vector x, vector y) {               \
+    for (int i = 0; i < 8; i++) {                               \
+      number a = x.lane[i], b = y.lane[i];                      \
+      x.lane[i] = (number)(of_lanes);                           \
+    }                                                           \
+    return x;                                                   \
+  }
+#endif
+
+PC_LANEWISE(pc_add_f32x8, pc_f32x8, float, _mm256_add_ps(a, b), a + b)
+
+PC_LANEWISE(pc_sub_f32x8, pc_f32x8, float, _mm256_sub_ps(a, b), a - b)
+
+PC_LANEWISE(pc_mul_f32x8, pc_f32x8, float, _mm256_mul_ps(a, b), a * b)
+
+PC_LANEWISE(pc_div_f32x8, pc_f32x8, float, _mm256_div_ps(a, b), a / b)
+
+PC_LANEWISE(pc_max_f32x8, pc_f32x8, float, _mm256_max_ps(a, b), a > b ? a : b)
+
+PC_LANEWISE(pc_min_f32x8, pc_f32x8, float, _mm256_min_ps(a, b), a < b ? a : b)
+
+PC_LANEWISE(pc_less_f32x8, pc_f32x8, float, _mm256_cmp_ps(a, b, _CMP_LT_OQ), a < b)
+
+PC_LANEWISE(pc_at_most_f32x8, pc_f32x8, float, _mm256_cmp_ps(a, b, _CMP_LE_OQ), a <= b)
+
+PC_LANEWISE(pc_equal_f32x8, pc_f32x8, float, _mm256_cmp_ps(a, b, _CMP_EQ_OQ), a == b)
+
+PC_LANEWISE(pc_add_i32x8, pc_i32x8, int32_t, _mm256_add_epi32(a, b), (uint32_t)a + (uint32_t)b)
+
+PC_LANEWISE(pc_sub_i32x8, pc_i32x8, int32_t, _mm256_sub_epi32(a, b), (uint32_t)a - (uint32_t)b)
+
+PC_LANEWISE(pc_mul_i32x8, pc_i32x8, int32_t, _mm256_mullo_epi32(a, b), (int64_t)a * b)
+
+PC_LANEWISE(pc_max_i32x8, pc_i32x8, int32_t, _mm256_max_epi32(a, b), a > b ? a : b)
+
+PC_LANEWISE(pc_min_i32x8, pc_i32x8, int32_t, _mm256_min_epi32(a, b), a < b ? a : b)
+
+PC_LANEWISE(pc_and_i32x8, pc_i32x8, int32_t, _mm256_and_si256(a, b), a & b)
+
+PC_LANEWISE(pc_shr_i32x8, pc_i32x8, int32_t, _mm256_srav_epi32(a, b), a >> (b & 31))
+
+/* a * b + c, perhaps rounded only once. */
+static inline pc_f32x8 pc_fma_f32x8(pc_f32x8 a, pc_f32x8 b, pc_f32x8 c) {
+#if PC_AVX2
+  return _mm256_fmadd_ps(a, b, c);
+#else
+  for (int i = 0; i < 8; i++) c.lane[i] += a.lane[i] * b.lane[i];
+  return c;
+#endif
+}
+
+/* `holds` is what a comparison gave. */
+static inline pc_f32x8 pc_choose_f32x8(pc_f32x8 holds, pc_f32x8 yes, pc_f32x8 no) {
+#if PC_AVX2
+  return _mm256_blendv_ps(no, yes, holds);
+#else
+  for (int i = 0; i < 8; i++) no.lane[i] = holds.lane[i] > 0.0f ? yes.lane[i] : no.lane[i];
+  return no;
+#endif
+}
+
+/* The upper half of a * b + c, where c is given as its two halves. */
+static inline pc_i32x8 pc_upper_half_i32x8(pc_i32x8 a, pc_i32x8 b, pc_i32x8 low, pc_i32x8 high) {
+#if PC_AVX2
+  __m256i first = _mm256_mul_epi32(_mm256_unpacklo_epi32(a, a), _mm256_unpacklo_epi32(b, b));
+  __m256i second = _mm256_mul_epi32(_mm256_unpackhi_epi32(a, a), _mm256_unpackhi_epi32(b, b));
+  first = _mm256_add_epi64(first, _mm256_unpacklo_epi32(low, high));
+  second = _mm256_add_epi64(second, _mm256_unpackhi_epi32(low, high));
+  return _mm256_castps_si256(
+      _mm256_shuffle_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), 0xdd));
+#else
+  for (int i = 0; i < 8; i++) {
+    uint64_t added = (uint64_t)(uint32_t)high.lane[i] << 32 | (uint32_t)low.lane[i];
+    a.lane[i] = (int32_t)(((uint64_t)((int64_t)a.lane[i] * b.lane[i]) + added) >> 32);
+  }
+  return a;
+#endif
+}
+
+static inline pc_f32x8 pc_to_f32x8(pc_i32x8 a) {
+#if PC_AVX2
+  return _mm256_cvtepi32_ps(a);
+#else
+  pc_f32x8 result;
+  for (int i = 0; i < 8; i++) result.lane[i] = (float)a.lane[i];
+  return result;
+#endif
+}
+
+/* Each lane is a whole number that fits. */
+static inline pc_i32x8 pc_to_i32x8(pc_f32x8 a) {
+#if PC_AVX2
+  return _mm256_cvttps_epi32(a);
+#else
+  pc_i32x8 result;
+  for (int i = 0; i < 8; i++) result.lane[i] = (int32_t)a.lane[i];
+  return result;
+#endif
+}
+
+static inline pc_f32x8 pc_splat_f32x8(float a) {
+#if PC_AVX2
+  return _mm256_set1_ps(a);
+#else
+  pc_f32x8 result = {{a, a, a, a, a, a, a, a}};
+  return result;
+#endif
+}
+
+static inline pc_i32x8 pc_splat_i32x8(int32_t a) {
+#if PC_AVX2
+  return _mm256_set1_epi32(a);
+#else
+  pc_i32x8 result = {{a, a, a, a, a, a, a, a}};
+  return result;
+#endif
+}
+
+/* Loads and stores touch the first `count` lanes. A load makes the others 0. */
+static inline pc_f32x8 pc_load_f32x8(const float *from, int count) {
+#if PC_AVX2
+  __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+  return count == 8 ? _mm256_loadu_ps(from)
+                    : _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(count), lanes));
+#else
+  pc_f32x8 result;
+  for (int i = 0; i < 8; i++) result.lane[i] = i < count ? from[i] : 0.0f;
+  return result;
+#endif
+}
+
+static inline void pc_store_f32x8(float *to, pc_f32x8 a, int count) {
+#if PC_AVX2
+  if (count == 8) {
+    _mm256_storeu_ps(to, a);
+    return;
+  }
+#endif
+  memcpy(to, &a, sizeof *to * (size_t)count);
+}
+
+static inline pc_i32x8 pc_load_i32x8(const int32_t *from, int count) {
+  pc_i32x8 result;
+#if PC_AVX2
+  if (count == 8) return _mm256_loadu_si256((const __m256i *)(const void *)from);
+#endif
+  memset(&result, 0, sizeof result);
+  memcpy(&result, from, sizeof *from * (size_t)count);
+  return result;
+}
+
+static inline void pc_store_i32x8(int32_t *to, pc_i32x8 a, int count) {
+#if PC_AVX2
+  if (count == 8) {
+    _mm256_storeu_si256((__m256i *)(void *)to, a);
+    return;
+  }
+#endif
+  memcpy(to, &a, sizeof *to * (size_t)count);
+}
+
+static inline pc_i32x8 pc_load_i16x8(const int16_t *from, int count) {
+#if PC_AVX2
+  __m128i halves = _mm_setzero_si128();
+  memcpy(&halves, from, sizeof *from * (size_t)count);
+  return _mm256_cvtepi16_epi32(halves);
+#else
+  pc_i32x8 result;
+  for (int i = 0; i < 8; i++) result.lane[i] = i < count ? from[i] : 0;
+  return result;
+#endif
+}
+
+/* It saturates. */
+static inline void pc_store_i16x8(int16_t *to, pc_i32x8 a, int count) {
+#if PC_AVX2
+  __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
+  memcpy(to, &halves, sizeof *to * (size_t)count);
+#else
+  for (int i = 0; i < count; i++)
+    to[i] = (int16_t)(a.lane[i] < INT16_MIN ? INT16_MIN : a.lane[i] > INT16_MAX ? INT16_MAX : a.lane[i]);
+#endif
+}
+
+static inline pc_i32x8 pc_load_i8x8(const int8_t *from, int count) {
+#if PC_AVX2
+  long long bytes = 0;
+  memcpy(&bytes, from, (size_t)count);
+  return _mm256_cvtepi8_epi32(count == 8 ? _mm_loadl_epi64((const __m128i *)(const void *)from)
+                                         : _mm_set_epi64x(0, bytes));
+#else
+  pc_i32x8 result;
+  for (int i = 0; i < 8; i++) result.lane[i] = i < count ? from[i] : 0;
+  return result;
+#endif
+}
+
+/* It saturates. */
+static inline void pc_store_i8x8(int8_t *to, pc_i32x8 a, int count) {
+#if PC_AVX2
+  __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
+  __m128i bytes = _mm_packs_epi16(halves, halves);
+  if (count == 8) _mm_storel_epi64((__m128i *)(void *)to, bytes);
+  else memcpy(to, &bytes, (size_t)count);
+#else
+  for (int i = 0; i < count; i++)
+    to[i] = (int8_t)(a.lane[i] < INT8_MIN ? INT8_MIN : a.lane[i] > INT8_MAX ? INT8_MAX : a.lane[i]);
+#endif
+}
+
+/* Eight pairs of 16-bit integers. */
+#if PC_AVX2
+typedef __m256i pc_pairs;
+#else
+typedef struct { int16_t half[16]; } pc_pairs;
+#endif
+
+static inline pc_pairs pc_load_pairs_i16(const int16_t *from) {
+#if PC_AVX2
+  return _mm256_loadu_si256((const __m256i *)(const void *)from);
+#else
+  pc_pairs result;
+  memcpy(&result, from, sizeof result);
+  return result;
+#endif
+}
+
+static inline pc_pairs pc_load_pairs_i8(const int8_t *from) {
+#if PC_AVX2
+  return _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)(const void *)from));
+#else
+  pc_pairs result;
+  for (int i = 0; i < 16; i++) result.half[i] = from[i];
+  return result;
+#endif
+}
+
+static inline void pc_store_pairs(int16_t *to, pc_pairs a) {
+#if PC_AVX2
+  _mm256_storeu_si256((__m256i *)(void *)to, a);
+#else
+  memcpy(to, &a, sizeof a);
+#endif
+}
+
+/* One pair, eight times. */
+static inline pc_pairs pc_splat_pair(const int16_t *from) {
+#if PC_AVX2
+  int32_t pair;
+  memcpy(&pair, from, sizeof pair);
+  return _mm256_set1_epi32(pair);
+#else
+  pc_pairs result;
+  for (int i = 0; i < 16; i++) result.half[i] = from[i % 2];
+  return result;
+#endif
+}
+
+/* Adds both products of each pair to its lane of `sums`. */
+static inline pc_i32x8 pc_dot_pairs(pc_pairs a, pc_pairs b, pc_i32x8 sums) {
+#if PC_AVX2
+  return _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
+#else
+  for (int i = 0; i < 16; i++)
+    sums.lane[i / 2] = (int32_t)((uint32_t)sums.lane[i / 2] + (uint32_t)((int32_t)a.half[i] * b.half[i]));
+  return sums;
+#endif
+}
