@@ -223,7 +223,10 @@ impl Contraction<'_> {
             (Kind::Apply(Scalar::Min(Signed), _), &[a, b]) if is_below(a, b) => Some(a),
             (Kind::Apply(Scalar::IntResize(Signed), _), &[a]) => {
                 let (Scalar::IntResize(_), &[first]) = self.graph.applied(a)? else { return None };
-                (self.graph.is_plain(a) && self.graph[first].ty == self.graph[id].ty)
+                // A scale is known by the change to 32 bits that ends it.
+                (self.graph.is_plain(a)
+                    && self.graph[first].ty == self.graph[id].ty
+                    && self.graph[id].ty != Type::I64)
                     .then_some(first)
             }
             _ => None,

@@ -154,7 +154,7 @@ fn offsets(poly: &Poly, dims: &[Dim]) -> Vec<i64> {
 }
 
 /// The least and the most that `dims` add to `poly`.
-fn reach(poly: &Poly, dims: &[Dim]) -> Range {
+pub fn reach(poly: &Poly, dims: &[Dim]) -> Range {
     dims.iter().fold(Range::exactly(0), |sum, &dim| {
         let distance = stride(poly, dim).saturating_mul(dim.count - 1);
         Range::new(

@@ -76,7 +76,7 @@ impl Plan<'_> {
         let channels = contraction.each_channel(ctx, <[i64]>::to_vec)?;
         let element = self.packed_type(&channels);
         let size =
-            ctx.byte_size(element).filter(|_| element != Type::I32).unwrap_or(size_of::<i16>());
+            ctx.byte_size(element).filter(|_| element != Type::I64).unwrap_or(size_of::<i16>());
         let is_converted = element == Type::F32 && contraction.factors[1].stored != element;
         let mut bytes = Vec::new();
         let mut push = |weight: i64| {
@@ -119,8 +119,8 @@ impl Plan<'_> {
         });
         match self.method {
             _ if self.staged[1] == Type::F32 => Type::F32,
-            // As words, they are aligned for loads of two.
-            Method::Quads | Method::SharedQuads => Type::I32,
+            // Each holds four, and is aligned for one load.
+            Method::Quads | Method::SharedQuads => Type::I64,
             Method::Pairs if reuses_weights => Type::I16,
             _ if are_bytes() => Type::I8,
             _ => Type::I16,

@@ -148,25 +148,25 @@ impl Tiler<'_> {
             }
             _ => [Turns { unroll: 1, ..rows }, lanes],
         };
-        let outer = self.bindings.insert(plan.within[1], lane.clone());
-        self.each(at, loops[0], &mut |this, at| {
-            let held = if loops[0].counter == this.unit {
-                this.lane_constants(at, root)
-            } else {
-                Known::default()
-            };
-            this.each(at, loops[1], &mut |this, at| {
-                let (place, mut known) = (this.sum(at, array, &lane), held.clone());
-                if is_result {
-                    known.insert(plan.contraction.sum, at.load(place));
-                    this.store_number(at, known);
+        self.with(plan.within[1], lane.clone(), |this| {
+            this.each(at, loops[0], &mut |this, at| {
+                let held = if loops[0].counter == this.unit {
+                    this.lane_constants(at, root)
                 } else {
-                    let value = this.number(at, root, known);
-                    at.assign(place, value);
-                }
-            });
+                    Known::default()
+                };
+                this.each(at, loops[1], &mut |this, at| {
+                    let (place, mut known) = (this.sum(at, array, &lane), held.clone());
+                    if is_result {
+                        known.insert(plan.contraction.sum, at.load(place));
+                        this.store_number(at, known);
+                    } else {
+                        let value = this.number(at, root, known);
+                        at.assign(place, value);
+                    }
+                });
+            })
         });
-        self.bindings.extend(outer.map(|outer| (plan.within[1], outer)));
     }
 
     /// Reads the multipliers and shifts of `root` that serve all rows of the lane at hand. What a

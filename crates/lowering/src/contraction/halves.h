@@ -21,7 +21,7 @@ typedef struct { int16_t half[4]; } pc_quad;
 
 /* Two words, which one instruction loads or stores. */
 #if PC_DSP
-typedef volatile uint64_t __attribute__((__may_alias__, __aligned__(4))) pc_two_words;
+typedef volatile uint64_t __attribute__((__may_alias__)) pc_two_words;
 #endif
 
 static inline pc_quad pc_load_quad_unaligned(const int16_t *from) {
@@ -35,7 +35,7 @@ static inline pc_quad pc_load_quad_unaligned(const int16_t *from) {
   return result;
 }
 
-/* `from` is aligned to four bytes. */
+/* `from` is aligned to eight bytes. */
 static inline pc_quad pc_load_quad_i16(const int16_t *from) {
 #if PC_DSP
   uint64_t both = *(const pc_two_words *)(const void *)from;
@@ -46,19 +46,19 @@ static inline pc_quad pc_load_quad_i16(const int16_t *from) {
   return result;
 }
 
-/* Each of two words has its first integer in its lower half. */
-static inline pc_quad pc_load_quad_i32(const int32_t *from) {
+/* The first integer is in the lowest bits. */
+static inline pc_quad pc_load_quad_i64(const int64_t *from) {
 #if PC_DSP
   uint64_t both = *(const pc_two_words *)from;
   pc_quad result = {{(int32_t)both, (int32_t)(both >> 32)}};
 #else
   pc_quad result;
-  for (int i = 0; i < 4; i++) result.half[i] = (int16_t)((uint32_t)from[i / 2] >> i % 2 * 16);
+  for (int i = 0; i < 4; i++) result.half[i] = (int16_t)((uint64_t)*from >> i * 16);
 #endif
   return result;
 }
 
-/* Widens four bytes, in the order 0, 2, 1, 3. `to` is aligned to four bytes. */
+/* Widens four bytes, in the order 0, 2, 1, 3. `to` is aligned to eight bytes. */
 static inline void pc_widen_quad(int16_t *to, const int8_t *from) {
 #if PC_DSP
   uint32_t bytes, even, odd;

@@ -152,9 +152,10 @@ impl Tiler<'_> {
         value: Poly,
         body: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        self.bindings.insert(counter, value);
+        let outer = self.bindings.insert(counter, value);
         let result = body(self);
         self.bindings.remove(&counter);
+        self.bindings.extend(outer.map(|outer| (counter, outer)));
         result
     }
 

@@ -40,8 +40,8 @@ pub(crate) enum Extra {
     Scratch(i64, Type),
 }
 
-/// Two 16-bit integers are loaded as a word.
-pub(crate) const SCRATCH_ALIGNMENT: i64 = 4;
+/// Four 16-bit integers are loaded at once.
+pub(crate) const SCRATCH_ALIGNMENT: i64 = 8;
 
 /// The most bytes of copies that a kernel keeps on the stack, on a target that is not short of RAM.
 const MAX_STACK_BYTES: i64 = 64 << 10;
@@ -83,7 +83,7 @@ pub(crate) fn write(
         counters.new_counter(),
         Vec::from_iter((0..stage::most_axes(&plan)).map(|_| counters.new_counter())),
     );
-    let step = counters.new_counter();
+    let [step, run] = [(); 2].map(|()| counters.new_counter());
     let mut body = Body::with_params(&[]);
     let at = &mut Cursor { ctx, block: body.entry(), body: &mut body, loc };
     let mut tiler = Tiler {
@@ -93,6 +93,7 @@ pub(crate) fn write(
         bindings: FxHashMap::default(),
         unit,
         step,
+        run,
         axes,
         first_extra: contents.len(),
         extras: Vec::new(),
@@ -134,6 +135,8 @@ struct Tiler<'a> {
     unit: Value,
     /// Counts the steps of the innermost loop of a sum, each of which may take several products.
     step: Value,
+    /// Counts runs of steps that are written out together.
+    run: Value,
     /// Count along the dimensions of a plane.
     axes: Vec<Value>,
     first_extra: usize,

@@ -3,7 +3,8 @@
 use plainc_ir::ops::emitc;
 use plainc_ir::{Cursor, Type, Value};
 use plainc_loops::contraction::{
-    Dim, Factor, Method, Plan, Plane, Source, Tile, flattened, merged, stride, turns,
+    Dim, Factor, Method, Plan, Plane, Source, Tile, flattened, merged, reach, stride, turns,
+    without,
 };
 use plainc_loops::{Expr, Poly, mentions};
 
@@ -25,6 +26,7 @@ pub(super) fn most_axes(plan: &Plan) -> usize {
 }
 
 /// `copy[to] = factor[from]`, or its padding unless all `guards` are at least zero.
+#[derive(Clone)]
 struct Transfer {
     side: usize,
     to: Poly,
@@ -105,7 +107,37 @@ impl Tiler<'_> {
             from: self.in_tile(&factor.element.offset()),
             guards: factor.guards.iter().map(|guard| self.in_tile(guard)).collect(),
         };
-        self.transfer(at, &transfer, &dims);
+        // Most tiles are far from the padding, and need no test for each element.
+        let least = |guard: &Poly| &without(guard, &dims) + reach(guard, &dims).low;
+        let margins = Vec::from_iter(transfer.guards.iter().map(least));
+        let unguarded = Transfer { guards: Vec::new(), ..transfer.clone() };
+        self.either(at, &margins, &mut |this, at, is_inside| {
+            this.transfer(at, if is_inside { &unguarded } else { &transfer }, &dims);
+        });
+    }
+
+    /// Writes `body` for where all `guards` are at least zero, and for where they are not.
+    fn either(
+        &mut self,
+        at: &mut Cursor,
+        guards: &[Poly],
+        body: &mut dyn FnMut(&mut Self, &mut Cursor, bool),
+    ) {
+        let guards = Vec::from_iter(guards.iter().map(|guard| self.resolved(guard)));
+        let can_hold = guards.iter().all(|guard| guard.as_constant().is_none_or(|it| it >= 0));
+        let open = guards.into_iter().filter(|guard| guard.as_constant().is_none());
+        let Some(test) = Expr::all_natural(open).filter(|_| can_hold) else {
+            return body(self, at, can_hold);
+        };
+        let test = self.writer.expr(at, &test);
+        let test = at.named(test, "is_inside");
+        let [inside, outside] = [true, false].map(|is_inside| {
+            at.region(&[], |at| {
+                body(self, at, is_inside);
+                at.op(emitc::YIELD).build();
+            })
+        });
+        at.op(emitc::IF).operands(&[test]).region(inside).region(outside).build();
     }
 
     fn stage_plane(&mut self, at: &mut Cursor, side: usize, plane: &Plane, tile: Tile) {
@@ -136,20 +168,10 @@ impl Tiler<'_> {
             dims.split_at(dims.iter().rposition(is_guarded).map_or(0, |last| last + 1));
         let loops = named(outer, dims.len());
         self.nest(at, &loops, &mut |this, at| {
-            let guards = transfer.guards.iter().map(|guard| this.resolved(guard));
-            let Some(test) =
-                Expr::all_natural(guards.filter(|it| it.as_constant().is_none_or(|it| it < 0)))
-            else {
-                return this.copy(at, transfer, inner);
-            };
-            let test = this.writer.expr(at, &test);
-            let [inside, outside] = [Self::copy, Self::pad].map(|write| {
-                at.region(&[], |at| {
-                    write(this, at, transfer, inner);
-                    at.op(emitc::YIELD).build();
-                })
+            this.either(at, &transfer.guards, &mut |this, at, is_inside| match is_inside {
+                true => this.copy(at, transfer, inner),
+                false => this.pad(at, transfer, inner),
             });
-            at.op(emitc::IF).operands(&[test]).region(inside).region(outside).build();
         });
     }
 

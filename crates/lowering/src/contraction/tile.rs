@@ -15,7 +15,7 @@ use crate::support::Calls;
 /// The most multiply-adds that are written out together where every instruction counts, and where
 /// a loop costs little.
 const UNROLLED_WITHOUT_VECTORS: i64 = 110;
-const UNROLLED_WITH_VECTORS: i64 = 40;
+const UNROLLED_WITH_VECTORS: i64 = 24;
 
 /// The sums of one tile.
 #[derive(Clone, Copy)]
@@ -64,7 +64,8 @@ impl Tiler<'_> {
         let sums = Sums { array: at.named(array, "sums"), tile, width };
         self.with(plan.within[1], Poly::from(self.unit).scaled(lanes), |this| {
             this.start(at, sums);
-            this.add_products(at, sums);
+            let lane = Poly::from(this.unit).scaled(lanes * this.sharers());
+            this.with(plan.within[1], lane, |this| this.add_products(at, sums));
             this.finish(at, sums);
         });
     }
@@ -82,8 +83,16 @@ impl Tiler<'_> {
         if plan.method != Method::Dots {
             self.unroll(&mut steps, sums.tile.rows * sums.width);
         }
+        let mut step = Poly::from(self.step);
+        if let Some(&last) = steps.last().filter(|last| (2..last.end).contains(&last.unroll)) {
+            // GCC can be relied on to unroll only a whole loop.
+            steps.pop();
+            steps.push(Turns::new(self.run, "run", last.end / last.unroll));
+            steps.push(Turns { end: last.unroll, ..last });
+            step = &Poly::from(self.run).scaled(last.unroll) + &step;
+        }
         let last = plan.steps.last().map_or(self.step, |last| last.counter);
-        self.with(last, Poly::from(self.step).scaled(depth), |this| {
+        self.with(last, step.scaled(depth), |this| {
             this.nest(at, &steps, &mut |this, at| this.step(at, sums));
         });
         if plan.method == Method::SharedQuads {
@@ -92,14 +101,19 @@ impl Tiler<'_> {
         }
     }
 
-    /// The loop over the registers of a row that each load their own weights.
+    /// How many registers of a row share one load of weights.
+    fn sharers(&self) -> i64 {
+        self.operand_names(1).len() as i64
+    }
+
+    /// The loop over the loads of weights in a row.
     fn operand_loop(&self, sums: Sums) -> Turns {
-        let lanes = self.lane_loop(sums.width);
-        if self.plan.method == Method::SharedQuads {
-            Turns { step: 2, ..lanes }.unrolled()
-        } else {
-            lanes
-        }
+        self.lane_loop(sums.width / self.sharers())
+    }
+
+    /// One of the registers that share the weights at hand.
+    fn register(&self, which: i64) -> Poly {
+        &Poly::from(self.unit).scaled(self.sharers()) + which
     }
 
     /// Adds one product, or one group of them, to every sum. Of the two loops that this takes, the
@@ -250,24 +264,24 @@ impl Tiler<'_> {
             _ if matches!(self.plan.sources[side], Source::Plane(_)) => LOAD_QUAD.of("unaligned"),
             Method::Quads | Method::SharedQuads => LOAD_QUAD.of(&ctx.show(element)),
         };
-        if element == Type::I32 {
-            offset = self.in_words(&offset);
+        if element == Type::I64 {
+            offset = self.in_quads(&offset);
         }
         let pointer = self.address(at, base, &offset);
         at.helper(helper, &[pointer]).value(self.operand_type(ctx))
     }
 
-    /// An offset into weights that are packed in words.
-    fn in_words(&self, weights: &Poly) -> Poly {
-        let in_word = if self.plan.method == Method::SharedQuads { 4 } else { 2 };
-        self.resolved(weights).divided(in_word).expect("a tile starts at a whole word")
+    /// An offset into weights that are packed in quads.
+    fn in_quads(&self, weights: &Poly) -> Poly {
+        let in_quad = if self.plan.method == Method::SharedQuads { 8 } else { 4 };
+        self.resolved(weights).divided(in_quad).expect("a tile starts at a whole quad")
     }
 
     fn multiply_add(&mut self, at: &mut Cursor, sums: Sums, [image, weights]: &[Vec<Value>; 2]) {
         let (plan, a) = (self.plan, image[0]);
         let may_fuse = plan.contraction.may_fuse || plan.contraction.initial.is_none();
         for (next, &b) in (0..).zip(weights) {
-            let place = self.sum(at, sums.array, &(&Poly::from(self.unit) + next));
+            let place = self.sum(at, sums.array, &self.register(next));
             let sum = at.load(place);
             let ty = at.ty(sum);
             let sum = match plan.method {
@@ -292,7 +306,7 @@ impl Tiler<'_> {
 
     /// Makes the sum of `256 * a + b` that of `a`, given that of `b` in the next lane.
     fn separate(&mut self, at: &mut Cursor, sums: Sums) {
-        let places = [0, 1].map(|next| self.sum(at, sums.array, &(&Poly::from(self.unit) + next)));
+        let places = [0, 1].map(|next| self.sum(at, sums.array, &self.register(next)));
         let [both, second] = places.map(|place| at.load(place));
         let (scaled, byte) = (
             scalar::lower(at, Scalar::Sub, &[both, second], Type::I32, false),

@@ -288,10 +288,14 @@ static inline pc_pairs pc_splat_pair(const int16_t *from) {
 /* Adds both products of each pair to its lane of `sums`. */
 static inline pc_i32x8 pc_dot_pairs(pc_pairs a, pc_pairs b, pc_i32x8 sums) {
 #if PC_AVX2
-  return _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
+  sums = _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
+#if defined(__GNUC__) && !defined(__clang__)
+  /* GCC would work out all of a tile's products before it adds one, and spill them. */
+  __asm__ volatile("" : "+x"(sums));
+#endif
 #else
   for (int i = 0; i < 16; i++)
     sums.lane[i / 2] = (int32_t)((uint32_t)sums.lane[i / 2] + (uint32_t)((int32_t)a.half[i] * b.half[i]));
-  return sums;
 #endif
+  return sums;
 }
