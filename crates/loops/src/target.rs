@@ -31,6 +31,8 @@ pub struct Tiles {
     pub plain_integers: Registers,
     /// The most registers across a tile of a depthwise layer, whose channels are copied together.
     pub plane_units: i64,
+    /// The most registers of sums in a tile whose rows and lanes each read their own image.
+    pub depthwise_sums: i64,
     /// Whether to copy an image again for each tile, where a whole copy would be quicker.
     pub saves_memory: bool,
 }
@@ -71,6 +73,7 @@ impl Target {
             integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
             plain_integers: Registers { lanes: 8, sums: 4, in_flight: 1 },
             plane_units: 1,
+            depthwise_sums: 4,
             saves_memory: true,
         },
     };
@@ -87,6 +90,7 @@ impl Target {
             integers: Registers { lanes: 8, sums: 10, in_flight: 4 },
             plain_integers: Registers { lanes: 8, sums: 4, in_flight: 1 },
             plane_units: 2,
+            depthwise_sums: 4,
             saves_memory: false,
         },
     };
@@ -103,6 +107,7 @@ impl Target {
             integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
             plain_integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
             plane_units: 1,
+            depthwise_sums: 4,
             saves_memory: true,
         },
     };

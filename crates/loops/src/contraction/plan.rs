@@ -112,7 +112,7 @@ impl<'c> Plan<'c> {
         let method = contraction.method(ctx, lanes, sums, target);
         let is_depthwise = contraction.factors.iter().all(|factor| factor.varies(lanes));
         let tiles = &target.tiles;
-        let (registers, depth) = match method {
+        let (mut registers, depth) = match method {
             Method::Plain if is_integer => (tiles.plain_integers, 1),
             Method::Plain | Method::Floats => (tiles.floats, 1),
             Method::Dots => (tiles.integers, target.vector_bytes / 2),
@@ -123,6 +123,10 @@ impl<'c> Plan<'c> {
             }
         };
         let most_units = if is_depthwise { tiles.plane_units } else { i64::MAX };
+        if contraction.factors[0].varies(rows) && contraction.factors[0].varies(lanes) {
+            // The next tile's sums are in flight too, and the registers are wanted for the weights.
+            (registers.sums, registers.in_flight) = (tiles.depthwise_sums, tiles.depthwise_sums);
+        }
         let whole = Tile { rows: rows.count, lanes: lanes.count };
         let staged = |factor: &Factor| match method {
             Method::Floats => Type::F32,

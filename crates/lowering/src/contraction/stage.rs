@@ -195,7 +195,7 @@ impl Tiler<'_> {
             Some(last) if self.plan.widens_words() => {
                 last.step = self.plan.depth;
                 to = &to + &self.unit.into();
-                loops.push(Turns::new(self.unit, "m", self.plan.depth).unrolled());
+                loops.push(Turns::new(self.unit, "m", self.plan.depth));
             }
             Some(last)
                 if self.plan.method == Method::Floats
@@ -211,7 +211,7 @@ impl Tiler<'_> {
             }
             _ => {}
         }
-        self.nest(at, &loops, &mut |this, at| {
+        self.in_runs(at, &loops, 1, &mut |this, at| {
             let (padding, place) = (at.constant(padding, ty), this.place(at, base, &to));
             at.assign(place, padding);
         });
@@ -268,9 +268,16 @@ impl Tiler<'_> {
     ) {
         let Some((&last, outer)) = loops.split_last() else { return body(self, at) };
         let whole = Turns { end: last.end / width * width, step: width, ..last };
-        let is_vectorised = width == 1 && whole.end > UNROLLED_STEPS && self.target.is_vectorised();
+        if width == 1 && last.end > UNROLLED_STEPS && self.target.is_vectorised() {
+            // At -O2, GCC vectorises only a loop that leaves nothing over.
+            let end = last.end / UNROLLED_STEPS * UNROLLED_STEPS;
+            let parts = [Turns { end, ..last }, Turns { start: end, ..last }];
+            return self.nest(at, outer, &mut |this, at| {
+                parts.iter().for_each(|&part| this.each(at, part, body))
+            });
+        }
         let most = if self.plan.has_vectors() { UNROLLED_STEPS / 4 } else { UNROLLED_STEPS };
-        let unroll = if is_vectorised { 1 } else { whole.count().min(most) };
+        let unroll = whole.count().min(most);
         self.nest(at, outer, &mut |this, at| {
             this.each(at, Turns { unroll, ..whole }, body);
             if whole.end < last.end {

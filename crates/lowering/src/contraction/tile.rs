@@ -223,7 +223,9 @@ impl Tiler<'_> {
     fn unroll(&self, steps: &mut [Turns], registers: i64) {
         let mut room = match self.plan.method {
             Method::Plain if self.target.is_vectorised() => return,
-            Method::Floats | Method::Pairs => UNROLLED_WITH_VECTORS / registers,
+            Method::Floats | Method::Pairs if registers > self.target.tiles.depthwise_sums => {
+                UNROLLED_WITH_VECTORS / registers
+            }
             _ => UNROLLED_WITHOUT_VECTORS / registers,
         };
         for step in steps.iter_mut().rev() {
