@@ -2,7 +2,7 @@
 
 use plainc_ir::ops::emitc;
 use plainc_ir::{Cursor, Type, Value};
-use plainc_loops::contraction::{Dim, Level, Tile};
+use plainc_loops::contraction::{Dim, Level, Tile, rounded_up};
 use plainc_loops::{Loop, Poly, substituted};
 
 use super::Tiler;
@@ -88,8 +88,14 @@ impl Tiler<'_> {
             } else {
                 Tile { lanes: length, ..tile }
             };
-            let turns = Turns { start, step: size, ..Turns::new(dim.counter, name, end) };
-            self.each(at, turns, &mut |this, at| this.levels(at, rest, tile));
+            let (counter, group) =
+                if is_rows { (self.starts[0], 1) } else { (self.starts[1], self.sharers()) };
+            let [start, end, step] =
+                [start, end, size].map(|lanes| rounded_up(lanes, group) / group);
+            self.with(dim.counter, Poly::from(counter).scaled(group), |this| {
+                let turns = Turns { start, step, ..Turns::new(counter, name, end) };
+                this.each(at, turns, &mut |this, at| this.levels(at, rest, tile));
+            });
         }
     }
 

@@ -84,6 +84,7 @@ pub(crate) fn write(
         Vec::from_iter((0..stage::most_axes(&plan)).map(|_| counters.new_counter())),
     );
     let [step, run] = [(); 2].map(|()| counters.new_counter());
+    let starts = [(); 2].map(|()| counters.new_counter());
     let mut body = Body::with_params(&[]);
     let at = &mut Cursor { ctx, block: body.entry(), body: &mut body, loc };
     let mut tiler = Tiler {
@@ -94,6 +95,7 @@ pub(crate) fn write(
         unit,
         step,
         run,
+        starts,
         axes,
         first_extra: contents.len(),
         extras: Vec::new(),
@@ -137,6 +139,8 @@ struct Tiler<'a> {
     step: Value,
     /// Counts runs of steps that are written out together.
     run: Value,
+    /// Counts the rows of the output, and the groups of its lanes that share a load of weights.
+    starts: [Value; 2],
     /// Count along the dimensions of a plane.
     axes: Vec<Value>,
     first_extra: usize,

@@ -102,7 +102,7 @@ impl Tiler<'_> {
     }
 
     /// How many registers of a row share one load of weights.
-    fn sharers(&self) -> i64 {
+    pub(super) fn sharers(&self) -> i64 {
         self.operand_names(1).len() as i64
     }
 
