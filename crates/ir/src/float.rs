@@ -16,9 +16,10 @@ enum Specials {
     None,
 }
 
-/// A sign, an exponent and a fraction. One with no fraction has no sign and no zero either.
+/// A sign, an exponent and a fraction. One with no fraction has no zero.
 #[derive(Clone, Copy)]
 struct Format {
+    has_sign: bool,
     exponent_bits: u32,
     fraction_bits: u32,
     bias: i32,
@@ -30,7 +31,7 @@ const BRAIN: Format = Format::new(8, 7, 127, Specials::Ieee);
 
 impl Format {
     const fn new(exponent_bits: u32, fraction_bits: u32, bias: i32, specials: Specials) -> Self {
-        Self { exponent_bits, fraction_bits, bias, specials }
+        Self { has_sign: true, exponent_bits, fraction_bits, bias, specials }
     }
 
     fn named(name: &str) -> Option<Self> {
@@ -42,7 +43,8 @@ impl Format {
             "f8E4M3" => Self::new(4, 3, 7, Specials::Ieee),
             "f8E3M4" => Self::new(3, 4, 3, Specials::Ieee),
             "f8E4M3FN" => Self::new(4, 3, 7, Specials::NanIsAllOnes),
-            "f8E8M0FNU" => Self::new(8, 0, 127, Specials::NanIsAllOnes),
+            "f8E8M0FNU" => Self { has_sign: false, ..Self::new(8, 0, 127, Specials::NanIsAllOnes) },
+            "f8E5M3FNU" => Self { has_sign: false, ..Self::new(5, 3, 15, Specials::NanIsAllOnes) },
             "f8E5M2FNUZ" => Self::new(5, 2, 16, Specials::NanIsNegativeZero),
             "f8E4M3FNUZ" => Self::new(4, 3, 8, Specials::NanIsNegativeZero),
             "f8E4M3B11FNUZ" => Self::new(4, 3, 11, Specials::NanIsNegativeZero),
@@ -70,7 +72,7 @@ impl Format {
     fn encode(self, value: f64) -> u64 {
         const DOUBLE_BIAS: i32 = f64::MAX_EXP - 1;
         let has_zero = self.fraction_bits > 0;
-        let sign = if has_zero && value.is_sign_negative() { self.sign_bit() } else { 0 };
+        let sign = if self.has_sign && value.is_sign_negative() { self.sign_bit() } else { 0 };
         let least_exponent = i32::from(has_zero) - self.bias;
         let exponent = (value.abs().to_bits() >> (f64::MANTISSA_DIGITS - 1)) as i32 - DOUBLE_BIAS;
         let exponent = exponent.clamp(least_exponent, 1 << self.exponent_bits);

@@ -20,12 +20,11 @@ const MARKER: &str = "// ----- next file -----";
 const BATCH: usize = 50;
 
 /// Each peer, the version of the format that it is asked for, and the folders that it is given.
-const WRITERS: [(&str, u32, &[&str]); 5] = [
+const WRITERS: [(&str, u32, &[&str]); 4] = [
     ("mlir-opt-22", 6, &["."]),
     ("iree-opt", 6, &["."]),
-    ("mlir-opt-22", 5, &["upstream", "polybench", "onnx"]),
-    ("mlir-opt-22", 3, &["upstream", "onnx"]),
-    ("mlir-opt-22", 0, &["upstream", "onnx"]),
+    ("mlir-opt-22", 5, &["polybench", "onnx"]),
+    ("mlir-opt-22", 1, &["onnx"]),
 ];
 
 pub fn run(corpus: &Path) -> Result<Vec<Case>> {
@@ -33,9 +32,12 @@ pub fn run(corpus: &Path) -> Result<Vec<Case>> {
     for (peer, version, folders) in WRITERS {
         let mut files = Vec::new();
         folders.iter().try_for_each(|folder| collect(&corpus.join(folder), &mut files))?;
+        // The fixtures have many ops that the corpus lacks.
+        collect(&tools::root().join("fixtures"), &mut files)?;
         let batches = files.par_chunks(BATCH).map(|batch| compare_all(peer, version, batch));
         for (file, outcome) in batches.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            let name = file.strip_prefix(corpus)?.display();
+            let name =
+                file.strip_prefix(corpus).or_else(|_| file.strip_prefix(tools::root()))?.display();
             cases.push(Case::new(format!("{peer}-v{version}/{name}"), outcome));
         }
     }

@@ -42,11 +42,11 @@ impl Float {
     /// The float type that has this keyword.
     pub fn named(keyword: &str) -> Option<Self> {
         #[rustfmt::skip]
-        const ALL: [(&str, u32); 18] = [
+        const ALL: [(&str, u32); 19] = [
             ("f16", 16), ("bf16", 16), ("f32", 32), ("f64", 64), ("f80", 80), ("f128", 128),
             ("tf32", 19), ("f8E5M2", 8), ("f8E4M3", 8), ("f8E4M3FN", 8), ("f8E5M2FNUZ", 8),
             ("f8E4M3FNUZ", 8), ("f8E4M3B11FNUZ", 8), ("f8E3M4", 8), ("f8E8M0FNU", 8),
-            ("f6E2M3FN", 6), ("f6E3M2FN", 6), ("f4E2M1FN", 4),
+            ("f8E5M3FNU", 8), ("f6E2M3FN", 6), ("f6E3M2FN", 6), ("f4E2M1FN", 4),
         ];
         ALL.into_iter().find(|row| row.0 == keyword).map(|(name, width)| Self { name, width })
     }

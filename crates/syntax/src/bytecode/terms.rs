@@ -159,7 +159,8 @@ impl<'t, 'b> Terms<'t, 'b> {
     }
 
     fn shortened(&mut self, sort: Sort, index: usize, text: String) -> String {
-        if text.len() <= INLINE_BYTES {
+        // The data of a constant is read where its text stands, so that must be in one place.
+        if text.len() <= INLINE_BYTES && !text.contains("\"0x@") {
             return text;
         }
         let (alias, text) = match sort {

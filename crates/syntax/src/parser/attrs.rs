@@ -64,7 +64,7 @@ impl Parser<'_> {
             word @ ("true" | "false") => AttrKind::Int((word == "true").into(), Type::I1),
             "dense" => self.dense(before.offset(), ty)?,
             "sparse" => self.sparse(before.offset(), ty)?,
-            "dense_resource" => return self.dense_resource(ty),
+            "dense_resource" => return self.dense_resource(before.offset(), ty),
             "array" => self.dense_array()?,
             "affine_map" => {
                 self.expect("<")?;

@@ -50,6 +50,7 @@ impl<'s> Parser<'s> {
             _ => elements.read_unlisted(&mut text, count)?,
         }
         text.expect(">")?;
+        self.count_copy(&elements.bytes, start)?;
         let is_single = elements.bytes.len() == elements.size && (!is_list || count == 1);
         let bytes = if is_single && count == 0 { Box::default() } else { elements.bytes.into() };
         Ok(AttrKind::Dense(Dense { ty, bytes, splat: is_single && count > 0, resource: None }))
@@ -70,13 +71,14 @@ impl<'s> Parser<'s> {
             return error_at(loc, "sparse elements need a static shape of numbers");
         };
         let length = count.saturating_mul(values.size as u64);
-        self.count_zeros(length, loc)?;
+        self.count_unspelled(length, start)?;
         if text.peek() != b'>' {
             indices.read_flat(&mut text, 0)?;
             text.expect(",")?;
             values.read_flat(&mut text, (indices.len() / shape.len().max(1)) as u64)?;
         }
         text.expect(">")?;
+        [&indices, &values].into_iter().try_for_each(|it| self.count_copy(&it.bytes, start))?;
         let mut bytes = vec![0; length as usize];
         match scatter(shape, &indices, &values, &mut bytes) {
             Some(()) => {
@@ -88,15 +90,25 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// Holds the sparse constants of a file, written out, to the limit on splats.
-    fn count_zeros(&mut self, length: u64, loc: Loc) -> Parse {
-        self.sparse_bytes = self.sparse_bytes.saturating_add(length);
+    /// Counts `length` bytes of a constant that the text does not spell out, against the limit on
+    /// splats. Bytecode may have its own size besides.
+    fn count_unspelled(&mut self, length: u64, start: usize) -> Parse {
+        self.unspelled_bytes = self.unspelled_bytes.saturating_add(length);
+        let allowed = limits::EXPANSION_BYTES + self.source.bytecode().bytes.len() as u64;
         // The count must go in the order of the file, so a thread that reads ahead gives up.
-        if self.is_guessing || self.sparse_bytes > limits::EXPANSION_BYTES {
+        if self.is_guessing || self.unspelled_bytes > allowed {
             let limit = limits::EXPANSION_BYTES >> 20;
-            return error_at(loc, format!("sparse constants are past the limit of {limit} MiB"));
+            let message =
+                format!("sparse and repeated constants are past the limit of {limit} MiB");
+            return error_at(self.loc_since(start), message);
         }
         Ok(())
+    }
+
+    /// Counts `bytes`, if they were copied from bytecode.
+    fn count_copy(&mut self, bytes: &[u8], start: usize) -> Parse {
+        let is_listing = !self.source.bytecode().bytes.is_empty();
+        if is_listing { self.count_unspelled(bytes.len() as u64, start) } else { Ok(()) }
     }
 
     /// The `: type` after dense elements. Those of a global array or memref make a tensor.
@@ -118,8 +130,8 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// What follows the word `dense_resource`.
-    pub(super) fn dense_resource(&mut self, implied: Option<Type>) -> Parse<Attr> {
+    /// What follows the word `dense_resource`, which began at `start`.
+    pub(super) fn dense_resource(&mut self, start: usize, implied: Option<Type>) -> Parse<Attr> {
         self.expect("<")?;
         let (loc, key) = (self.loc(), self.key()?);
         self.expect(">")?;
@@ -128,6 +140,7 @@ impl<'s> Parser<'s> {
             return Ok(attr);
         }
         let (alignment, bytes) = resources::blob(self.source, self.resource(&key, loc)?)?;
+        self.count_copy(&bytes, start)?;
         let resource = Some((name, alignment));
         let dense = Dense { ty, bytes: bytes.into(), splat: false, resource };
         let attr = self.ctx.attr(AttrKind::Dense(dense));

@@ -90,8 +90,8 @@ pub(crate) struct Parser<'s> {
     may_be_foreign: bool,
     last_foreign: Option<Type>,
     resources: dense::Resources<'s>,
-    /// How many bytes the sparse constants so far fill, with their zeros.
-    sparse_bytes: u64,
+    /// How many bytes sparse constants and copies from bytecode fill so far.
+    unspelled_bytes: u64,
     /// The first transform script that was skipped.
     script: Option<Loc>,
     /// The op whose region is being read, which decides the dialect of an unprefixed name.
@@ -141,7 +141,7 @@ impl<'s> Parser<'s> {
             may_be_foreign: false,
             last_foreign: None,
             resources: dense::Resources::default(),
-            sparse_bytes: 0,
+            unspelled_bytes: 0,
             script: None,
             parent: ops::builtin::MODULE,
             function: function::Function::default(),
