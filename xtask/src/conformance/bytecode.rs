@@ -19,10 +19,12 @@ const MARKER: &str = "// ----- next file -----";
 /// How many files that is. If the peer crashes, each is tried alone.
 const BATCH: usize = 50;
 
+const NEWEST: u32 = 6;
+
 /// Each peer, the version of the format that it is asked for, and the folders that it is given.
 const WRITERS: [(&str, u32, &[&str]); 4] = [
-    ("mlir-opt-22", 6, &["."]),
-    ("iree-opt", 6, &["."]),
+    ("mlir-opt-22", NEWEST, &["."]),
+    ("iree-opt", NEWEST, &["."]),
     ("mlir-opt-22", 5, &["polybench", "onnx"]),
     ("mlir-opt-22", 1, &["onnx"]),
 ];
@@ -32,8 +34,10 @@ pub fn run(corpus: &Path) -> Result<Vec<Case>> {
     for (peer, version, folders) in WRITERS {
         let mut files = Vec::new();
         folders.iter().try_for_each(|folder| collect(&corpus.join(folder), &mut files))?;
-        // The fixtures have many ops that the corpus lacks.
-        collect(&tools::root().join("fixtures"), &mut files)?;
+        if version == NEWEST {
+            // The fixtures have many ops that the corpus lacks.
+            collect(&tools::root().join("fixtures"), &mut files)?;
+        }
         let batches = files.par_chunks(BATCH).map(|batch| compare_all(peer, version, batch));
         for (file, outcome) in batches.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
             let name =

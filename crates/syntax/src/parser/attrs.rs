@@ -187,6 +187,11 @@ impl Parser<'_> {
                 let kind = self.opaque_attr()?;
                 self.expect(">").map(|()| kind)?
             }
+            // The custom form of an op spells these with spaces, and the attribute without.
+            "arith.fastmath" | "arith.overflow" => {
+                let text = self.foreign_text(start)?;
+                AttrKind::Foreign(text.replace(' ', "").replace(',', ", ").into())
+            }
             "util.composite" => self.composite()?,
             _ if path.contains('.') || self.touches(b'<') => self.foreign_attr(start)?,
             alias => {
