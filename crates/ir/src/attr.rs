@@ -215,7 +215,11 @@ impl Context {
             let (ty, found) = (self.show(dense.ty), dense.bytes.len());
             return Err(format!("'{ty}' takes {expected} bytes of data, but {found} are given"));
         }
-        Ok(dense.byte_length(self))
+        Ok(match dense.byte_length(self) {
+            // Whether it must be written out depends on its use, which the verifier sees.
+            length @ ..=limits::SPLAT_BYTES if dense.splat => length.min(limits::EXPANSION_BYTES),
+            length => length,
+        })
     }
 
     /// The unit attribute, whose presence is its meaning.

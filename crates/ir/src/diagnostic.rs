@@ -84,6 +84,10 @@ impl Diagnostics {
         for diagnostic in &mut list {
             diagnostic.position = in_text(diagnostic.loc);
             diagnostic.origin = ctx.position(diagnostic.loc).cloned();
+            let place = source.zip(diagnostic.loc.bytes());
+            let op = place.and_then(|(source, bytes)| source.bytecode().describe(bytes.start));
+            let note = |message| Note { message, loc: Loc::UNKNOWN, position: None };
+            diagnostic.notes.extend(op.map(note));
             for note in &mut diagnostic.notes {
                 note.position = in_text(note.loc).or_else(|| ctx.position(note.loc).cloned());
             }

@@ -10,6 +10,10 @@ pub const TYPE_PARTS: u64 = 1 << 16;
 /// How many bytes a constant may fill once every splat and alias in it is written out.
 pub const CONSTANT_BYTES: u64 = 512 << 20;
 
+/// The same for one splat. Only a function over tensors can use more than [`EXPANSION_BYTES`] of
+/// it, since there a splat becomes a loop and is never written out.
+pub const SPLAT_BYTES: u64 = 2 << 30;
+
 /// How many bytes splats, aliases and padding may add to all the constants of one module. Each
 /// becomes several bytes of C, though the input does not grow with it.
 pub const EXPANSION_BYTES: u64 = 256 << 20;

@@ -71,8 +71,6 @@ fn to_report(
         (None, Some(origin)) => report.message = format!("{origin}: {}", report.message),
         (_, None) => {}
     }
-    let place = source.zip(diagnostic.loc.bytes());
-    report.notes.extend(place.and_then(|(source, bytes)| source.bytecode().describe(bytes.start)));
     report.labels.extend(primary.map(|(id, range)| Label::primary(id, range)));
     for note in &diagnostic.notes {
         match (add_excerpt(note.loc, &note.position), &note.position) {

@@ -3,10 +3,12 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::ops::{emitc, memref};
+use crate::ops::{arith, emitc, memref, tosa};
+use crate::types::builtin::Tensor;
 use crate::types::emitc::Array;
 use crate::{
-    Attr, AttrKind, Body, Context, Dense, Diagnostic, Item, Loc, Module, Name, key, limits,
+    Attr, AttrKind, Body, Context, Dense, Diagnostic, Family, Item, Loc, Module, Name, Op, key,
+    limits,
 };
 
 /// An attribute below this size adds no more than a fixed amount for each use, so is not counted.
@@ -47,7 +49,15 @@ fn uses_in(ctx: &Context, item: &Item) -> Vec<Use> {
     let own = item.attrs.0.iter().filter(may_be_large).filter(|it| !is_left_out(ctx, item, it.1));
     let mut uses: Vec<Use> = own.map(|entry| (entry.1, item.loc, 0)).collect();
     if let Some(body) = item.body().filter(|it| it.all_attrs().iter().any(|it| may_be_large(&it))) {
+        let mut computes_on_tensors = false;
         body.walk(Body::ROOT, &mut |op| {
+            computes_on_tensors |=
+                matches!(body.kind(op).family(), Family::Structured(_) | Family::Tosa(_));
+        });
+        body.walk(Body::ROOT, &mut |op| {
+            if computes_on_tensors && is_fill(ctx, body, op) {
+                return;
+            }
             let alignment = body.attr(op, key::DATA_ALIGNMENT).and_then(|it| ctx.as_int(it));
             for &(_, attr) in body.attrs(op).iter().filter(may_be_large) {
                 let parts = ctx.as_array(attr).map_or(0, <[Attr]>::len) as u64;
@@ -59,13 +69,23 @@ fn uses_in(ctx: &Context, item: &Item) -> Vec<Use> {
     uses
 }
 
+/// Whether `op` gives a tensor that is all one number.
+fn is_fill(ctx: &Context, body: &Body, op: Op) -> bool {
+    let is_splat = |&(_, attr): &(Name, Attr)| matches!(ctx.attr_kind(attr), AttrKind::Dense(dense) if dense.splat && ctx.is::<Tensor>(dense.ty));
+    matches!(body.kind(op), arith::CONSTANT | tosa::CONST) && body.attrs(op).iter().all(is_splat)
+}
+
 /// Whether `attr` is the zeros of a global array, which C supplies by itself.
 fn is_left_out(ctx: &Context, item: &Item, attr: Attr) -> bool {
     let is_array = match item.kind {
         emitc::GLOBAL | emitc::FIELD => item.ty(ctx).is_some_and(|ty| ctx.is::<Array>(ty)),
         kind => kind == memref::GLOBAL,
     };
-    let is_zero = |dense: &Dense| dense.splat && dense.bytes.iter().all(|&byte| byte == 0);
+    let is_zero = |dense: &Dense| {
+        dense.splat
+            && dense.bytes.iter().all(|&byte| byte == 0)
+            && dense.byte_length(ctx) <= limits::CONSTANT_BYTES
+    };
     is_array && matches!(ctx.attr_kind(attr), AttrKind::Dense(dense) if is_zero(dense))
 }
 

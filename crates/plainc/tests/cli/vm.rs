@@ -73,7 +73,7 @@ fn executed_ops(text: &str) -> String {
     sandbox.write("out.c", translation.source());
     sandbox.write("out.h", translation.header());
     sandbox.write("host.c", host + "}\n");
-    items + &sandbox.succeeds("${CC:-cc} -w host.c -lm -o host && ./host")
+    items + &sandbox.succeeds("${CC:-cc} -w -DPC_STACK_LIMIT=4000000 host.c -lm -o host && ./host")
 }
 
 fn trace_each_op(ctx: &Context, body: &mut Body) {
