@@ -29,8 +29,6 @@ pub struct Tiles {
     pub integers: Registers,
     /// For other sums of integers, in plain C.
     pub plain_integers: Registers,
-    /// The most registers across a tile of a depthwise layer, whose channels are copied together.
-    pub plane_units: i64,
     /// The most registers of sums in a tile whose rows and lanes each read their own image.
     pub depthwise_sums: i64,
     /// Whether to copy an image again for each tile, where a whole copy would be quicker.
@@ -72,7 +70,6 @@ impl Target {
             floats: Registers { lanes: 4, sums: 8, in_flight: 8 },
             integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
             plain_integers: Registers { lanes: 8, sums: 4, in_flight: 1 },
-            plane_units: 1,
             depthwise_sums: 4,
             saves_memory: true,
         },
@@ -89,7 +86,6 @@ impl Target {
             floats: Registers { lanes: 8, sums: 12, in_flight: 8 },
             integers: Registers { lanes: 8, sums: 10, in_flight: 4 },
             plain_integers: Registers { lanes: 8, sums: 4, in_flight: 1 },
-            plane_units: 2,
             depthwise_sums: 4,
             saves_memory: false,
         },
@@ -106,7 +102,6 @@ impl Target {
             floats: Registers { lanes: 1, sums: 16, in_flight: 2 },
             integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
             plain_integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
-            plane_units: 1,
             depthwise_sums: 4,
             saves_memory: true,
         },

@@ -122,7 +122,6 @@ impl<'c> Plan<'c> {
                 (Registers { lanes: 2, sums: tiles.integers.sums / 2, ..tiles.integers }, 4)
             }
         };
-        let most_units = if is_depthwise { tiles.plane_units } else { i64::MAX };
         if contraction.factors[0].varies(rows) && contraction.factors[0].varies(lanes) {
             // The next tile's sums are in flight too, and the registers are wanted for the weights.
             (registers.sums, registers.in_flight) = (tiles.depthwise_sums, tiles.depthwise_sums);
@@ -140,7 +139,7 @@ impl<'c> Plan<'c> {
             rows,
             lanes,
             within: [tree.new_counter(), tree.new_counter()],
-            tile: Tile::choose(whole, registers, most_units, !is_depthwise),
+            tile: Tile::choose(whole, registers, is_depthwise),
             unit: registers.lanes,
             depth,
             sources: [Source::Direct, Source::Direct],

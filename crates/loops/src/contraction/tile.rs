@@ -28,19 +28,13 @@ fn pieces(count: i64, size: i64) -> impl Iterator<Item = (i64, i64)> + Clone {
 }
 
 impl Tile {
-    /// The quickest tile for `whole`, of at most `most_units` registers a row. If `shares_rows`,
-    /// what a row loads serves all of its lanes.
-    pub(super) fn choose(
-        whole: Self,
-        registers: Registers,
-        most_units: i64,
-        shares_rows: bool,
-    ) -> Self {
+    /// The quickest tile for `whole`. A depthwise one is one register wide, since no load would
+    /// serve a second, and its plane holds just those lanes.
+    pub(super) fn choose(whole: Self, registers: Registers, is_depthwise: bool) -> Self {
         let units = super::rounded_up(whole.lanes, registers.lanes) / registers.lanes;
         let step_cost = |rows: i64, units: i64| {
-            let loads = if shares_rows { rows } else { rows * units };
             (rows * units).max(registers.in_flight) as f64
-                + LOAD_COST * loads as f64
+                + LOAD_COST * rows as f64
                 + WIDE_LOAD_COST * units as f64
         };
         let cost = |&(rows, width): &(i64, i64)| {
@@ -52,7 +46,7 @@ impl Tile {
                 .sum();
             time * (1.0 + COPY_COST * copies)
         };
-        let widths = 1..=units.min(most_units).min(registers.sums);
+        let widths = 1..=if is_depthwise { 1 } else { units.min(registers.sums) };
         let shapes = widths.flat_map(|width| {
             (1..=whole.rows.min(registers.sums / width)).map(move |rows| (rows, width))
         });

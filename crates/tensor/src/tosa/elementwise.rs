@@ -131,7 +131,12 @@ impl Layer<'_> {
 
     fn clamp(&self, c: &mut Cursor, value: Value) -> Value {
         if !c.is_float(value) {
-            return c.clip(value, (self.int(key::MIN_VAL), self.int(key::MAX_VAL)));
+            let (least, most) = (self.int(key::MIN_VAL), self.int(key::MAX_VAL));
+            if !self.has_unsigned_input {
+                return c.clip(value, (least, most));
+            }
+            let raised = c.apply_whole(arith::MAXUI, value, least);
+            return c.apply_whole(arith::MINUI, raised, most);
         }
         let below = if self.ignores_nan() { "ult" } else { "olt" };
         [(key::MIN_VAL, below), (key::MAX_VAL, "ogt")].into_iter().fold(

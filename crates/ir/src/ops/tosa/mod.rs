@@ -107,7 +107,7 @@ op_table! { Tosa "tosa" Tosa:
     RFFT2D "rfft2d" Fourier(1), Pure;
     MATMUL "matmul" MatMul, Pure;
     MAX_POOL2D "max_pool2d" MaxPool, Pure;
-    CLAMP "clamp" Unary(Numbers), Pure;
+    CLAMP "clamp" Unary(Anything), Pure;
     ERF "erf" Unary(Floats), Pure;
     SIGMOID "sigmoid" Unary(Floats), Pure;
     TANH "tanh" Unary(Floats), Pure;
