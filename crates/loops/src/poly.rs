@@ -13,7 +13,7 @@ const MAX_DEGREE: usize = 4;
 /// A sum of [`Term`]s and a constant. A 32-bit value in it is read with its sign.
 ///
 /// Equal polynomials compare equal: terms are sorted by their factors, and none is zero.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Poly {
     /// The terms that have factors.
     pub terms: SmallVec<[Term; 2]>,
@@ -48,6 +48,13 @@ impl Term {
     /// This term without `factor`, which it has at most once.
     pub fn without(&self, factor: Value) -> Poly {
         Poly::sum(Self::new(self.factors().filter(|&it| it != factor), self.coefficient), 0)
+    }
+}
+
+impl Clone for Poly {
+    /// A derived one would copy the terms one at a time.
+    fn clone(&self) -> Self {
+        Self { terms: SmallVec::from_slice(&self.terms), constant: self.constant }
     }
 }
 
@@ -125,8 +132,9 @@ impl Poly {
 
     /// The product with a number.
     pub fn scaled(&self, by: i64) -> Self {
-        let terms = self.scaled_terms(by).filter(|term| term.coefficient != 0).collect();
-        Self { terms, constant: self.constant.wrapping_mul(by) }
+        let mut scaled = Self::from(self.constant.wrapping_mul(by));
+        self.scaled_terms(by).filter(|it| it.coefficient != 0).for_each(|it| scaled.terms.push(it));
+        scaled
     }
 
     fn scaled_terms(&self, by: i64) -> impl Iterator<Item = Term> {
@@ -185,6 +193,9 @@ impl Add for &Poly {
         if other.terms.is_empty() {
             return self + other.constant;
         }
+        if self.terms.is_empty() {
+            return other + self.constant;
+        }
         let terms = self.terms.iter().chain(&other.terms).copied();
         Poly::sum(terms, self.constant.wrapping_add(other.constant))
     }
@@ -194,7 +205,7 @@ impl Add<i64> for &Poly {
     type Output = Poly;
 
     fn add(self, other: i64) -> Poly {
-        Poly { terms: self.terms.clone(), constant: self.constant.wrapping_add(other) }
+        Poly { constant: self.constant.wrapping_add(other), ..self.clone() }
     }
 }
 
@@ -202,6 +213,9 @@ impl Sub for &Poly {
     type Output = Poly;
 
     fn sub(self, other: Self) -> Poly {
+        if other.terms.is_empty() {
+            return self + other.constant.wrapping_neg();
+        }
         let terms = self.terms.iter().copied().chain(other.scaled_terms(-1));
         Poly::sum(terms, self.constant.wrapping_sub(other.constant))
     }

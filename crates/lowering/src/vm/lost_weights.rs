@@ -11,7 +11,8 @@ use super::hal::Hal;
 const CAUSE: &str = "if it should hold weights, iree-compile has dropped them: in IREE 3.14, \
     'iree-util-fold-globals' removes the store of a '#util.composite' constant";
 const REMEDY: &str = "compile with '--iree-flow-inline-constants-max-byte-length=100000000 \
-    --iree-opt-const-eval=false --iree-opt-const-expr-hoisting=false'";
+    --iree-opt-const-eval=false --iree-opt-const-expr-hoisting=false'; if that is not enough, \
+    stop at '--compile-to=stream' and pass each such constant through 'util.optimization_barrier'";
 
 /// In a compiled model, which has reflection, a use of lost weights is an error. Code that a person
 /// wrote may mean to fail.

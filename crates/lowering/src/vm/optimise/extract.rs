@@ -62,7 +62,10 @@ impl Extracted {
 /// Copies the loops of `plan`, and the allocations that only they use, out of `source`.
 pub(super) fn extract(ctx: &Context, source: &Body, plan: &Plan) -> Extracted {
     let mut body = Body::with_params(&[]);
-    let (values, blocks, arguments) = Default::default();
+    let op_count = plan.site.blocks.iter().map(|&block| source.ops(block).len()).sum();
+    body.reserve(op_count);
+    let (mut values, blocks, arguments): (FxHashMap<_, _>, _, _) = Default::default();
+    values.reserve(op_count);
     let at = Cursor { ctx, block: body.entry(), body: &mut body, loc: plan.site.loc };
     let mut copier = Copier { at, source, values, blocks, arguments };
     let site = &plan.site;

@@ -1,13 +1,12 @@
 //! Schedules and writes the kernels of a module's nests. Equal nests share their code.
 
 use cranelift_entity::EntityRef;
-use indexmap::IndexMap;
 use plainc_ir::ops::vm;
-use plainc_ir::{Attr, Body, Context, Item, Name, Type, Value, Visibility, key};
+use plainc_ir::{Attr, Body, Context, Item, Name, Op, Type, Value, Visibility, key};
 use plainc_loops::flat::{Purpose, Windowed};
 use plainc_loops::{Expr, Loop, Stmt, Target, Tree, visit};
 use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outline::Outlined;
 use crate::kernel::{self, Kernel, Style, Token};
@@ -66,11 +65,11 @@ pub(super) fn add(
 }
 
 /// The nests that differ, and for each function its calls, each with the position of its nest.
-fn distinct(nests: Vec<Vec<Outlined>>) -> (Vec<Distinct>, Vec<Vec<(plainc_ir::Op, usize)>>) {
+fn distinct(nests: Vec<Vec<Outlined>>) -> (Vec<Distinct>, Vec<Vec<(Op, usize)>>) {
     let key =
         |nest: &Outlined| (kernel::tokens(&nest.loops), nest.guard.clone(), nest.values.clone());
     let keys: Vec<Vec<_>> = nests.par_iter().map(|own| own.iter().map(key).collect()).collect();
-    let mut known: IndexMap<_, usize, FxBuildHasher> = IndexMap::default();
+    let mut known = FxHashMap::default();
     let (mut distinct, mut calls) = (Vec::<Distinct>::new(), Vec::new());
     for (user, (nests, keys)) in nests.into_iter().zip(keys).enumerate() {
         let place = |(nest, key): (Outlined, _)| {
