@@ -27,8 +27,6 @@ pub(crate) struct Packing {
     pub(crate) offsets: Vec<u64>,
     /// The size of the area.
     pub(crate) end: u64,
-    /// The most bytes that are known to be in use at once. No area can be smaller.
-    pub(crate) peak: u64,
 }
 
 /// Packs blocks whose lives are intervals.
@@ -87,6 +85,7 @@ impl Packer {
     }
 
     /// The smallest of a few packings. `in_time` are the blocks in the order of their first use.
+    /// None can be smaller than `peak`, the most bytes that are in use at once.
     fn best(&self, in_time: &[usize], peak: u64) -> Packing {
         let mut by_size = in_time.to_vec();
         by_size.sort_by_key(|&block| Reverse(self.sizes[block]));
@@ -97,7 +96,7 @@ impl Packer {
                 best = std::cmp::min_by_key(best, self.place(order, peak), |it| it.end);
             }
         }
-        Packing { peak, ..best }
+        best
     }
 
     /// Puts each block at the bottom, or else just under `top`, or else in the lowest gap.
@@ -119,7 +118,7 @@ impl Packer {
         }
         let end = spans.iter().flatten().map(|span| span.1).max().unwrap_or(0);
         let offsets = spans.iter().map(|span| span.map_or(0, |span| span.0)).collect();
-        Packing { offsets, end, peak: 0 }
+        Packing { offsets, end }
     }
 }
 
@@ -145,7 +144,7 @@ mod tests {
         let layer = |(size, first)| Block { size, first, last: first + 1 };
         let chain: Vec<Block> = [50, 40, 30, 60, 20, 70].into_iter().zip(0..).map(layer).collect();
         let packing = checked(&chain);
-        assert_eq!((packing.end, packing.peak), (90, 90));
+        assert_eq!(packing.end, 30 + 60);
     }
 
     #[test]
