@@ -329,18 +329,25 @@ pub(crate) trait Build<'a> {
 
     /// One or more tensors, joined along `axis`.
     fn concat(&mut self, parts: &[Value], axis: usize) -> Value {
-        let (mut sizes, mut length) = (Vec::new(), Size::Fixed(0));
-        let mut slices = Vec::new();
-        for &part in parts {
-            sizes = self.sizes(part);
-            let mut offsets = vec![Size::Fixed(0); sizes.len()];
-            offsets[axis] = length;
-            length = self.size_op(arith::ADDI, length, sizes[axis]);
-            slices.push(Slice::new(offsets, sizes.clone()));
+        let all: Vec<Vec<Size>> = parts.iter().map(|&part| self.sizes(part)).collect();
+        let common = |dimension: usize| {
+            let fixed =
+                all.iter().map(|sizes| sizes[dimension]).find(|size| size.fixed().is_some());
+            fixed.unwrap_or(all[0][dimension])
+        };
+        let mut sizes: Vec<Size> = (0..all[0].len()).map(common).collect();
+        let (mut offsets, mut slices) = (vec![Size::Fixed(0); sizes.len()], Vec::new());
+        for own in &all {
+            sizes[axis] = own[axis];
+            slices.push(Slice::new(offsets.clone(), sizes.clone()));
+            offsets[axis] = self.size_op(arith::ADDI, offsets[axis], own[axis]);
         }
-        sizes[axis] = length;
+        sizes[axis] = offsets[axis];
         let element = self.shape(parts[0]).1;
-        let empty = self.empty(&sizes, element);
+        let (empty, at) = (self.empty(&sizes, element), self.cursor());
+        if let Some(op) = at.body.defining_op(empty) {
+            at.body.set_attr(op, key::PLAINC_OVERWRITTEN, at.ctx.unit_attr());
+        }
         parts
             .iter()
             .zip(&slices)

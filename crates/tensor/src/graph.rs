@@ -16,8 +16,6 @@ pub(crate) struct Graph {
     pub(crate) tensors: FxHashMap<Value, Tensor>,
     /// The structured ops, on tensors and on memrefs.
     pub(crate) generics: FxHashMap<Op, Rc<Generic>>,
-    /// Under `--no-malloc`, the input's op for each that an expansion made, to name in an error.
-    pub(crate) stated_ops: FxHashMap<Op, Op>,
 }
 
 pub(crate) struct Tensor {

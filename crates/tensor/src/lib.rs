@@ -17,8 +17,10 @@ mod signatures;
 mod survey;
 mod tosa;
 
+use std::fmt::Display;
+
 use plainc_ir::ops::{Dialect, arith, builtin, func};
-use plainc_ir::{Body, Context, Diagnostic, Family, Item, Loc, Op};
+use plainc_ir::{Body, Context, Diagnostic, Family, Item, Loc, Op, key};
 use rayon::prelude::*;
 
 use buffers::Signatures;
@@ -71,7 +73,7 @@ enum Usage {
 }
 
 fn usage(ctx: &Context, function: &Item) -> Usage {
-    let ty = function.attr(plainc_ir::key::FUNCTION_TYPE).and_then(|ty| ctx.as_type(ty));
+    let ty = function.attr(key::FUNCTION_TYPE).and_then(|ty| ctx.as_type(ty));
     let mut usage =
         if ty.is_some_and(|ty| has_tensor(ctx, ty)) { Usage::Passes } else { Usage::None };
     let Some(body) = function.body().filter(|_| function.kind == func::FUNC) else {
@@ -164,10 +166,23 @@ fn lower_function(
     Ok(constants)
 }
 
+/// Notes on those of `ops` that give tensors that the input has `stated` there, for [`refusal`].
+fn stand_for(ctx: &Context, body: &mut Body, ops: &[Op], stated: Op) {
+    let name = body.attr(stated, key::PLAINC_STATED_OP);
+    let name = name.unwrap_or_else(|| ctx.string_attr(body.kind(stated).name()));
+    for &op in ops {
+        if body.results(op).any(|result| is_tensor(ctx, body.ty(result))) {
+            body.set_attr(op, key::PLAINC_STATED_OP, name);
+        }
+    }
+}
+
 /// An error about `op`, or about the function's arguments if there is none.
-fn refusal(body: &Body, op: Option<Op>, message: impl std::fmt::Display) -> Box<Diagnostic> {
-    Box::new(match op {
-        Some(op) => Diagnostic::error(body.loc(op), format!("'{}' op {message}", body.kind(op))),
-        None => Diagnostic::error(Loc::UNKNOWN, format!("the function {message}")),
-    })
+fn refusal(ctx: &Context, body: &Body, op: Option<Op>, message: impl Display) -> Box<Diagnostic> {
+    let Some(op) = op else {
+        return Box::new(Diagnostic::error(Loc::UNKNOWN, format!("the function {message}")));
+    };
+    let stated = body.attr(op, key::PLAINC_STATED_OP).and_then(|name| ctx.as_str(name));
+    let name = stated.unwrap_or(body.kind(op).name());
+    Box::new(Diagnostic::error(body.loc(op), format!("'{name}' op {message}")))
 }

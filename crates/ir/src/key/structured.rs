@@ -20,6 +20,10 @@ keys! { from super::composite::END;
     WRITABLE = "writable",
     /// On the outermost op of a layer's loops: what kind of layer it is, such as `conv2d`.
     PLAINC_LAYER = "plainc.layer",
+    /// On an op over tensors that was made from another: the name of that op, for errors.
+    PLAINC_STATED_OP = "plainc.stated_op",
+    /// On a `tensor.empty`: every element is replaced before any is read.
+    PLAINC_OVERWRITTEN = "plainc.overwritten",
     /// On a public function that was written over tensors: the function type that it had.
     PLAINC_TENSOR_TYPE = "plainc.tensor_type",
 }

@@ -17,10 +17,10 @@ impl Lowering<'_> {
         let first = usize::from(spec.kind == func::CALL_INDIRECT);
         let callee =
             spec.attrs.get(key::CALLEE).and_then(|it| self.signatures.get(&ctx.as_symbol(it)?));
-        let stated = spec.operands.first().and_then(|it| self.function_types.get(it));
-        let signature = if first == 0 { callee } else { stated };
-        let Some(Function { inputs, results: types }) = signature.and_then(|&ty| ctx.get(ty))
-        else {
+        let stated = |&it: &Value| self.function_types.get(&it).copied().unwrap_or(self.at.ty(it));
+        let signature =
+            if first == 0 { callee.copied() } else { spec.operands.first().map(stated) };
+        let Some(Function { inputs, results: types }) = signature.and_then(|ty| ctx.get(ty)) else {
             let has_tensor = spec
                 .operands
                 .iter()

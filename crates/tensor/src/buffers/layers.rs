@@ -27,7 +27,7 @@ impl Lowering<'_> {
             |it: &&&Generic| (!it.reductions.is_empty(), !it.captured.is_empty(), !it.is_free);
         let main = self.nest.generics.iter().rev().max_by_key(rank).copied();
         let kind = main.and_then(|main| self.kind_of(main)).unwrap_or_else(|| plain_kind.into());
-        let (body, mut inputs) = (&*self.at.body, Vec::new());
+        let (body, mut inputs, mut roles) = (&*self.at.body, Vec::new(), Vec::new());
         let innermost = body.ops(innermost);
         for load in &self.nest.loads {
             if let Some(Node::Constant(value)) =
@@ -54,12 +54,18 @@ impl Lowering<'_> {
                     Stage::Reduction => "weights",
                 };
                 self.constants.suggest(*value, || format!("{kind}_{role}"));
+                roles.extend(self.globals.get(value).map(|&memref| (memref, role)));
             }
             let is_reduced = load.stage == Stage::Reduction;
             if inputs.len() < LISTED_OPERANDS
                 && inputs.iter().all(|it: &(Value, bool)| it.0 != load.source)
             {
                 inputs.push((load.source, is_reduced));
+            }
+        }
+        for (memref, role) in roles {
+            if self.at.body.hint(memref).is_none() {
+                self.at.body.set_hint(memref, role);
             }
         }
         let Some(nest) = nest else { return };
@@ -74,17 +80,12 @@ impl Lowering<'_> {
         );
     }
 
-    /// Such as `1x49x10 i8, 64 i32`.
+    /// Such as `1x49x10xi8, 64xi32`.
     fn shapes(&self, values: impl Iterator<Item = Value>) -> String {
         let shape = |value| {
             let (shape, element) = self.at.ctx.shape(self.at.ty(value))?;
-            let size = |&size: &i64| if size == DYNAMIC { "?".into() } else { size.to_string() };
-            let sizes: Vec<String> = shape.iter().map(size).collect();
-            Some(
-                format!("{} {}", sizes.join("x"), self.at.ctx.show(element))
-                    .trim_start()
-                    .to_owned(),
-            )
+            let size = |&size: &i64| if size == DYNAMIC { "?x".into() } else { format!("{size}x") };
+            Some(shape.iter().map(size).chain([self.at.ctx.show(element)]).collect::<String>())
         };
         values.filter_map(shape).collect::<Vec<_>>().join(", ")
     }

@@ -148,15 +148,14 @@ impl Lowering<'_> {
     pub(super) fn allocate(&mut self, tensor: Value) -> Outcome<Stored> {
         let (ctx, ty) = (self.at.ctx, self.at.ty(tensor));
         if ctx.shape(ty).is_none() {
-            return Err(refusal(self.at.body, self.op, "cannot copy a tensor of unknown rank"));
+            return self.refuse("cannot copy a tensor of unknown rank");
         }
         let sizes: Vec<Value> =
             self.graph.sizes(tensor).iter().filter_map(|it| it.value()).collect();
         if self.options.needs_static_shapes && !sizes.is_empty() {
             let message =
                 format!("needs memory for '{}', which --no-malloc cannot plan", ctx.show(ty));
-            let op = self.op.map(|op| *self.graph.stated_ops.get(&op).unwrap_or(&op));
-            let error = refusal(self.at.body, op, message);
+            let error = refusal(ctx, self.at.body, self.op, message);
             return Err(Box::new(error.note("fix the sizes of the arguments with --input-shape")));
         }
         let memref = self.at.op(memref::ALLOC).operands(&sizes).value(buffer_type(ctx, ty));

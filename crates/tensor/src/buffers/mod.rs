@@ -14,7 +14,7 @@ mod nests;
 mod slices;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use plainc_ir::ops::{BufferFamily, Dialect, StructuredFamily, func, memref, tensor};
+use plainc_ir::ops::{BufferFamily, StructuredFamily, func, memref, tensor};
 use plainc_ir::types::builtin::Function;
 use plainc_ir::{
     Attr, Block, Body, Context, Cursor, Effect, Family, Name, Op, Region, Type, Value,
@@ -201,9 +201,7 @@ impl<'a> Lowering<'a> {
             Family::Structured(StructuredFamily::Buffer(_)) => {
                 return self.refuse("needs a known rank");
             }
-            _ if !self.at.body.regions(op).is_empty() && kind.dialect() != Dialect::EmitC => {
-                return self.control(op);
-            }
+            _ if !self.at.body.regions(op).is_empty() => return self.control(op),
             _ => {}
         }
         match kind {
@@ -273,7 +271,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn refuse<T>(&self, message: &str) -> Outcome<T> {
-        Err(refusal(self.at.body, self.op, message))
+        Err(refusal(self.at.ctx, self.at.body, self.op, message))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The loop nests that fill buffers.
 
 use plainc_ir::ops::memref;
-use plainc_ir::{Block, Value};
+use plainc_ir::{Block, Type, Value, key};
 
 use super::Lowering;
 use super::index::Index;
@@ -11,6 +11,9 @@ use crate::build::{Build, Size};
 use crate::fusion::Fate;
 use crate::graph::{Generic, Node, Window, count};
 use crate::loops::Loops;
+
+/// The most elements of a `tensor.empty` that is cleared, whatever its type.
+const CLEARED_ELEMENTS: i64 = 1024;
 
 impl<'a> Lowering<'a> {
     /// Starts a nest with a loop for each of `lengths`. Gives the block outside it, and its counters.
@@ -68,8 +71,8 @@ impl<'a> Lowering<'a> {
     pub(super) fn materialise(&mut self, tensor: Value) -> Outcome<Stored> {
         let graph = self.graph;
         let kind = match graph.node(tensor) {
-            Node::Empty => return self.allocate(tensor),
-            Node::Splat(_) => "fill",
+            Node::Empty if !self.needs_clearing(tensor) => return self.allocate(tensor),
+            Node::Empty | Node::Splat(_) => "fill",
             Node::Padded { .. } => "pad",
             _ => "slice",
         };
@@ -78,6 +81,16 @@ impl<'a> Lowering<'a> {
         let stored = self.store_result(outside, tensor, value, &index)?;
         self.finish(loops, kind, &[tensor]);
         Ok(stored)
+    }
+
+    /// A program may read the elements that it never set, and ignore them. C compilers warn of that
+    /// in small arrays, and a `bool` must be 0 or 1.
+    fn needs_clearing(&self, empty: Value) -> bool {
+        let (ctx, body) = (self.at.ctx, &*self.at.body);
+        let is_small = count(self.graph.sizes(empty)).is_some_and(|it| it <= CLEARED_ELEMENTS);
+        let is_overwritten = |op| body.attr(op, key::PLAINC_OVERWRITTEN).is_some();
+        (is_small || ctx.shape(body.ty(empty)).is_some_and(|shape| shape.1 == Type::I1))
+            && !body.defining_op(empty).is_some_and(is_overwritten)
     }
 
     /// Chooses the buffer for `result`, once all that the nest reads is known, and stores `value`

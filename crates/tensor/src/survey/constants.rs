@@ -1,56 +1,60 @@
-//! Folds constant tensors, and the integers that sizes are made from.
+//! Constant tensors, and those that are made from them when translating.
 
-use plainc_ir::ops::{Dialect, INT_PREDICATES, arith, cf};
+use plainc_ir::ops::arith;
 use plainc_ir::types::builtin::{Float, Integer, Signedness};
-use plainc_ir::{Attr, AttrKind, Context, Dense, Op, Relation, Type, Value, key};
+use plainc_ir::{AffineExpr, Attr, AttrKind, Context, Dense, Op, Type, Value, key};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Survey;
+use super::numbers::evaluate;
 use crate::Outcome;
-use crate::build::{Build, Size, fold_binary};
-use crate::graph::{Node, count};
+use crate::build::{Build, Size, shape_of};
+use crate::graph::{Generic, Node, count};
+use crate::loops::yielded;
 
-/// A constant of at most this many bytes may be rearranged even if it is also needed as it is.
+/// A new constant of at most this many bytes is made even if it adds to the module's data.
 const SMALL_CONSTANT: usize = 1024;
 
-impl<'a> Survey<'a> {
-    /// Replaces an op on constant integers by its result. Says whether it did.
-    pub(super) fn fold_number(&mut self, op: Op) -> bool {
-        let (ctx, body, kind) = (self.at.ctx, &*self.at.body, self.at.body.kind(op));
-        if kind.dialect() != Dialect::Arith && kind != cf::ASSERT {
-            return false;
-        }
-        let operand = |index: usize| body.fold_int(ctx, *body.operands(op).get(index)?);
-        let Some(first) = operand(0) else { return false };
-        if kind == cf::ASSERT {
-            return first != 0;
-        }
-        let result = body.result(op);
-        let (from, to) = (body.ty(body.operands(op)[0]), body.ty(result));
-        // `true` is held as 1, though it is -1 to the signed ops.
-        let is_bitwise = matches!(kind, arith::ANDI | arith::ORI | arith::XORI);
-        let is_wide = [from, to].into_iter().any(|ty| ctx.bit_width(ty) > Some(64));
-        let folded = match kind {
-            arith::SELECT => {
-                self.replace(result, body.operands(op)[if first != 0 { 1 } else { 2 }]);
-                return true;
-            }
-            _ if is_wide || (from == Type::I1 && !is_bitwise) => None,
-            arith::INDEX_CAST | arith::EXTSI | arith::TRUNCI => Some(first),
-            arith::CMPI => operand(1).and_then(|second| {
-                let predicate = ctx.as_int(body.attr(op, key::PREDICATE)?)?;
-                compare(INT_PREDICATES.get(predicate as usize)?, first, second).map(i64::from)
-            }),
-            _ => operand(1).and_then(|second| fold_binary(kind, first, second)),
-        };
-        // The width of `index` is the target's, so only what fits in any is folded.
-        let fits =
-            |&value: &i64| i32::try_from(value).is_ok() || ![from, to].contains(&Type::INDEX);
-        let Some(folded) = folded.filter(fits).filter(|_| ctx.is_integer(to)) else { return false };
-        let folded = self.at.number(ctx.int_attr(folded, to));
-        self.replace(result, folded);
-        true
+/// A constant, as one of its users sees it.
+pub(super) struct Source<'a> {
+    dense: &'a Dense,
+    /// The tensor that it is defined as.
+    original: Value,
+    /// Its bytes, divided among its users.
+    share: usize,
+}
+
+/// The row-major positions in a constant, for the elements of another in turn.
+pub(super) struct Walk {
+    position: i64,
+    /// For each dimension, from the innermost: its index, its size, and how far a step moves.
+    dimensions: Vec<(i64, i64, i64)>,
+}
+
+impl Walk {
+    pub(super) fn new(first: i64, sizes: &[Size], steps: &[i64]) -> Self {
+        let dimensions =
+            sizes.iter().zip(steps).rev().map(|(size, &step)| (0, size.in_type(), step));
+        Self { position: first, dimensions: dimensions.collect() }
     }
 
+    fn next(&mut self) -> usize {
+        let current = self.position as usize;
+        for (index, size, step) in &mut self.dimensions {
+            *index += 1;
+            self.position = self.position.wrapping_add(*step);
+            if index < size {
+                break;
+            }
+            *index = 0;
+            self.position = self.position.wrapping_sub(step.wrapping_mul(*size));
+        }
+        current
+    }
+}
+
+impl<'a> Survey<'a> {
     /// An `arith.constant` of a tensor.
     pub(super) fn constant(&mut self, op: Op) -> Outcome {
         let (ctx, result) = (self.at.ctx, self.at.body.result(op));
@@ -68,22 +72,16 @@ impl<'a> Survey<'a> {
         self.define_result(op, sizes, node)
     }
 
-    /// The elements that `tensor` has, the constant that gives them, and about how many ops use them.
-    fn constant_behind(&self, mut tensor: Value) -> Option<(&'a Dense, Value, usize)> {
-        let mut users = 1;
-        // Reshapes of reshapes are merged, so there is at most one.
-        for _ in 0..2 {
-            users += self.uses[tensor].saturating_sub(1) as usize;
-            match *self.graph.node(tensor) {
-                Node::Reshaped { source, .. } => tensor = source,
-                Node::Constant(attr) => {
-                    let AttrKind::Dense(dense) = self.at.ctx.attr_kind(attr) else { break };
-                    return Some((dense, tensor, users));
-                }
-                _ => break,
-            }
-        }
-        None
+    /// The constant whose elements `tensor` has.
+    fn source(&self, tensor: Value) -> Option<Source<'a>> {
+        let (original, others) = match self.graph.tensors.get(&tensor)?.node {
+            Node::Reshaped { source, .. } => (source, self.uses[tensor].saturating_sub(1)),
+            _ => (tensor, 0),
+        };
+        let Node::Constant(attr) = *self.graph.node(original) else { return None };
+        let AttrKind::Dense(dense) = self.at.ctx.attr_kind(attr) else { return None };
+        let users = self.uses[original].max(1).saturating_add(others);
+        Some(Source { dense, original, share: dense.bytes.len() / users as usize })
     }
 
     /// The element of `tensor` at a row-major position, if it is known.
@@ -94,50 +92,112 @@ impl<'a> Survey<'a> {
                 self.at.body.operands(self.at.body.defining_op(tensor)?).get(position).copied()
             }
             _ => {
-                let element = element_attr(self.at.ctx, self.constant_behind(tensor)?.0, position)?;
+                let element = element_attr(self.at.ctx, self.source(tensor)?.dense, position)?;
                 Some(self.at.number(element))
             }
         }
     }
 
-    /// The constant that `result` is, from the elements of `source` if that is one. It starts at
-    /// the position `first`, and a step along each dimension moves by its entry in `strides`.
+    /// How many elements of this width a new constant has, unless it would be larger than its
+    /// share of `sources`, which it replaces.
+    fn fitting_count(&self, sizes: &[Size], width: usize, sources: &[Source]) -> Option<usize> {
+        let count = usize::try_from(count(sizes)?).ok()?;
+        let room = sources.iter().map(|source| source.share).sum::<usize>().max(SMALL_CONSTANT);
+        (self.options.optimise && count.checked_mul(width)? <= room).then_some(count)
+    }
+
+    /// The elements of `result`, which takes the name of `source`.
+    fn new_constant(
+        &mut self,
+        result: Value,
+        sizes: &[Size],
+        source: &Source,
+        bytes: Vec<u8>,
+    ) -> Attr {
+        self.at.body.set_hint(result, "");
+        self.at.body.inherit_hint(result, source.original);
+        let (ctx, element) = (self.at.ctx, self.at.shape(result).1);
+        ctx.dense_attr(ctx.tensor(shape_of(sizes), element), bytes)
+    }
+
+    /// The constant for `result`, if `source` is one, from the elements that `walk` visits.
     pub(super) fn rearranged(
         &mut self,
         result: Value,
-        source: Value,
         sizes: &[Size],
-        first: i64,
-        strides: &[i64],
+        source: Value,
+        mut walk: Walk,
     ) -> Option<Attr> {
-        let (ctx, (dense, original, users)) = (self.at.ctx, self.constant_behind(source)?);
-        let element = ctx.shape(dense.ty)?.1;
-        let (width, count) = (ctx.element_size(element)?, usize::try_from(count(sizes)?).ok()?);
-        let length = count.checked_mul(width).filter(|&length| length <= dense.bytes.len())?;
-        // The copies that all its users make must be no larger than the constant itself.
-        let is_own_share = length.saturating_mul(users) <= dense.bytes.len();
-        if !self.options.optimise || dense.splat || !(is_own_share || length <= SMALL_CONSTANT) {
-            return None;
-        }
-        let shape = crate::build::shape_of(sizes);
-        let (mut bytes, mut index) = (Vec::with_capacity(length), vec![0; shape.len()]);
-        let mut position = first;
+        let (source, width) =
+            (self.source(source)?, self.at.ctx.element_size(self.at.shape(result).1)?);
+        let count = self.fitting_count(sizes, width, std::slice::from_ref(&source))?;
+        let mut bytes = Vec::with_capacity(count * width);
         for _ in 0..count {
-            let start = usize::try_from(position).ok()?.checked_mul(width)?;
-            bytes.extend_from_slice(dense.bytes.get(start..)?.get(..width)?);
-            for dimension in (0..shape.len()).rev() {
-                index[dimension] += 1;
-                position = position.wrapping_add(strides[dimension]);
-                if index[dimension] < shape[dimension] {
-                    break;
+            bytes.extend_from_slice(bytes_at(source.dense, walk.next(), width)?);
+        }
+        Some(self.new_constant(result, sizes, &source, bytes))
+    }
+
+    /// The walk over an operand of `generic` as its only output, of these sizes, is filled.
+    pub(super) fn walk(&self, generic: &Generic, operand: usize, sizes: &[Size]) -> Option<Walk> {
+        let strides = strides_of(&self.graph.tensors.get(&generic.operands[operand])?.sizes)?;
+        let (from, to) = (&generic.structure.maps[operand], generic.structure.maps.last()?);
+        let is_plain = |it: &AffineExpr| matches!(it, AffineExpr::Dim(_) | AffineExpr::Constant(0));
+        let step = |along| {
+            let own = from.iter().zip(&strides).filter(|(expr, _)| *expr == along);
+            own.fold(0i64, |sum, (_, &stride)| sum.wrapping_add(stride))
+        };
+        let steps: Vec<i64> = to.iter().map(step).collect();
+        from.iter().all(is_plain).then(|| Walk::new(0, sizes, &steps))
+    }
+
+    /// The constant that `generic` gives, if it is arithmetic on constants.
+    pub(super) fn computed(&mut self, generic: &Generic, sizes: &[Size]) -> Option<Attr> {
+        let (ctx, body) = (self.at.ctx, &*self.at.body);
+        let (&[last], Some((_, ops))) =
+            (yielded(body, generic.body), body.ops(generic.body).split_last())
+        else {
+            return None;
+        };
+        let number = |value| match *ctx.attr_kind(body.fold(ctx, self.renames.resolve(value))?) {
+            AttrKind::Int(value, _) => Some(value),
+            AttrKind::Float(bits, _) => Some(bits as i64),
+            _ => None,
+        };
+        let (mut values, mut sources, mut loads) = (FxHashMap::default(), Vec::new(), Vec::new());
+        for operand in generic.read_operands() {
+            let (arg, input) = (body.args(generic.body)[operand], generic.operands[operand]);
+            match self.graph.tensors.get(&input).map(|tensor| &tensor.node) {
+                Some(&Node::Splat(value)) => _ = values.insert(arg, number(value)?),
+                None => _ = values.insert(arg, number(input)?),
+                _ => {
+                    sources.push(self.source(input)?);
+                    loads.push((arg, sources.last()?.dense, self.walk(generic, operand, sizes)?));
                 }
-                index[dimension] = 0;
-                position = position.wrapping_sub(strides[dimension].wrapping_mul(shape[dimension]));
             }
         }
-        self.at.body.set_hint(result, "");
-        self.at.body.inherit_hint(result, original);
-        Some(ctx.dense_attr(ctx.tensor(shape, element), bytes))
+        let inputs = ops.iter().flat_map(|&op| body.operands(op)).chain([&last]);
+        values.extend(inputs.filter_map(|&input| Some((input, number(input)?))));
+        let work = ops.iter().copied().filter(|&op| body.kind(op) != arith::CONSTANT);
+        // Other integers would need their unused bits cleared.
+        let is_whole = |ty| ty == Type::I1 || ctx.bit_width(ty).is_none_or(|bits| bits % 8 == 0);
+        let width = ctx
+            .byte_size(body.ty(last))
+            .filter(|_| is_whole(body.ty(last)) && !sources.is_empty())?;
+        let mut bytes = Vec::new();
+        for _ in 0..self.fitting_count(sizes, width, &sources)? {
+            for (arg, dense, walk) in &mut loads {
+                values.insert(*arg, number_at(ctx, dense, walk.next())?);
+            }
+            for op in work.clone() {
+                let operands = body.operands(op).iter().map(|operand| values.get(operand).copied());
+                let value =
+                    evaluate(ctx, body, op, &operands.collect::<Option<SmallVec<[_; 3]>>>()?)?;
+                values.insert(body.result(op), value);
+            }
+            bytes.extend_from_slice(&values.get(&last)?.to_le_bytes()[..width]);
+        }
+        Some(self.new_constant(body.result(generic.op), sizes, sources.first()?, bytes))
     }
 }
 
@@ -147,29 +207,29 @@ pub(super) fn strides_of(sizes: &[Size]) -> Option<Vec<i64>> {
     (1..=sizes.len()).map(|next| count(&sizes[next..])).collect()
 }
 
-fn compare(predicate: &str, left: i64, right: i64) -> Option<bool> {
-    let order = match predicate.starts_with('u') {
-        true => (left as u64).cmp(&(right as u64)),
-        false => left.cmp(&right),
-    };
-    Some(match Relation::of_predicate(predicate)? {
-        Relation::Eq => order.is_eq(),
-        Relation::Ne => order.is_ne(),
-        Relation::Lt => order.is_lt(),
-        Relation::Le => order.is_le(),
-        Relation::Gt => order.is_gt(),
-        Relation::Ge => order.is_ge(),
-    })
+fn bytes_at(dense: &Dense, position: usize, width: usize) -> Option<&[u8]> {
+    let start = if dense.splat { 0 } else { position.checked_mul(width)? };
+    dense.bytes.get(start..)?.get(..width)
+}
+
+/// An element of `dense`, as [`evaluate`] takes it.
+fn number_at(ctx: &Context, dense: &Dense, position: usize) -> Option<i64> {
+    let element = ctx.shape(dense.ty)?.1;
+    let bytes = bytes_at(dense, position, ctx.byte_size(element)?)?;
+    Some(
+        ctx.wrap_int(
+            bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | i64::from(byte)),
+            element,
+        ),
+    )
 }
 
 /// An element of `dense`, if `arith.constant` can give it.
 fn element_attr(ctx: &Context, dense: &Dense, position: usize) -> Option<Attr> {
-    let element = ctx.shape(dense.ty)?.1;
-    ctx.byte_size(element)?;
-    let bits = dense.elements(ctx).nth(position)?;
+    let (element, number) = (ctx.shape(dense.ty)?.1, number_at(ctx, dense, position)?);
     match ctx.get::<Integer>(element) {
-        _ if ctx.is::<Float>(element) => Some(ctx.attr(AttrKind::Float(bits, element))),
+        _ if ctx.is::<Float>(element) => Some(ctx.attr(AttrKind::Float(number as u64, element))),
         Some(integer) if integer.signedness != Signedness::Signless => None,
-        _ => Some(ctx.int_attr(bits as i64, element)),
+        _ => Some(ctx.int_attr(number, element)),
     }
 }

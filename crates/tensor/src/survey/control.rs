@@ -50,8 +50,10 @@ impl Survey<'_> {
                 let body = &*self.at.body;
                 let is_branch = matches!(kind, scf::IF | scf::INDEX_SWITCH | scf::EXECUTE_REGION)
                     || kind.dialect() == Dialect::MemRef;
-                if !is_branch && results.iter().any(|&result| self.is_tensor(result)) {
-                    return self.refuse("cannot give a tensor");
+                if !is_branch
+                    && body.inputs(op).chain(body.results(op)).any(|it| self.is_tensor(it))
+                {
+                    return self.refuse("cannot take or give a tensor");
                 }
                 let has_graph = regions.iter().any(|&region| body.blocks(region).len() > 1);
                 let ends: Vec<_> =

@@ -7,7 +7,6 @@ use plainc_ir::types::builtin::MemRef;
 use plainc_ir::{AffineExpr, Block, Effect, Op, Region, Type, Value};
 use rustc_hash::FxHashSet;
 
-use super::constants::strides_of;
 use super::{MAX_RANK, Survey};
 use crate::Outcome;
 use crate::build::{Build, Size, shape_of};
@@ -166,28 +165,26 @@ impl Survey<'_> {
                 Some(values.into_iter().enumerate().map(fill).collect())
             });
         }
-        let Some(operand) = self.copied_operand(generic.body) else { return Ok(false) };
-        let (source, result) = (generic.operands[operand], self.at.body.result(generic.op));
-        let maps = &generic.structure.maps;
-        let (from, to) = (&maps[operand], &maps[generic.structure.inputs]);
-        if from == to && self.is_tensor(source) && !to.contains(&AffineExpr::Constant(0)) {
-            return self.same_elements(generic.op, source).map(|()| true);
-        }
-        let sizes = result_sizes(generic, 0);
-        if self.is_tensor(source) && long(from, self.graph.sizes(source)).eq(long(to, &sizes)) {
-            return self.reshaped(generic.op, source, sizes, None).map(|()| true);
-        }
-        let mut constant = || {
-            let strides = strides_of(&self.graph.tensors.get(&source)?.sizes)?;
-            let is_plain =
-                |it: &AffineExpr| matches!(it, AffineExpr::Dim(_) | AffineExpr::Constant(0));
-            let step =
-                |along| from.iter().zip(&strides).filter(|it| it.0 == along).map(|it| it.1).sum();
-            let steps: Vec<i64> = to.iter().map(step).collect();
-            self.rearranged(result, source, &sizes, 0, from.iter().all(is_plain).then_some(&steps)?)
+        let (sizes, result) = (result_sizes(generic, 0), self.at.body.result(generic.op));
+        let copied = self.copied_operand(generic.body);
+        let constant = match copied.filter(|&operand| self.is_tensor(generic.operands[operand])) {
+            Some(operand) => {
+                let (source, maps) = (generic.operands[operand], &generic.structure.maps);
+                let (from, to) = (&maps[operand], &maps[generic.structure.inputs]);
+                if from == to && !to.contains(&AffineExpr::Constant(0)) {
+                    return self.same_elements(generic.op, source).map(|()| true);
+                } else if long(from, self.graph.sizes(source)).eq(long(to, &sizes)) {
+                    return self.reshaped(generic.op, source, sizes, None).map(|()| true);
+                }
+                // A broadcast costs nothing to read, and so is not written out.
+                let grows = count(&sizes) > count(self.graph.sizes(source));
+                let walk = self.walk(generic, operand, &sizes).filter(|_| !grows);
+                walk.and_then(|walk| self.rearranged(result, &sizes, source, walk))
+            }
+            None if generic.is_free => None,
+            None => self.computed(generic, &sizes),
         };
-        let Some(constant) = constant() else { return Ok(false) };
-
+        let Some(constant) = constant else { return Ok(false) };
         self.define_result(generic.op, sizes, Node::Constant(constant)).map(|()| true)
     }
 

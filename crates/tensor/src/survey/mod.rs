@@ -8,6 +8,7 @@ mod blocks;
 mod constants;
 mod control;
 mod generic;
+mod numbers;
 mod tensors;
 
 use cranelift_entity::SecondaryMap;
@@ -19,7 +20,7 @@ use crate::build::{Build, Size, shape_of};
 use crate::expand::Expansion;
 use crate::graph::{Graph, Node, Tensor};
 use crate::renames::Renames;
-use crate::{Options, Outcome, is_tensor, refusal};
+use crate::{Options, Outcome, is_tensor, refusal, stand_for};
 
 /// The most dimensions of a tensor, and loops of an op. Each becomes a level of nesting.
 const MAX_RANK: usize = 64;
@@ -128,9 +129,7 @@ impl Survey<'_> {
         let ops = std::mem::take(self.at.body.ops_mut(self.scratch));
         let Some(values) = values else { return Ok(false) };
         if self.options.needs_static_shapes {
-            self.graph
-                .stated_ops
-                .extend(ops.iter().map(|&new| (new, self.source_op.unwrap_or(op))));
+            stand_for(self.at.ctx, self.at.body, &ops, op);
         }
         ops.into_iter().try_for_each(|op| self.op(op))?;
         self.at.body.results(op).zip(values).for_each(|(old, new)| self.replace(old, new));
@@ -191,6 +190,9 @@ impl Survey<'_> {
     fn refined(&mut self, value: Value, mut sizes: Vec<Size>) -> Outcome<Vec<Size>> {
         let (ctx, stated) = (self.at.ctx, self.at.ty(value));
         let (shape, element) = self.at.shape(value);
+        if is_tensor(ctx, element) && element != stated {
+            return self.refuse("has a tensor of tensors");
+        }
         if sizes.len() > MAX_RANK {
             return self.refuse(format!("has a tensor of more than {MAX_RANK} dimensions"));
         }
@@ -210,7 +212,7 @@ impl Survey<'_> {
     }
 
     fn refuse<T>(&self, message: impl std::fmt::Display) -> Outcome<T> {
-        Err(refusal(self.at.body, self.source_op, message))
+        Err(refusal(self.at.ctx, self.at.body, self.source_op, message))
     }
 
     /// Refuses sizes that contradict each other.

@@ -6,7 +6,7 @@ use plainc_ir::ops::{TensorFamily as F, arith, kept_dimensions, reassociation};
 use plainc_ir::types::{DYNAMIC, builtin::Tensor};
 use plainc_ir::{Op, Type, Value, key};
 
-use super::constants::strides_of;
+use super::constants::{Walk, strides_of};
 use super::{MAX_RANK, Survey};
 use crate::Outcome;
 use crate::build::{Build, Size, Slice, shape_of};
@@ -234,13 +234,8 @@ impl Survey<'_> {
             let strides = strides_of(self.graph.sizes(source))?;
             let step = |&it: &usize| strides[it].checked_mul(window.slice.strides[it].fixed()?);
             let steps: Vec<i64> = window.kept.iter().map(step).collect::<Option<_>>()?;
-            self.rearranged(
-                result,
-                source,
-                &sizes,
-                position(&window.slice.offsets, &strides)?,
-                &steps,
-            )
+            let walk = Walk::new(position(&window.slice.offsets, &strides)?, &sizes, &steps);
+            self.rearranged(result, &sizes, source, walk)
         };
         let node = match (constant(), self.graph.node(source)) {
             (Some(constant), _) => Node::Constant(constant),

@@ -2,7 +2,7 @@
 
 use super::{LoopsFamily as F, StructuredFamily, payload};
 use crate::types::DYNAMIC;
-use crate::types::builtin::Vector;
+use crate::types::builtin::{MemRef, Tensor};
 use crate::{
     AffineExpr, AffineMap, AffineOp, Attr, AttrKind, Context, Family, Name, OpKind, Type, key,
 };
@@ -79,7 +79,7 @@ impl Structure {
 
     /// The sizes of an operand of type `ty`. A number or a vector is one element.
     pub fn shape(ctx: &Context, ty: Type) -> (&[i64], Type) {
-        ctx.shape(ty).filter(|_| !ctx.is::<Vector>(ty)).unwrap_or((&[], ty))
+        ctx.shape(ty).filter(|_| ctx.is::<Tensor>(ty) || ctx.is::<MemRef>(ty)).unwrap_or((&[], ty))
     }
 
     /// The maps as `indexing_maps` has them.
