@@ -392,12 +392,8 @@ impl Planner<'_> {
 /// Whether the op reads across the rows of an operand, which is too slow to repeat.
 fn transposes(generic: &Generic) -> bool {
     let innermost = |operand: usize| {
-        generic.structure.maps[operand].iter().rev().find_map(|expr| match *expr {
-            AffineExpr::Dim(number) if generic.lengths[number as usize] != Size::Fixed(1) => {
-                Some(expr)
-            }
-            _ => None,
-        })
+        let is_long = |expr: &&AffineExpr| matches!(**expr, AffineExpr::Dim(it) if generic.lengths[it as usize] != Size::Fixed(1));
+        generic.structure.maps[operand].iter().rfind(is_long)
     };
     let along = innermost(generic.structure.inputs);
     generic.read_operands().any(|operand| {

@@ -1,6 +1,7 @@
 //! Tensors that pass to other functions, and into memrefs.
 
-use plainc_ir::ops::{func, memref};
+use plainc_ir::ops::{Layout, func, memref};
+use plainc_ir::types::DYNAMIC;
 use plainc_ir::types::builtin::{Function, MemRef};
 use plainc_ir::{Body, Context, Op, Value, key};
 use rustc_hash::FxHashSet;
@@ -63,7 +64,7 @@ impl Lowering<'_> {
 
     /// `bufferization.to_buffer`. The buffer lasts until its block ends, unless the program takes
     /// charge of it.
-    pub(super) fn to_buffer(&mut self, op: Op, tensor: Value) -> Outcome {
+    pub(super) fn expose(&mut self, op: Op, tensor: Value) -> Outcome {
         let result = self.at.body.result(op);
         let (ty, escapes) = (self.at.ty(result), self.escaping.contains(&result));
         let is_unranked = self.at.ctx.shape(self.at.ty(tensor)).is_none();
@@ -75,6 +76,14 @@ impl Lowering<'_> {
             self.holdings.exposed.extend((!escapes).then_some(memref));
             memref
         };
+        let layouts = [self.at.ty(memref), ty].map(|ty| Layout::of(self.at.ctx, ty));
+        if let [Some(own), Some(wanted)] = layouts {
+            let own = own.strides.into_iter().chain([0]);
+            let mut pairs = own.zip(wanted.strides.into_iter().chain([wanted.offset]));
+            if pairs.any(|(own, wanted)| own != wanted && ![own, wanted].contains(&DYNAMIC)) {
+                return self.refuse("can only give a memref that is row-major, with no gaps");
+            }
+        }
         let memref = self.at.memref_cast(memref, ty);
         self.renames.insert(result, memref);
         Ok(())

@@ -158,7 +158,7 @@ impl<'a> Lowering<'a> {
     fn define(&mut self, op: Op, tensor: Value) -> Outcome {
         let stored = match *self.graph.node(tensor) {
             Node::Constant(_) => return Ok(()),
-            Node::Listed => self.list(tensor, &self.at.body.operands(op).to_vec())?,
+            Node::Listed => self.list(tensor, op)?,
             Node::Inserted { part, whole, ref window } => self.insert(part, whole, window)?,
             Node::Reshaped { source, .. } => {
                 let source = self.hold(source);
@@ -192,7 +192,7 @@ impl<'a> Lowering<'a> {
         let (kind, operands) = (self.at.body.kind(op), self.at.body.operands(op).to_vec());
         match kind.family() {
             Family::Structured(StructuredFamily::Buffer(BufferFamily::ToBuffer)) => {
-                return self.to_buffer(op, operands[0]);
+                return self.expose(op, operands[0]);
             }
             Family::Structured(StructuredFamily::Buffer(BufferFamily::ToTensor)) => {
                 self.borrow(operands[0], self.at.body.result(op));

@@ -1,7 +1,7 @@
 //! The loop nests that fill buffers.
 
 use plainc_ir::ops::memref;
-use plainc_ir::{Block, Type, Value, key};
+use plainc_ir::{Block, Op, Type, Value, key};
 
 use super::Lowering;
 use super::index::Index;
@@ -177,9 +177,10 @@ impl<'a> Lowering<'a> {
     }
 
     /// The tensor of a `tensor.from_elements`.
-    pub(super) fn list(&mut self, tensor: Value, elements: &[Value]) -> Outcome<Stored> {
+    pub(super) fn list(&mut self, tensor: Value, op: Op) -> Outcome<Stored> {
+        let elements = self.at.body.operands(op).to_vec();
         let (stored, shape) = (self.allocate(tensor)?, self.at.shape(tensor).0);
-        for (mut position, &value) in (0..).zip(elements) {
+        for (mut position, value) in (0..).zip(elements) {
             let mut index = vec![Index::default(); shape.len()];
             for (index, &size) in index.iter_mut().zip(shape).rev() {
                 *index = Size::Fixed(position % size).into();

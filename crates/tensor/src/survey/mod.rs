@@ -12,13 +12,13 @@ mod numbers;
 mod tensors;
 
 use cranelift_entity::SecondaryMap;
-use plainc_ir::ops::{Dialect, StructuredFamily, arith, bufferization, builtin, func, ub};
+use plainc_ir::ops::{Dialect, StructuredFamily, arith, bufferization, func, ub};
 use plainc_ir::types::{DYNAMIC, builtin::Tensor as TensorType};
 use plainc_ir::{Block, Body, Context, Cursor, Family, Op, Region, Value};
 
 use crate::build::{Build, Size, shape_of};
 use crate::expand::Expansion;
-use crate::graph::{Graph, Node, Tensor};
+use crate::graph::{Graph, Node, Tensor, count};
 use crate::renames::Renames;
 use crate::{Options, Outcome, is_tensor, refusal, stand_for};
 
@@ -96,19 +96,22 @@ impl Survey<'_> {
             (_, Some(updated)) if kind.dialect() == Dialect::Vector && gives_tensor => {
                 self.define_result(op, self.graph.sizes(updated).to_vec(), Node::Updated(updated))
             }
-            _ if kind.dialect() == Dialect::EmitC => {
-                self.refuse("cannot take or give a tensor here")
-            }
-            _ if kind == builtin::UNREALIZED_CONVERSION_CAST => {
-                self.refuse("cannot convert this tensor")
-            }
-            _ if !gives_tensor
-                || matches!(kind, func::CALL | func::CALL_INDIRECT | bufferization::TO_TENSOR) =>
+            _ if kind.is_terminator()
+                || matches!(kind, func::CALL | func::CALL_INDIRECT | bufferization::TO_TENSOR)
+                || (!gives_tensor
+                    && matches!(kind.dialect(), Dialect::Vector | Dialect::Bufferization)) =>
             {
                 self.at.keep(op);
                 self.at.body.results(op).try_for_each(|it| self.define_opaque(it, Node::Given))
             }
-            _ => self.refuse("needs tensors of known rank"),
+            _ if matches!(
+                kind.dialect(),
+                Dialect::Arith | Dialect::Math | Dialect::Bufferization
+            ) =>
+            {
+                self.refuse("needs tensors of known rank")
+            }
+            _ => self.refuse("cannot take or give a tensor here"),
         }
     }
 
@@ -198,6 +201,9 @@ impl Survey<'_> {
         }
         if let Some(size) = sizes.iter().filter_map(|size| size.fixed()).find(|&size| size < 0) {
             return self.misfit(format!("gives a tensor with the size {size}"));
+        }
+        if sizes.iter().all(|size| size.fixed() > Some(0)) && count(&sizes).is_none() {
+            return self.refuse("has a tensor with too many elements to count");
         }
         let differ = |(size, &stated): (&Size, &i64)| {
             size.fixed().is_some_and(|size| stated != DYNAMIC && size != stated)
