@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::ir::{self, Verified};
 use crate::lowering::{self, Lowered};
-use crate::{Context, Diagnostics, Module, Options, Source, emit, syntax};
+use crate::{Context, Diagnostic, Diagnostics, Module, Options, Source, emit, syntax};
 
 /// The C for one module.
 #[derive(Debug)]
@@ -105,6 +105,11 @@ pub fn translate_module(
     let output = emit::emit(ctx, &lowered.module, &options.emit())?;
     let mut warnings = lowered.warnings.clone();
     warnings.append(output.warnings().clone());
+    if options.weights && lowered.functions.iter().all(|function| function.entry.is_none()) {
+        let message = "every constant stays in the C: only a function over tensors takes weights";
+        let warning = Diagnostic::warning(ir::Loc::UNKNOWN, message);
+        warnings.append(Diagnostics::new(ctx, None, vec![warning]));
+    }
     Ok(Translation { lowered, output, warnings })
 }
 

@@ -13,11 +13,13 @@ use super::number::NumberReader;
 use crate::resources;
 use crate::scanner::{Parse, Scanner, error_at};
 
+type Values<'s> = FxHashMap<Cow<'s, str>, Scanner<'s>>;
+
 /// The constants in a file's `{-# ... #-}` sections.
 #[derive(Clone, Default)]
 pub(super) struct Resources<'s> {
     /// Where each one's data is. It is found once, for all the threads that read the file.
-    values: Arc<OnceLock<Parse<FxHashMap<Cow<'s, str>, Scanner<'s>>>>>,
+    values: Arc<OnceLock<Parse<Values<'s>>>>,
     decoded: FxHashMap<(Name, Type), Attr>,
 }
 

@@ -77,7 +77,7 @@ impl Program<'_> {
         };
         let (source, header) = (self.translation.source(), self.translation.header());
         let has_vm_module = !self.translation.lowered().vm_modules.is_empty();
-        let source = if has_vm_module { [STACK_LIMIT, &source].concat().into() } else { source };
+        let source = if has_vm_module { [STACK_LIMIT, &source].concat() } else { source };
         let generated = [("out.c", &*source), ("out.h", &header), ("calls.c", &calls.text)];
         for (name, text) in generated.into_iter().chain(FIXED_FILES) {
             write(name, text.as_bytes())?;
