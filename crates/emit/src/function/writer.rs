@@ -152,7 +152,10 @@ impl<'p> Writer<'p> {
             }
             Kind::Designated(part, value) => {
                 self.out.extend([&tree.texts[part], " = "]);
-                self.expr(value);
+                match tree[value].kind {
+                    Kind::Compound(items) => self.list("{", items, "}"),
+                    _ => self.expr(value),
+                }
             }
         }
         self.level -= 1;

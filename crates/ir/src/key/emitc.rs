@@ -40,7 +40,7 @@ keys! { from super::common::END;
     PLAINC_ALSO_CPP = "plainc.also_cpp",
     /// On a function: its pointers may point to objects of any type, at any address.
     PLAINC_MAY_ALIAS = "plainc.may_alias",
-    /// On a function: it never returns.
+    /// On a function, or on a call of one that is declared so in text: it never returns.
     PLAINC_NO_RETURN = "plainc.no_return",
     /// On a function: it is seldom called.
     PLAINC_COLD = "plainc.cold",

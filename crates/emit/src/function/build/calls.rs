@@ -10,7 +10,7 @@ use super::Builder;
 use crate::function::effect::Effect;
 use crate::function::opaque::Callee;
 use crate::function::operator::{Operator, Precedence};
-use crate::function::tree::{Expr, Kind, StmtKind};
+use crate::function::tree::{Expr, Kind, Stmt, StmtKind};
 use crate::function::writer::Writer;
 use crate::names::library;
 use crate::needs::{Feature, Mention};
@@ -258,6 +258,16 @@ impl Builder<'_, '_> {
                 element = self.hold(result, element);
             }
             self.bind(result, element);
+        }
+    }
+
+    /// Whether `stmt` is a call that compilers know never returns.
+    pub(in crate::function) fn never_returns(&self, stmt: &Stmt) -> bool {
+        let StmtKind::Eval(call) = stmt.kind else { return false };
+        let Kind::Call(callee, _) = self.tree[call].kind else { return false };
+        match self.tree[callee].kind {
+            Kind::Symbol(id) => self.shared.symbols.list[id].item.has(key::PLAINC_NO_RETURN),
+            _ => self.body.attr(stmt.op, key::PLAINC_NO_RETURN).is_some(),
         }
     }
 

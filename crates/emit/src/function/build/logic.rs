@@ -30,7 +30,7 @@ impl Builder<'_, '_> {
         if let (false, Some(value @ (0 | 1)), Some(truth)) =
             (is_ordering, self.int_value(right), self.widened_truth(left))
         {
-            let truth = self.test(truth);
+            let truth = self.exact(truth);
             return if (operator == Operator::Eq) == (value == 1) {
                 truth
             } else {
@@ -74,12 +74,13 @@ impl Builder<'_, '_> {
         self.tree.add(Kind::Binary(operator, left, right), Ty::BOOL)
     }
 
-    /// The `bool` that `expr` is an integer cast of.
+    /// The `bool` that `expr` is, or is an integer cast of.
     fn widened_truth(&self, expr: Expr) -> Option<Expr> {
-        let (Kind::Cast(inner), Class::Int(_)) = (self.tree[expr].kind, self.class(expr)) else {
-            return None;
+        let truth = match (self.tree[expr].kind, self.class(expr)) {
+            (Kind::Cast(inner), Class::Int(_)) => inner,
+            _ => expr,
         };
-        (self.class(inner) == Class::Bool).then_some(inner)
+        (self.class(truth) == Class::Bool).then_some(truth)
     }
 
     /// Whether `expr` calls a function such as `isnan`, whose `int` is read as a truth value.

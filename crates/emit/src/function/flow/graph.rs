@@ -43,7 +43,8 @@ pub(super) enum Test {
     Switch(Expr, Vec<Vec<Expr>>),
 }
 
-/// A node. One that has become part of another, or that nothing leads to, has no edges.
+/// A node. One that has become part of another, that nothing leads to, or that ends in a call which
+/// never returns, has no edges.
 pub(super) struct Node {
     pub(super) stmts: Vec<Stmt>,
     pub(super) test: Test,
@@ -93,6 +94,24 @@ impl Node {
         std::mem::replace(self, Self::jump(Vec::new(), self.op))
     }
 
+    /// Ends the node at a call that never returns, if all that follows is a loop that does nothing.
+    fn drop_dead_end(&mut self, builder: &Builder, cfg: &Cfg) {
+        let ([edge], Test::None) = (&self.edges[..], &self.test) else { return };
+        let is_idle = cfg.blocks().get(edge.target).is_some_and(|&block| {
+            let body = builder.plan.body;
+            body.ops(block).len() == 1
+                && matches!(body.successors(block), [only] if only.target == block)
+        });
+        let last_call =
+            self.stmts.iter().rev().take_while(|it| matches!(it.kind, StmtKind::Eval(_)));
+        let stops =
+            last_call.enumerate().filter(|(_, stmt)| is_idle && builder.never_returns(stmt)).last();
+        if let Some((later, _)) = stops.filter(|_| !builder.plan.is_flat) {
+            self.stmts.truncate(self.stmts.len() - later);
+            self.edges.clear();
+        }
+    }
+
     /// Calls `visit` on the expressions of the test and the edges.
     pub(super) fn for_last_exprs(&self, tree: &Tree, mut visit: impl FnMut(Expr)) {
         self.tested().into_iter().for_each(&mut visit);
@@ -127,7 +146,9 @@ impl Graph {
                 builder.tree.vars[var].node = index as u32;
             }
             let (stmts, node) = builder.run(block, |builder, op| terminator(builder, cfg, op));
-            nodes.push(Node { stmts, ..node });
+            let mut node = Node { stmts, ..node };
+            node.drop_dead_end(builder, cfg);
+            nodes.push(node);
         }
         let owners = plan.heads.iter().map(|head| head.index()).collect();
         Self { nodes, owners, merged: FxHashSet::default() }

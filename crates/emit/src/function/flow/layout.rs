@@ -128,8 +128,8 @@ impl<'g> Layout<'g> {
             let own = self.headed_by(index);
             let enters = |source: &&usize| own.is_none_or(|it| !self.contains(it, **source));
             let entries = predecessors[index].iter().filter(enters).count();
-            let mut weight =
-                usize::from(node.edges.len() > 1) + if own.is_some() { SMALL + 1 } else { 0 };
+            let mut weight = usize::from(node.edges.len() > 1)
+                + if own.is_some() && !node.edges.is_empty() { SMALL + 1 } else { 0 };
             for stmt in node.stmts.iter().chain(node.edges.iter().flat_map(|edge| &edge.stmts)) {
                 stmt.walk(&mut |_| weight += 1);
             }

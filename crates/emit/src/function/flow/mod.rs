@@ -24,10 +24,13 @@ use graph::Graph;
 pub(super) fn structure(builder: &mut Builder, cfg: &Cfg, forest: &LoopForest) -> Vec<Stmt> {
     let mut graph = Graph::build(builder, cfg);
     // These would take away or merge variables that a debugger is to show.
-    if !builder.plan.keeps_names {
+    let simplifies = !builder.plan.keeps_names;
+    if simplifies {
         truths::recover(&mut graph, builder);
         graph.return_early(builder);
-        graph.prune();
+    }
+    graph.prune();
+    if simplifies {
         coalesce::coalesce(&mut graph, &mut builder.tree, forest);
     }
     for node in &mut graph.nodes {
