@@ -95,7 +95,10 @@ impl Legaliser<'_> {
                 Family::Tosa(F::While) => self.repeat(c, op)?,
                 Family::Tosa(F::Yield) => c.keep(op),
                 Family::Tosa(family) => {
-                    self.op(c, op, family).map_err(|why| self.error(c, op, &why))?
+                    let first = c.body.ops(block).len();
+                    self.op(c, op, family).map_err(|why| self.error(c, op, &why))?;
+                    let ops = body.ops(block)[first..].to_vec();
+                    crate::stand_for(self.ctx, body, &ops, op);
                 }
                 _ => {
                     c.keep(op);
