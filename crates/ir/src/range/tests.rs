@@ -60,10 +60,13 @@ fn the_range_of_an_index_holds_on_both_targets() {
     let last = index(Sub, Range::NATURAL, one);
     assert_eq!(last, Outcome { range: Range::new(-1, i64::MAX - 1), plain: true });
     assert!(index(Add, last.range, one).plain);
-    assert_eq!(index(Mul, large, large), Outcome { range: Range::ANY, plain: false });
+    // Any value on 32 bits, but never negative on 64.
+    let wrapped = Range::new(i32::MIN.into(), i64::MAX);
+    assert_eq!(wrapped.on_narrow_target(), Range::NARROW);
+    assert_eq!(index(Mul, large, large), Outcome { range: wrapped, plain: false });
     let half = index(Div(Signed), Range::NATURAL, Range::exactly(2)).range;
     assert_eq!(half.on_narrow_target(), Range::new(0, (i32::MAX / 2).into()));
-    assert_eq!(resize(Range::NATURAL, Signed, Type::I64, Type::INDEX), Range::ANY);
+    assert_eq!(resize(Range::NATURAL, Signed, Type::I64, Type::INDEX), wrapped);
     assert_eq!(resize(Range::new(-1, 3), Unsigned, Type::I8, Type::INDEX), Range::new(0, 255));
 }
 
