@@ -5,6 +5,7 @@
 
 use std::fmt::Write;
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use plainc::ir::ops::Dialect;
@@ -33,11 +34,12 @@ pub fn run(_args: &Args) -> Result<()> {
 
 fn reference() -> Result<String> {
     let source = tools::root().join("crates/ir/src");
+    let code = rust_in(&source.join("ops"))? + &tools::read(&source.join("scalar.rs"))?;
     let mut text = INTRODUCTION.to_owned();
     for dialect in Dialect::ALL {
         let mut rows: Vec<(Vec<&str>, String, Effect)> = Vec::new();
         for kind in dialect.ops().filter(|&kind| OpKind::named(kind.name()).is_some()) {
-            let meaning = meaning(&source, kind)?;
+            let meaning = meaning(&code, kind)?;
             let name = kind.name().split_once('.').unwrap_or_default().1;
             match rows.iter_mut().find(|row| row.1 == meaning && row.2 == kind.effect()) {
                 Some(row) => row.0.push(name),
@@ -55,25 +57,31 @@ fn reference() -> Result<String> {
     Ok(text)
 }
 
-/// The documentation of the variant that `kind`'s row of the table names.
-fn meaning(source: &std::path::Path, kind: OpKind) -> Result<String> {
-    let row = format!("{:?}", kind.family());
-    let (file, variant) = match row.split(['(', ')', ',', ' ']).collect::<Vec<_>>()[..] {
-        [_, "Scalar", operation, ..] => ("scalar.rs", operation),
-        ["Core", family, ..] => ("ops/core.rs", family),
-        ["EmitC", family, ..] => ("ops/emitc.rs", family),
-        ["Vm", family, ..] => ("ops/vm/mod.rs", family),
-        [_, family, ..] => ("ops/upstream/mod.rs", family),
-        _ => ("", ""),
-    };
-    let code = tools::read(&source.join(file))?;
-    let is_the_enum = |line: &&str| line.ends_with("Family {") || *line == "pub enum Scalar {";
-    let is_the_variant = |line: &&str| line.split(['(', ',', ' ']).next() == Some(variant);
-    let lines: Vec<&str> = code.lines().map(str::trim).skip_while(|it| !is_the_enum(it)).collect();
-    let end =
-        lines.iter().position(is_the_variant).with_context(|| format!("no variant for {kind}"))?;
-    let mut docs: Vec<&str> =
-        lines[..end].iter().rev().map_while(|it| it.strip_prefix("/// ")).collect();
+/// All the Rust source at or under `path`.
+fn rust_in(path: &Path) -> Result<String> {
+    if path.is_dir() {
+        tools::files(path, "")?.iter().map(|entry| rust_in(entry)).collect()
+    } else {
+        tools::read(path)
+    }
+}
+
+/// The documentation of the innermost family that `kind`'s row of the table names. A row such as
+/// `Vm(Scalar(Add, ..))` is followed through the enums in `code`.
+fn meaning(code: &str, kind: OpKind) -> Result<String> {
+    const PUNCTUATION: [char; 4] = ['(', ')', ',', ' '];
+    let (row, mut family, mut docs) = (format!("{:?}", kind.family()), "Family", Vec::new());
+    for variant in row.split(PUNCTUATION) {
+        let is_family = family.ends_with("Family") || family == "Scalar";
+        let found = code.split_once(&format!("pub enum {family} {{")).filter(|_| is_family);
+        let Some((_, rest)) = found else { break };
+        let lines = Vec::from_iter(rest.lines().take_while(|line| *line != "}").map(str::trim));
+        let at = lines.iter().position(|line| line.split(PUNCTUATION).next() == Some(variant));
+        let at = at.with_context(|| format!("no variant for {kind}"))?;
+        docs = lines[..at].iter().rev().map_while(|line| line.strip_prefix("/// ")).collect();
+        let field = lines[at].split(PUNCTUATION).nth(1).unwrap_or_default();
+        family = field.rsplit("::").next().unwrap_or(field);
+    }
     docs.reverse();
     Ok(without_links(&docs.join(" ")).replace('|', "\\|"))
 }
