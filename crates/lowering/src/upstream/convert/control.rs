@@ -116,7 +116,7 @@ impl Lowering<'_> {
             let never = self.at.int(0, Type::I1);
             return self.stop_unless(never, b"reached ub.unreachable");
         }
-        self.at.helper(helpers::UNREACHABLE, &[]).build();
+        self.at.helper(helpers::UNREACHABLE, &[]).flag(key::PLAINC_NO_RETURN).build();
         Ok(())
     }
 

@@ -20,6 +20,7 @@ use plainc_ir::graph::Cfg;
 use plainc_ir::ops::{Dialect, UpstreamFamily, builtin, cf, emitc, func, memref, scf};
 use plainc_ir::range::Range;
 use plainc_ir::types::builtin::{Function, MemRef};
+use plainc_ir::types::emitc::Opaque;
 use plainc_ir::{
     Block, Body, Context, Cursor, Diagnostic, Family, Item, Op, OpKind, Region, Type, Value, key,
 };
@@ -282,9 +283,12 @@ impl Lowering<'_> {
         for index in 0..self.at.body.ops(block).len() - usize::from(end.is_some()) {
             let op = self.at.body.ops(block)[index];
             // What the input's own op makes still ends with the region.
-            let may_be_object = |it| !self.at.ty(it).is_common();
-            if matches!(self.at.body.kind(op), emitc::VARIABLE | emitc::CALL_OPAQUE)
-                && self.at.body.results(op).any(may_be_object)
+            let kind = self.at.body.kind(op);
+            let may_be_pointer = matches!(kind, emitc::VARIABLE | emitc::CALL_OPAQUE);
+            let may_be_object =
+                |ty: Type| !ty.is_common() && (may_be_pointer || self.ctx.is::<Opaque>(ty));
+            if kind.dialect() == Dialect::EmitC
+                && self.at.body.results(op).any(|it| may_be_object(self.at.ty(it)))
             {
                 self.at.body.set_attr(op, key::PLAINC_SCOPED, self.ctx.unit_attr());
             }

@@ -10,7 +10,12 @@ static inline void pc_assert(bool holds, const char *message) {
   }
 }
 
-static inline void pc_unreachable(void) { PC_ABORT("reached ub.unreachable"); }
+#if defined(__GNUC__) || defined(__TINYC__)
+__attribute((__noreturn__))
+#endif
+static inline void pc_unreachable(void) {
+  for (;;) PC_ABORT("reached ub.unreachable");
+}
 
 /* a * b, or UINT64_MAX if that is too large. */
 static inline uint64_t pc_times(uint64_t a, uint64_t b) {
