@@ -67,6 +67,7 @@ static inline double pc_select_f64(bool condition, double yes, double no) {
 /* The same as pc_maximum_f32, in a form that GCC vectorises. A chain of them is slow. */
 static inline float pc_lane_maximum_f32(float a, float b) {
 #ifdef __clang__
+  (void)pc_bitcast_f32_i32, (void)pc_bitcast_i32_f32; /* Only the other branch calls them. */
   return pc_maximum_f32(a, b);
 #else
   int32_t bits = pc_bitcast_f32_i32(a > b ? a : b) & pc_bitcast_f32_i32(b > a ? b : a);
@@ -77,6 +78,7 @@ static inline float pc_lane_maximum_f32(float a, float b) {
 /* The same as pc_minimum_f32, in a form that GCC vectorises. A chain of them is slow. */
 static inline float pc_lane_minimum_f32(float a, float b) {
 #ifdef __clang__
+  (void)pc_bitcast_f32_i32, (void)pc_bitcast_i32_f32; /* Only the other branch calls them. */
   return pc_minimum_f32(a, b);
 #else
   int32_t bits = pc_bitcast_f32_i32(a < b ? a : b) | pc_bitcast_f32_i32(b < a ? b : a);
