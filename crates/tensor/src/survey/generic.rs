@@ -45,6 +45,8 @@ impl Survey<'_> {
             }
         }
         let lengths: Vec<Size> = lengths.into_iter().flatten().collect();
+        let block = self.at.body.blocks(region)[0];
+        self.clamp_gathers(op, block);
         let contents = self.contents(region);
         let is_memref = |operand: &Value| ctx.is::<MemRef>(self.at.ty(*operand));
         let (inputs, outputs) = operands.split_at(structure.inputs);
@@ -62,7 +64,7 @@ impl Survey<'_> {
         };
         let reductions: Vec<usize> =
             (0..structure.loops).filter(|it| !parallel.contains(it)).collect();
-        let block = self.at.body.blocks(region)[0];
+
         let is_read = |operand: usize| {
             let arg = self.at.body.args(block).get(operand);
             arg.is_some_and(|arg| contents.used.contains(arg))

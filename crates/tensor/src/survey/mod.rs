@@ -7,6 +7,7 @@
 mod blocks;
 mod constants;
 mod control;
+mod gathers;
 mod generic;
 mod numbers;
 mod tensors;
