@@ -67,7 +67,7 @@ impl Target {
         cache_bytes: Some(256 << 10),
         tiles: Tiles {
             primitives: Primitives::Plain,
-            floats: Registers { lanes: 4, sums: 8, in_flight: 8 },
+            floats: Registers { lanes: 4, sums: 12, in_flight: 8 },
             integers: Registers { lanes: 1, sums: 6, in_flight: 1 },
             plain_integers: Registers { lanes: 8, sums: 4, in_flight: 1 },
             depthwise_sums: 4,

@@ -3,8 +3,10 @@
 use plainc_ir::range::Range;
 use plainc_ir::{Context, Type};
 
-use super::{Dim, Method, Plan, Source, flattened, merged, offsets, rounded_up, stride};
-use crate::Poly;
+use super::{
+    Dim, Level, Method, Plan, Source, flattened, merged, offsets, rounded_up, stride, without,
+};
+use crate::{Poly, Target};
 
 /// The weights of a plan.
 #[derive(Clone, Debug)]
@@ -71,10 +73,28 @@ impl Plan<'_> {
         &(&tile + &step) + &Poly::from(self.within[1]).scaled(self.run())
     }
 
-    pub(super) fn pack(&self, ctx: &Context) -> Option<Packed> {
+    /// How many bytes into the weights a step should fetch ahead, if they are too many for the cache.
+    /// Between them, the tiles of one column fetch the weights of the next.
+    pub fn fetch_ahead(&self, ctx: &Context, target: &Target) -> Option<Poly> {
+        let Source::Packed(packed) = &self.sources[1] else { return None };
+        let is_streamed =
+            self.levels.ends_with(&[Level::Lanes, Level::Rows]) && self.rows.count > self.tile.rows;
+        (is_streamed && self.has_vectors() && packed.bytes.len() as i64 > target.cache_bytes?)
+            .then_some(())?;
+        let size = ctx.byte_size(packed.element)? as i64;
+        let (step, share) =
+            (self.tile.lanes * size, |bytes| rounded_up(bytes, self.rows.count) / self.rows.count);
+        let column = step * self.padded_depth();
+        let start = without(&self.packed_offset(0), &[Dim { counter: self.within[1], count: 1 }]);
+        let by_row = Poly::from(self.rows.counter).scaled(share(column));
+        let by_step = flattened(&self.steps).scaled(share(step * self.tile.rows));
+        Some(&(&start.scaled(size) + column) + &(&by_row + &by_step))
+    }
+
+    pub(super) fn pack(&self, ctx: &Context, target: &Target) -> Option<Packed> {
         let contraction = &self.contraction;
         let channels = contraction.each_channel(ctx, <[i64]>::to_vec)?;
-        let element = self.packed_type(&channels);
+        let element = self.packed_type(&channels, target);
         let size =
             ctx.byte_size(element).filter(|_| element != Type::I64).unwrap_or(size_of::<i16>());
         let is_converted = element == Type::F32 && contraction.factors[1].stored != element;
@@ -111,7 +131,7 @@ impl Plan<'_> {
         Some(Packed { element, bytes })
     }
 
-    fn packed_type(&self, channels: &[Vec<i64>]) -> Type {
+    fn packed_type(&self, channels: &[Vec<i64>], target: &Target) -> Type {
         let are_bytes =
             || channels.iter().flatten().all(|&weight| Range::of(Type::I8).contains(weight));
         let reuses_weights = self.contraction.parallel.iter().any(|&dim| {
@@ -122,6 +142,8 @@ impl Plan<'_> {
             // Each holds four, and is aligned for one load.
             Method::Quads | Method::SharedQuads => Type::I64,
             Method::Pairs if reuses_weights => Type::I16,
+            // Compilers vectorise a loop over bytes only if it fills whole vectors of them.
+            Method::Dots if self.padded_depth() % target.vector_bytes != 0 => Type::I16,
             _ if are_bytes() => Type::I8,
             _ => Type::I16,
         }

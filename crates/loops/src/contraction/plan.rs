@@ -89,6 +89,10 @@ const EXACT_IN_FLOAT: Range = Range::new(-(1 << f32::MANTISSA_DIGITS), 1 << f32:
 /// A sum that can be multiplied by 256 within 32 bits.
 const SHAREABLE_SUM: Range = Range::new(-(1 << 23), (1 << 23) - 1);
 
+/// A sum of more products than this is rounded up to whole vectors of bytes, and a shorter one to
+/// those of 16-bit integers.
+const SHORT_SUM: i64 = 64;
+
 /// The most bytes of a panel.
 const MAX_PANEL_BYTES: i64 = 1 << 20;
 
@@ -115,6 +119,9 @@ impl<'c> Plan<'c> {
         let (mut registers, depth) = match method {
             Method::Plain if is_integer => (tiles.plain_integers, 1),
             Method::Plain | Method::Floats => (tiles.floats, 1),
+            Method::Dots if turns(&contraction.reduction) > SHORT_SUM => {
+                (tiles.integers, target.vector_bytes)
+            }
             Method::Dots => (tiles.integers, target.vector_bytes / 2),
             Method::Pairs => (tiles.integers, 2),
             Method::Quads => (tiles.integers, 4),
@@ -126,6 +133,13 @@ impl<'c> Plan<'c> {
             // The next tile's sums are in flight too, and the registers are wanted for the weights.
             (registers.sums, registers.in_flight) = (tiles.depthwise_sums, tiles.depthwise_sums);
         }
+        let suits = |width: i64| match method {
+            // No load would serve a second register, and a plane holds just these lanes.
+            _ if is_depthwise => width == 1,
+            // The compiler may have longer vectors than the target counts on.
+            Method::Plain if target.is_vectorised() => width.count_ones() == 1,
+            _ => true,
+        };
         let whole = Tile { rows: rows.count, lanes: lanes.count };
         let staged = |factor: &Factor| match method {
             Method::Floats => Type::F32,
@@ -139,7 +153,7 @@ impl<'c> Plan<'c> {
             rows,
             lanes,
             within: [tree.new_counter(), tree.new_counter()],
-            tile: Tile::choose(whole, registers, is_depthwise),
+            tile: Tile::choose(whole, registers, suits),
             unit: registers.lanes,
             depth,
             sources: [Source::Direct, Source::Direct],
@@ -150,7 +164,7 @@ impl<'c> Plan<'c> {
         plan.sources = [plan.source(ctx, 0, target)?, plan.source(ctx, 1, target)?];
         plan.choose_steps();
         if plan.is_packed(1) {
-            plan.sources[1] = Source::Packed(plan.pack(ctx)?);
+            plan.sources[1] = Source::Packed(plan.pack(ctx, target)?);
         }
         plan.choose_levels();
         Some(plan)

@@ -28,9 +28,8 @@ fn pieces(count: i64, size: i64) -> impl Iterator<Item = (i64, i64)> + Clone {
 }
 
 impl Tile {
-    /// The quickest tile for `whole`. A depthwise one is one register wide, since no load would
-    /// serve a second, and its plane holds just those lanes.
-    pub(super) fn choose(whole: Self, registers: Registers, is_depthwise: bool) -> Self {
+    /// The quickest tile for `whole`. It is a number of registers wide that `suits`.
+    pub(super) fn choose(whole: Self, registers: Registers, suits: impl Fn(i64) -> bool) -> Self {
         let units = super::rounded_up(whole.lanes, registers.lanes) / registers.lanes;
         let step_cost = |rows: i64, units: i64| {
             (rows * units).max(registers.in_flight) as f64
@@ -46,7 +45,7 @@ impl Tile {
                 .sum();
             time * (1.0 + COPY_COST * copies)
         };
-        let widths = 1..=if is_depthwise { 1 } else { units.min(registers.sums) };
+        let widths = (1..=units.min(registers.sums)).filter(|&width| suits(width));
         let shapes = widths.flat_map(|width| {
             (1..=whole.rows.min(registers.sums / width)).map(move |rows| (rows, width))
         });

@@ -34,6 +34,7 @@ helpers! { in [SUPPORT]:
     SPLAT "pc_splat_" Pure;
     LOAD "pc_load_" Read;
     STORE "pc_store_" Write;
+    PREFETCH "pc_fetch_ahead" Write;
     PAIRS "pc_pairs" Pure;
     LOAD_PAIRS "pc_load_pairs_" Read;
     STORE_PAIRS "pc_store_pairs" Write;

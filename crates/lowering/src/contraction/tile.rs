@@ -93,7 +93,15 @@ impl Tiler<'_> {
         }
         let last = plan.steps.last().map_or(self.step, |last| last.counter);
         self.with(last, step.scaled(depth), |this| {
-            this.nest(at, &steps, &mut |this, at| this.step(at, sums));
+            this.nest(at, &steps, &mut |this, at| {
+                if let Some((weights, ahead)) =
+                    this.copies[1].zip(plan.fetch_ahead(at.ctx, this.target))
+                {
+                    let ahead = this.index(at, &ahead);
+                    at.helper(PREFETCH, &[weights, ahead]).build();
+                }
+                this.step(at, sums);
+            });
         });
         if plan.method == Method::SharedQuads {
             let loops = [self.row_loop(sums.tile), self.operand_loop(sums)];

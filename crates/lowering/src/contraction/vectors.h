@@ -1,4 +1,5 @@
 /* Vectors of eight numbers: AVX2 and FMA where the compiler has them, and plain C elsewhere. */
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -234,6 +235,16 @@ static inline void pc_store_i8x8(int8_t *to, pc_i32x8 a, int count) {
 #else
   for (int i = 0; i < count; i++)
     to[i] = (int8_t)(a.lane[i] < INT8_MIN ? INT8_MIN : a.lane[i] > INT8_MAX ? INT8_MAX : a.lane[i]);
+#endif
+}
+
+/* A hint that the byte at this offset will soon be read. It may lie outside the array. */
+static inline void pc_fetch_ahead(const void *array, ptrdiff_t offset) {
+#if PC_AVX2
+  _mm_prefetch((const char *)((uintptr_t)array + (uintptr_t)offset), _MM_HINT_T1);
+#else
+  (void)array;
+  (void)offset;
 #endif
 }
 
