@@ -239,6 +239,9 @@ impl Tiler<'_> {
         for step in steps.iter_mut().rev() {
             let divides = |times: &i64| step.count() % times == 0;
             step.unroll = (1..=room).rev().find(divides).unwrap_or(1);
+            if step.unroll < step.count() && self.plan.has_vectors() {
+                step.unroll = 1;
+            }
             room = if step.unroll == step.count() { room / step.unroll } else { 0 };
         }
     }
