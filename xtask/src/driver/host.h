@@ -19,13 +19,11 @@ static double now(clockid_t clock) {
 
 static double least(double a, double b) { return a < b ? a : b; }
 
-/* The wall clock also counts other processes, and the processor's clock is slow to read. Neither
-   can give too little, so the smaller is the better. */
+/* By the wall clock, which never gives too little. A virtual machine's processor clock can. */
 static double time_call(void) {
-  double processor = now(CLOCK_THREAD_CPUTIME_ID), wall = now(CLOCK_MONOTONIC);
+  double start = now(CLOCK_MONOTONIC);
   require(call(arrays) == 0, "the call");
-  wall = now(CLOCK_MONOTONIC) - wall;
-  return least(wall, now(CLOCK_THREAD_CPUTIME_ID) - processor);
+  return now(CLOCK_MONOTONIC) - start;
 }
 
 static void measure(int repeats) {

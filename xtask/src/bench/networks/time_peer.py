@@ -36,10 +36,9 @@ def onnx(model: Path) -> Callable[[], object]:
 
 
 def seconds_for(call: Callable[[], object]) -> float:
-    """The smaller of wall time and processor time, as for plainc's C."""
-    processor, wall = time.thread_time(), time.perf_counter()
+    start = time.perf_counter()
     call()
-    return min(time.perf_counter() - wall, time.thread_time() - processor)
+    return time.perf_counter() - start
 
 
 def main() -> None:
