@@ -12,6 +12,8 @@ pub(crate) struct Lines<'a> {
     shared: &'a Shared<'a>,
     /// The file and line of the last statement.
     source: Option<(&'a str, u32)>,
+    /// Those of the function, which count until a statement has any.
+    head: Option<(&'a str, u32)>,
     /// The line that a compiler has counted up to at the offset `counted`.
     presumed: u32,
     counted: usize,
@@ -23,20 +25,20 @@ impl<'a> Lines<'a> {
         shared.options.line_directives.then_some(Self {
             shared,
             source: None,
+            head: None,
             presumed: 0,
             counted: 0,
         })
     }
 
-    /// The tracker for text that follows one line from `loc`.
+    /// The tracker for the body of a function whose head is from `loc`.
     pub(crate) fn after(self, loc: Loc) -> Self {
-        let source = line_of(self.shared, loc);
-        Self { source, presumed: source.map_or(0, |place| place.1 + 1), ..self }
+        Self { head: line_of(self.shared, loc), ..self }
     }
 
     /// Makes the next line of `out` count as that of `loc`, or else as that of the last mark.
     pub(crate) fn mark(&mut self, out: &mut String, loc: Loc) {
-        let place = line_of(self.shared, loc).or(self.source);
+        let place = line_of(self.shared, loc).or(self.source).or(self.head);
         let Some((file, line)) = place.filter(|_| !is_continued(out)) else { return };
         self.presumed += out[self.counted..].matches('\n').count() as u32;
         if self.source.is_none_or(|last| last.0 != file) {

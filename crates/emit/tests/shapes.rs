@@ -195,12 +195,12 @@ fn data_is_whole_across_the_chunks_that_threads_print() {
         write!(hex, "{byte:02X}").unwrap();
         hex
     });
-    let c = translate(&format!("emitc.global @g : !emitc.array<700x100xui8> = dense<\"0x{hex}\">"))
+    let c = translate(&format!("emitc.global @g : !emitc.array<7000x10xui8> = dense<\"0x{hex}\">"))
         .unwrap();
     let list = c.split_once('=').unwrap().1;
     let numbers = list.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok());
     assert_eq!(numbers.collect::<Vec<u8>>(), values);
-    assert_eq!([list.matches('{').count(), list.matches('}').count()], [701, 701]);
+    assert_eq!([list.matches('{').count(), list.matches('}').count()], [7001, 7001]);
 }
 
 #[test]

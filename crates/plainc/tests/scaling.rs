@@ -59,14 +59,28 @@ fn the_fields_of_a_wide_struct() {
 }
 
 #[test]
-fn a_deep_nest_of_loops() {
+fn a_deep_nest_of_loops_after_a_cycle_with_two_entries() {
     let module = |depth: usize| {
         let heads = each(depth, |n| format!("^head{n}: cf.br ^head{}\n", n + 1));
         let latches =
             each(depth, |n| format!("^latch{}: cf.cond_br %c, ^head{n}, ^latch{n}\n", n + 1));
         format!(
-            "func.func @f(%c: i1) {{ cf.br ^head0 {heads} ^head{depth}: cf.br ^latch{depth}
+            "func.func @f(%c: i1) {{ cf.cond_br %c, ^a, ^b
+             ^a: cf.cond_br %c, ^b, ^head0 ^b: cf.br ^a {heads} ^head{depth}: cf.br ^latch{depth}
              {latches} ^latch0: return }}"
+        )
+    };
+    assert_linear(500, module, check);
+}
+
+#[test]
+fn a_ladder_of_labels_that_run_into_each_other() {
+    let module = |rungs: usize| {
+        let tests = each(rungs, |n| format!("^test{n}: cf.cond_br %c, ^rung{n}, ^test{}\n", n + 1));
+        let labels = each(rungs, |n| format!("^rung{n}: cf.br ^rung{}\n", n + 1));
+        format!(
+            "func.func @f(%c: i1) {{ cf.br ^test0 {tests} ^test{rungs}: return
+             {labels} ^rung{rungs}: return }}"
         )
     };
     assert_linear(500, module, check);

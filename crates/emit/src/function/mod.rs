@@ -134,13 +134,21 @@ fn statements(
     (params, stmts)
 }
 
-/// Ends a function that never returns with a `return` all the same, without which gcc warns.
+/// Ends a function with a `return` that is never reached, if it has none, which gcc warns of, or if
+/// it may end in a call that never returns, which tcc does.
 fn return_somewhere(builder: &mut Builder, stmts: &mut Vec<Stmt>) {
     let mut returns = false;
     stmts
         .iter()
         .for_each(|stmt| stmt.walk(&mut |it| returns |= matches!(it.kind, StmtKind::Return(_))));
-    let Some(op) = stmts.last().map(|last| last.op).filter(|_| !returns) else { return };
+    let Some(last) = stmts.last() else { return };
+    let (op, mut stops) = (last.op, false);
+    if !matches!(last.kind, StmtKind::Loop(_)) {
+        last.walk(&mut |it| stops |= builder.never_returns(it));
+    }
+    if returns && !stops {
+        return;
+    }
     let mut value = builder.zero(builder.result);
     if !builder.types[builder.result].class.is_scalar() {
         let var = builder.new_var(builder.result, Role::Value, Some("unreachable"));

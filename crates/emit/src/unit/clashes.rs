@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use plainc_ir::{Diagnostic, Language, key};
 use rustc_hash::FxHashMap;
 
-use super::Unit;
+use super::items::Unit;
 use crate::names::library::{self, LibraryName, has_own_pointers};
 use crate::names::symbols::{Linkage, Symbol, wanted_name};
 use crate::names::{self, reserved};

@@ -6,8 +6,9 @@ use plainc_ir::ops::emitc;
 use plainc_ir::{Diagnostic, Language, key};
 use rustc_hash::FxHashSet;
 
+use super::items::Unit;
 use super::page::{Page, Spacing};
-use super::{Unit, prelude};
+use super::prelude;
 use crate::names::symbols::{Linkage, Symbol};
 use crate::names::{library, reserved};
 use crate::needs::{Feature, Needs};

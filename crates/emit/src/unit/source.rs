@@ -7,9 +7,10 @@ use plainc_ir::{Diagnostic, Language, key};
 
 use super::clashes::Library;
 use super::header::{Header, Part};
+use super::items::Unit;
 use super::page::{Page, Spacing};
+use super::prelude;
 use super::split::Split;
-use super::{Unit, prelude};
 use crate::lines::is_continued;
 use crate::names::library;
 use crate::names::symbols::{Linkage, specifiers};

@@ -6,7 +6,7 @@
 use plainc_ir::{Diagnostic, Language, key};
 use rustc_hash::FxHashSet;
 
-use super::Unit;
+use super::items::Unit;
 use super::page::Spacing;
 use crate::names::symbols::Linkage;
 use crate::symbol_id::SymbolId;

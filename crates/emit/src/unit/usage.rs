@@ -8,7 +8,7 @@ use plainc_ir::ops::emitc;
 use plainc_ir::{Diagnostic, Language, key};
 use rustc_hash::FxHashMap;
 
-use super::Unit;
+use super::items::Unit;
 use crate::attrs::text_of;
 use crate::data::Packing;
 use crate::names::library::{self, Kind};
