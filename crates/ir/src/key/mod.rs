@@ -2,8 +2,6 @@
 //!
 //! [`Context::name`]: crate::Context::name
 
-#![allow(unused_imports)]
-
 /// Declares keys, numbered from where the list before this one ends.
 macro_rules! keys {
     (from $first:expr; $($(#[$doc:meta])* $key:ident = $text:literal,)*) => {

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 macro_rules! op_table {
     ($dialect:ident $prefix:literal $wrap:ident:
      $($op:ident $name:literal $family:expr, $effect:ident;)*) => {
-        #[allow(dead_code, non_camel_case_types, clippy::upper_case_acronyms)]
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Row { $($op),* }
 
         $(
