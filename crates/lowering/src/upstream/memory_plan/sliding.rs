@@ -29,7 +29,7 @@ pub(super) fn pack(blocks: &[Block], leads: &[Option<Lead>], alignment: u64) -> 
     while best.end - too_small > alignment {
         let end = u64::midpoint(too_small, best.end) / alignment * alignment;
         match place(blocks, leads, &in_time, end, alignment) {
-            Some(offsets) => best = Packing { offsets, end, ..best },
+            Some(offsets) => best = Packing { offsets, end },
             None => too_small = end,
         }
     }

@@ -30,7 +30,10 @@ pub(super) enum Local {
 
 /// For each buffer that a loop accesses, its locals and the values that they have been given.
 #[derive(Default)]
-pub(super) struct Locals(FxHashMap<Value, SmallVec<[(Local, Option<Value>); 3]>>);
+pub(super) struct Locals(FxHashMap<Value, SmallVec<[Given; 3]>>);
+
+/// A local, and its value once it has one.
+type Given = (Local, Option<Value>);
 
 impl Local {
     /// The count that the load or store `op` is checked against, unless it is proved.

@@ -281,7 +281,7 @@ impl Lifter<'_> {
         let Function { ctx, body, facts, relaxed_floats, .. } = self.function;
         let (values, is_plain) = (body.operands(op), body.attr(op, key::PLAINC_PROVED).is_some());
         let is_free = relaxed_floats && !is_integer(ty);
-        let freedom = Freedom { is_plain, may_reorder: is_free, may_fuse: is_free, ..PLAIN };
+        let freedom = Freedom { is_plain, may_reorder: is_free, may_fuse: is_free };
         let is_truth = |it| {
             self.locals.get(it).is_some_and(|&it| self.nest.tree.arrays[it].element == Type::I1)
         };
