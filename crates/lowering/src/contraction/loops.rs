@@ -1,6 +1,7 @@
 //! The loops of a contraction's kernel, and the subscripts that their counters make.
 
 use plainc_ir::ops::emitc;
+use plainc_ir::range::Range;
 use plainc_ir::{Cursor, Type, Value};
 use plainc_loops::contraction::{Dim, Level, Tile, rounded_up};
 use plainc_loops::{Loop, Poly, substituted};
@@ -114,6 +115,8 @@ impl Tiler<'_> {
                     at.own_text(UNROLL.with(turns.unroll).name());
                 }
                 let bounds = [turns.start, turns.end, turns.step].map(Poly::from);
+                let last = turns.start + (turns.count() - 1) * turns.step;
+                self.ranges.insert(turns.counter, Range::new(turns.start, last));
                 self.counted(at, turns.counter, turns.name, bounds, body);
             }
         }
@@ -174,6 +177,12 @@ impl Tiler<'_> {
             let value = self.bindings.get(&counter).map(|value| self.resolved(value));
             substituted(&poly, counter, &value.unwrap_or_default())
         })
+    }
+
+    /// The values that a resolved `poly` takes in the loops around the cursor.
+    pub(super) fn range(&self, poly: &Poly) -> Range {
+        poly.range(|value| self.ranges.get(&value).copied().unwrap_or(Range::ANY))
+            .unwrap_or(Range::ANY)
     }
 
     pub(super) fn index(&mut self, at: &mut Cursor, poly: &Poly) -> Value {

@@ -10,6 +10,7 @@ mod tile;
 mod vectors;
 
 use plainc_ir::ops::emitc;
+use plainc_ir::range::Range;
 use plainc_ir::types::c::Qualifiers;
 use plainc_ir::{Attr, Body, Context, Cursor, Dense, Loc, Type, Value};
 use plainc_loops::contraction::{Kind, Method, Plan, Source, recognise};
@@ -92,6 +93,7 @@ pub(crate) fn write(
         plan: &plan,
         target,
         bindings: FxHashMap::default(),
+        ranges: FxHashMap::default(),
         unit,
         step,
         run,
@@ -133,6 +135,8 @@ struct Tiler<'a> {
     target: &'a Target,
     /// What stands for the counters that no loop around the cursor has. Any other is 0.
     bindings: FxHashMap<Value, Poly>,
+    /// The values that the counters of the loops around the cursor take, where those are fixed.
+    ranges: FxHashMap<Value, Range>,
     /// Counts the registers across a tile.
     unit: Value,
     /// Counts the steps of the innermost loop of a sum, each of which may take several products.

@@ -124,8 +124,8 @@ impl Tiler<'_> {
         body: &mut dyn FnMut(&mut Self, &mut Cursor, bool),
     ) {
         let guards = Vec::from_iter(guards.iter().map(|guard| self.resolved(guard)));
-        let can_hold = guards.iter().all(|guard| guard.as_constant().is_none_or(|it| it >= 0));
-        let open = guards.into_iter().filter(|guard| guard.as_constant().is_none());
+        let can_hold = guards.iter().all(|guard| self.range(guard).high >= 0);
+        let open = guards.into_iter().filter(|guard| !self.range(guard).is_natural());
         let Some(test) = Expr::all_natural(open).filter(|_| can_hold) else {
             return body(self, at, can_hold);
         };
