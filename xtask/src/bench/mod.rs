@@ -9,6 +9,7 @@ mod networks;
 mod polybench;
 mod product;
 mod scaling;
+mod split;
 mod tensors;
 mod translation;
 mod upstream;
@@ -29,6 +30,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("vm", translation::run_vm),
     ("emitc", translation::run_emitc),
     ("builder", builder::run),
+    ("split", split::run),
     ("scaling", scaling::run),
     ("generated", generated::run),
     ("upstream", upstream::run),
