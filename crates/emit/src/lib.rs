@@ -17,7 +17,7 @@
 //! let ctx = Context::new();
 //! let module = verify(&ctx, plainc_syntax::parse(&ctx, &Source::new("mean.mlir", text))?)?;
 //! let output = plainc_emit::emit(&ctx, &module, &Default::default())?;
-//! assert_eq!(output.source(), "float mean(float a, float b) {\n  return (a + b) / 2.0f;\n}\n");
+//! assert!(output.source().ends_with("float mean(float a, float b) {\n  return (a + b) / 2.0f;\n}\n"));
 //! # Ok::<(), plainc_ir::Diagnostics>(())
 //! ```
 

@@ -80,7 +80,7 @@ impl Shared<'_> {
     fn function(&self, function: &mut Item) -> Vec<Outlined> {
         let Some(body) = function.body().filter(|body| has_loops(body)) else { return Vec::new() };
         let survey = Survey::new(self.ctx, function, body);
-        let designs = FxHashMap::from_iter(self.designs(&survey, body, Body::ROOT));
+        let designs = self.designs(&survey, body);
         let name = function.symbol(self.ctx);
         let Some(body) = function.body_mut().filter(|_| !designs.is_empty()) else {
             return Vec::new();
@@ -94,33 +94,37 @@ impl Shared<'_> {
         rewrite.outlined
     }
 
-    /// The kernels for the outermost nests in `region` that can be lifted. A model is one function
-    /// of many layers, so they are worked out in parallel.
-    fn designs(&self, survey: &Survey, body: &Body, region: Region) -> Vec<(Op, Design)> {
-        let mut owners = Vec::new();
-        for ops in body.blocks(region).iter().map(|&block| body.ops(block)) {
-            // The text may be a pragma, which needs its loop to follow it.
-            let follows_text = |at: usize| at > 0 && body.kind(ops[at - 1]) == emitc::VERBATIM;
-            let with_regions =
-                ops.iter().enumerate().filter(|&(_, &op)| !body.regions(op).is_empty());
-            owners
-                .extend(with_regions.map(|(at, &op)| (op, is_root(body, op) && !follows_text(at))));
-        }
-        let find = |(op, may_lift): (Op, bool)| match may_lift
-            .then(|| lift::lift(self, survey, body, op))
-            .flatten()
-        {
-            Some(nest) => {
-                Vec::from_iter(Design::new(self, body, op, nest).map(|design| (op, design)))
+    /// The kernels for the outermost nests that can be lifted. A model is one function of many
+    /// layers, so those of one depth are worked out in parallel.
+    fn designs(&self, survey: &Survey, body: &Body) -> FxHashMap<Op, Design> {
+        let (mut designs, mut regions) = (FxHashMap::default(), vec![Body::ROOT]);
+        while !regions.is_empty() {
+            let owners = Vec::from_iter(regions.drain(..).flat_map(|region| owners(body, region)));
+            let design = |&(op, may_lift): &(Op, bool)| {
+                let nest = may_lift.then(|| lift::lift(self, survey, body, op)).flatten()?;
+                Some(Design::new(self, body, op, nest))
+            };
+            let outcomes: Vec<_> = owners.par_iter().map(design).collect();
+            for ((op, _), lifted) in owners.into_iter().zip(outcomes) {
+                match lifted {
+                    Some(design) => designs.extend(design.map(|design| (op, design))),
+                    None => regions.extend(body.regions(op)),
+                }
             }
-            None => body
-                .regions(op)
-                .iter()
-                .flat_map(|&inner| self.designs(survey, body, inner))
-                .collect(),
-        };
-        owners.into_par_iter().flat_map_iter(find).collect()
+        }
+        designs
     }
+}
+
+/// The ops of `region` that have regions of their own, and whether each may start a nest.
+fn owners(body: &Body, region: Region) -> impl Iterator<Item = (Op, bool)> {
+    body.blocks(region).iter().flat_map(move |&block| {
+        let ops = body.ops(block);
+        // The text may be a pragma, which needs its loop to follow it.
+        let follows_text = move |at: usize| at > 0 && body.kind(ops[at - 1]) == emitc::VERBATIM;
+        let owners = ops.iter().enumerate().filter(move |&(_, &op)| !body.regions(op).is_empty());
+        owners.map(move |(at, &op)| (op, is_root(body, op) && !follows_text(at)))
+    })
 }
 
 fn is_root(body: &Body, op: Op) -> bool {

@@ -170,6 +170,6 @@ fn the_report_has_a_row_for_each_layer() {
     sandbox.write("m.mlir", model());
     let report = sandbox.succeeds("plainc emit m.mlir --no-malloc --report -o m.c 2>&1");
     let row = report.lines().nth(2).unwrap();
-    assert!(row.contains("4096 i32") && row.contains(" 16384 "), "{report}");
+    assert!(row.contains("4096xi32") && row.contains(" 16384 "), "{report}");
     assert!(report.contains("flash: 16384 bytes of weights"), "{report}");
 }

@@ -21,10 +21,11 @@ fn module(items: &str) -> String {
     format!("vm.module @generated {{\n{items}}}\n")
 }
 
-/// Each loop is 15 ops, and passes a running sum on to the next.
+/// Each loop is 15 ops, and passes a running sum on to the next. No two have the same factor, since
+/// equal loops would be optimised only once.
 fn function(index: usize, loops: usize) -> String {
     let body = repeat(loops, |n| {
-        let (next, factor) = (n + 1, index + n + 3);
+        let (next, factor) = (n + 1, index * loops + n + 3);
         format!(
             "  ^head{n}(%i{n}: i64, %sum{n}: i32):
     %more{n} = vm.cmp.lt.i64.s %i{n}, %count : i64
