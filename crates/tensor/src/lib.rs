@@ -23,7 +23,7 @@ use plainc_ir::ops::{Dialect, arith, builtin, func};
 use plainc_ir::{Body, Context, Diagnostic, Family, Item, Loc, Op, key};
 use rayon::prelude::*;
 
-use buffers::Signatures;
+use buffers::{Callee, Signatures};
 use constants::{Constants, Globals};
 use signatures::{buffer_type, has_tensor, is_output, is_tensor, memref_type};
 
@@ -114,9 +114,14 @@ fn lower_module(ctx: &Context, module: &mut Item, options: Options, found: &mut 
     }
     let is_chosen = |item: &Item, usage: Usage| item.kind == func::FUNC && usage != Usage::None;
     let chosen = items.iter().zip(&usages).filter(|&(item, &usage)| is_chosen(item, usage));
-    let signatures: Signatures = chosen
-        .filter_map(|(item, _)| Some((item.name?, ctx.intern(item.signature(ctx)?.clone()))))
-        .collect();
+    let callee = |item: &Item| {
+        Some(Callee {
+            ty: ctx.intern(item.signature(ctx)?.clone()),
+            has_body: item.body().is_some(),
+        })
+    };
+    let signatures: Signatures =
+        chosen.filter_map(|(item, _)| item.name.zip(callee(item))).collect();
     let is_static = options.needs_static_shapes || !options.input_shapes.is_empty();
     let refined = if is_static { signatures::entry_points(ctx, items) } else { Default::default() };
     let lower = |(item, &usage): (&mut Item, &Usage)| match is_chosen(item, usage) {

@@ -1,26 +1,28 @@
 //! Tensors that pass to other functions, and into memrefs.
 
-use plainc_ir::ops::{Layout, func, memref};
+use plainc_ir::ops::{Layout, func, memref, scf};
 use plainc_ir::types::DYNAMIC;
 use plainc_ir::types::builtin::{Function, MemRef};
-use plainc_ir::{Body, Context, Op, Value, key};
+use plainc_ir::{Body, Context, Op, Type, Value, key};
 use rustc_hash::FxHashSet;
 
 use super::Lowering;
 use super::control::Target;
 use super::memory::Stored;
 use crate::build::Build;
-use crate::{Outcome, buffer_type, is_output};
+use crate::{Outcome, buffer_type, is_output, is_tensor};
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, op: Op) -> Outcome {
         let (ctx, mut spec) = (self.at.ctx, self.at.body.spec(op));
         let first = usize::from(spec.kind == func::CALL_INDIRECT);
-        let callee =
-            spec.attrs.get(key::CALLEE).and_then(|it| self.signatures.get(&ctx.as_symbol(it)?));
+        let callee = spec
+            .attrs
+            .get(key::CALLEE)
+            .and_then(|it| self.signatures.get(&ctx.as_symbol(it)?).copied());
         let stated = |&it: &Value| self.function_types.get(&it).copied().unwrap_or(self.at.ty(it));
         let signature =
-            if first == 0 { callee.copied() } else { spec.operands.first().map(stated) };
+            if first == 0 { callee.map(|it| it.ty) } else { spec.operands.first().map(stated) };
         let Some(Function { inputs, results: types }) = signature.and_then(|ty| ctx.get(ty)) else {
             let has_tensor = spec
                 .operands
@@ -57,9 +59,44 @@ impl Lowering<'_> {
         for key in [key::ARG_ATTRS, key::RES_ATTRS] {
             spec.attrs.remove(key);
         }
-        let call = self.at.append(&spec);
+        let mut call = self.at.append(&spec);
+        if !callee.is_some_and(|it| it.has_body) && !self.options.needs_static_shapes {
+            let returned = Vec::from_iter(types.iter().filter(|&&ty| !is_output(ctx, ty)));
+            call = self.moved_home(call, &returned);
+        }
         self.take_results(&results, &targets, call);
         Ok(())
+    }
+
+    /// An op that gives the results of `call`, which had these `types`, with each tensor moved to a
+    /// buffer of this function's. A failure frees only those.
+    fn moved_home(&mut self, call: Op, types: &[&Type]) -> Op {
+        let ctx = self.at.ctx;
+        let sizes = |ty: Type| ctx.shape(ty).filter(|_| is_tensor(ctx, ty)).map(|(sizes, _)| sizes);
+        if types.iter().all(|&&ty| sizes(ty).is_none()) {
+            return call;
+        }
+        let mut results = Vec::from_iter(self.at.body.results(call));
+        let region = self.at.region(&[], |at| {
+            for (result, sizes) in results.iter_mut().zip(types.iter().map(|&&ty| sizes(ty))) {
+                let Some(sizes) = sizes else { continue };
+                let size = |(axis, _)| {
+                    let axis = at.index(axis);
+                    at.op(memref::DIM).operands(&[*result, axis]).value(Type::INDEX)
+                };
+                let dynamic = Vec::from_iter(
+                    (0..).zip(sizes).filter(|(_, size)| **size == DYNAMIC).map(size),
+                );
+                let ty = at.ty(*result);
+                let own = at.op(memref::ALLOC).operands(&dynamic).value(ty);
+                at.op(memref::COPY).operands(&[*result, own]).build();
+                at.op(memref::DEALLOC).operands(&[*result]).build();
+                *result = own;
+            }
+            at.op(scf::YIELD).operands(&results).build();
+        });
+        let types = Vec::from_iter(results.iter().map(|&result| self.at.ty(result)));
+        self.at.op(scf::EXECUTE_REGION).region(region).results(&types).build()
     }
 
     /// `bufferization.to_buffer`. The buffer lasts until its block ends, unless the program takes

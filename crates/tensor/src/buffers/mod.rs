@@ -32,7 +32,13 @@ use control::Target;
 use memory::{Buffer, BufferData, Holdings, Stored};
 
 /// The type over tensors of each function that has one.
-pub(crate) type Signatures = FxHashMap<Name, Type>;
+pub(crate) type Signatures = FxHashMap<Name, Callee>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Callee {
+    pub(crate) ty: Type,
+    pub(crate) has_body: bool,
+}
 
 struct Lowering<'a> {
     at: Cursor<'a>,
