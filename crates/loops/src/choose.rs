@@ -198,6 +198,7 @@ impl Chooser<'_> {
             self.plan.choices.insert(inner.counter, choice);
             return;
         }
+        let best = best.filter(|(_, it)| lanes.is_some() || along(it).has_latency());
         let Some(&(at, best)) = best else {
             // A comparison and a move take longer than the loads between them.
             let is_long =

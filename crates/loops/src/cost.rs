@@ -92,9 +92,19 @@ impl<'t> Along<'t> {
             if to.array != from.array && self.cost(to) == CONSECUTIVE && self.cost(from) == CONSECUTIVE)
     }
 
-    /// The bytes in the narrowest element that moves.
+    /// The bytes in the narrowest element that moves, or else in the widest variable that differs.
     pub(crate) fn narrowest(&self) -> Option<i64> {
-        self.moving().map(|access| bytes(self.tree.arrays[access.array].element)).min()
+        let size = |array: ArrayId| bytes(self.tree.arrays[array].element);
+        let in_memory = self.moving().map(|access| size(access.array)).min();
+        in_memory.or_else(|| self.varying.iter().copied().map(size).max())
+    }
+
+    /// Whether any operation takes several cycles, in which another lane could get on.
+    pub(crate) fn has_latency(&self) -> bool {
+        self.any_varying(|expr| {
+            matches!(expr, Expr::Apply(apply) if is_float(self.tree.ty(&apply.operands[0]))
+                || matches!(apply.operation, Scalar::Mul | Scalar::MulAdd | Scalar::Div(_) | Scalar::Rem(_)))
+        })
     }
 
     fn any_varying(&self, test: impl Fn(&Expr) -> bool) -> bool {

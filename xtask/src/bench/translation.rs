@@ -24,10 +24,13 @@ pub fn run_vm(scope: &Scope) -> Result<Vec<Goal>> {
         on_models.push(race(&mut table, &model.name, &model.module, peer()?)?.0);
     }
     let (speed, memory) = race_on(&mut table, "100 functions", &inputs::vm::functions(100), peer)?;
+    let distinct = inputs::vm::distinct_functions(100);
+    let (distinct_speed, _) = race_on(&mut table, "no two loops alike", &distinct, peer)?;
     println!("{table}");
     Ok(vec![
         Goal::at_least("speed over iree-compile, models", geometric_mean(&on_models), 10.0),
         Goal::at_least("speed over iree-compile, 100 functions", speed, 12.0),
+        Goal::at_least("the same with no two loops alike", distinct_speed, 12.0),
         Goal::at_most("share of its memory", memory, 0.25),
     ])
 }

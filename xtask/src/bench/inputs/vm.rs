@@ -2,30 +2,39 @@
 
 use super::{random_floats, repeat};
 
-/// `count` functions of about 180 ops each: counted loops over buffers.
+/// The loops in each of the larger functions.
+const LOOPS: usize = 12;
+
+/// `count` functions of about 180 ops each: counted loops over buffers. Many of the loops are
+/// alike, and plainc optimises and prints those only once.
 pub fn functions(count: usize) -> String {
-    module(&repeat(count, |index| function(index, 12)))
+    module(&repeat(count, |index| function(index, LOOPS, index)))
+}
+
+/// The same, but no two loops are alike.
+pub fn distinct_functions(count: usize) -> String {
+    module(&repeat(count, |index| function(index, LOOPS, index * LOOPS)))
 }
 
 /// `count` functions of one loop each.
 pub fn small_functions(count: usize) -> String {
-    module(&repeat(count, |index| function(index, 1)))
+    module(&repeat(count, |index| function(index, 1, index)))
 }
 
 /// One function of `count` loops in a row.
 pub fn loops(count: usize) -> String {
-    module(&function(0, count))
+    module(&function(0, count, 0))
 }
 
 fn module(items: &str) -> String {
     format!("vm.module @generated {{\n{items}}}\n")
 }
 
-/// Each loop is 15 ops, and passes a running sum on to the next. No two have the same factor, since
-/// equal loops would be optimised only once.
-fn function(index: usize, loops: usize) -> String {
+/// Each loop is 15 ops, and passes a running sum on to the next. Their factors count up from
+/// `first`.
+fn function(index: usize, loops: usize, first: usize) -> String {
     let body = repeat(loops, |n| {
-        let (next, factor) = (n + 1, index * loops + n + 3);
+        let (next, factor) = (n + 1, first + n + 3);
         format!(
             "  ^head{n}(%i{n}: i64, %sum{n}: i32):
     %more{n} = vm.cmp.lt.i64.s %i{n}, %count : i64

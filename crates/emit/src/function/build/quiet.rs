@@ -10,6 +10,7 @@ use std::ops::RangeInclusive;
 use super::Builder;
 use crate::function::operator::Operator;
 use crate::function::tree::{Expr, Kind};
+use crate::names::library;
 use crate::types::{Class, Ty};
 
 impl Builder<'_, '_> {
@@ -95,9 +96,35 @@ impl Builder<'_, '_> {
             _ if self.is_null(this) => !is_equality || self.tree[other].is_address,
             Kind::Text(..) => self.tree[this].is_address,
             _ if self.is_narrow_complement(this) => return self.spill_if_eager(this),
+            Kind::Cast(inner) if matches!(self.tree[inner].kind, Kind::Int(_)) => false,
+            _ if self.class(this).int().is_some() && self.is_foldable(this, false) => true,
+            // Converting a float may be undefined, so that must not be done where C would skip it.
+            _ if self.class(this).int().is_some() && self.is_foldable(this, true) => {
+                return self.spill_if_eager(this);
+            }
             _ => false,
         };
         if is_loud { self.spill(this) } else { this }
+    }
+
+    /// Whether compilers work out `expr` before they look for comparisons that go only one way: it
+    /// has only numbers, operators and functions of `<math.h>`.
+    fn is_foldable(&self, expr: Expr, may_have_floats: bool) -> bool {
+        let is_foldable = |part| self.is_foldable(part, may_have_floats);
+        match self.tree[expr].kind {
+            Kind::Int(_) => true,
+            Kind::Float(_) => may_have_floats,
+            Kind::Cast(inner) | Kind::Prefix(_, inner) => is_foldable(inner),
+            Kind::Binary(_, left, right) => is_foldable(left) && is_foldable(right),
+            Kind::Conditional(test, yes, no) => [test, yes, no].into_iter().all(is_foldable),
+            Kind::Call(callee, args) => {
+                let args = self.tree.items(args);
+                args.first().is_some_and(|&first| matches!(self.class(first), Class::Float(_)))
+                    && self.tree.text_of(callee).and_then(library::find).is_some()
+                    && args.iter().copied().all(is_foldable)
+            }
+            _ => false,
+        }
     }
 
     /// Whether the types in `expr` may settle `expr operator value`.
