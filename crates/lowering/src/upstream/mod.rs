@@ -2,14 +2,14 @@
 //!
 //! Each module goes through these stages:
 //!
-//! 1. [`survey`] finds who calls whom, and what each function needs.
-//! 2. [`convention`] decides how each function is called in C.
-//! 3. [`memory_plan`] finds how long each buffer lives, and gives it a place.
-//! 4. [`constants`] decides where each global is kept.
-//! 5. [`convert`] rewrites each function by itself, in one pass. Structured control flow becomes
+//! 1. `survey` finds who calls whom, and what each function needs.
+//! 2. `convention` decides how each function is called in C.
+//! 3. `memory_plan` finds how long each buffer lives, and gives it a place.
+//! 4. `constants` decides where each global is kept.
+//! 5. `convert` rewrites each function by itself, in one pass. Structured control flow becomes
 //!    a plain graph, whose loops the emitter recovers. A memref becomes a pointer and separate
 //!    numbers, and is put together again only at a function's boundary.
-//! 6. [`header`] says what C callers must know.
+//! 6. `header` says what C callers must know.
 
 mod constants;
 mod convention;
