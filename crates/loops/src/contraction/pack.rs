@@ -25,7 +25,7 @@ const LEAST_ROWS_FOR_WIDE_WEIGHTS: i64 = 3;
 
 impl Plan<'_> {
     /// Whether the image's bytes are widened a word at a time, which leaves them in
-    /// [`WIDENING_ORDER`], with the rows of a tile side by side.
+    /// `WIDENING_ORDER`, with the rows of a tile side by side.
     pub fn widens_words(&self) -> bool {
         let (image, reduction) = (&self.contraction.factors[0], &self.contraction.reduction);
         let is_run = |&run: &Dim| {
