@@ -12,8 +12,9 @@
 #include <sys/resource.h>
 #include <time.h>
 
-/* What recursive calls of a VM module may take: half of the stack, which is usually 8 MiB. */
-unsigned long plainc_run_stack_limit = 4UL << 20;
+/* What recursive calls of a VM module may take: a quarter of the stack, which is usually 8 MiB.
+   Under AddressSanitizer a frame can be more than twice its estimate. */
+unsigned long plainc_run_stack_limit = 2UL << 20;
 
 static FILE *arguments, *results;
 static uint64_t repeat, calls_left, started, elapsed;
@@ -108,7 +109,7 @@ int main(int argc, char **argv) {
 
   struct rlimit stack;
   if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur != RLIM_INFINITY) {
-    plainc_run_stack_limit = (unsigned long)(stack.rlim_cur / 2);
+    plainc_run_stack_limit = (unsigned long)(stack.rlim_cur / 4);
   }
 
   plainc_run_calls();
