@@ -94,6 +94,8 @@ pub fn lower(ctx: &Context, module: Verified, options: &Options) -> Result<Lower
         input_shapes: &options.input_shapes,
         needs_static_shapes: options.no_malloc,
         optimise: options.optimise,
+        // Kernels widen channels to 16 bits, and work on whole vectors of them.
+        channel_multiple: options.target.vector_bytes as usize / size_of::<i16>(),
     };
     expand::indices(ctx, &mut module.root, &mut found);
     // In C++, a tensor that is only passed on is a template, as `mlir-translate` prints it.

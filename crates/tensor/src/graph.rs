@@ -82,6 +82,7 @@ pub(crate) struct Window {
 }
 
 /// A structured op whose outputs each have one element for each point of the same loops.
+#[derive(Clone)]
 pub(crate) struct Generic {
     pub(crate) op: Op,
     pub(crate) structure: Structure,

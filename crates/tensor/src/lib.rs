@@ -1,8 +1,9 @@
 //! Turns TOSA, `linalg` and tensors into loops over buffers.
 //!
-//! Each function goes through four walks, all linear: `survey` expands ops, works out sizes and
-//! folds constants; `fusion` chooses the tensors that get a buffer; `liveness` finds where each is
-//! read for the last time; and `buffers` writes the loops, allocations and copies.
+//! Each function goes through four walks, all linear: `survey` expands ops, works out sizes,
+//! folds constants and removes dead channels; `fusion` chooses the tensors that get a buffer;
+//! `liveness` finds where each is read for the last time; and `buffers` writes the loops,
+//! allocations and copies.
 
 mod buffers;
 mod build;
@@ -34,8 +35,10 @@ pub struct Options<'a> {
     pub input_shapes: &'a [Vec<i64>],
     /// Every size must be known when translating.
     pub needs_static_shapes: bool,
-    /// Fuse ops.
+    /// Fuse ops, fold constants and remove dead channels.
     pub optimise: bool,
+    /// Dead channels are removed only down to a multiple of this, which kernels work on at once.
+    pub channel_multiple: usize,
 }
 
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;

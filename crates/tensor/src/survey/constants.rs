@@ -18,9 +18,9 @@ const SMALL_CONSTANT: usize = 1024;
 
 /// A constant, as one of its users sees it.
 pub(super) struct Source<'a> {
-    dense: &'a Dense,
+    pub(super) dense: &'a Dense,
     /// The tensor that it is defined as.
-    original: Value,
+    pub(super) original: Value,
     /// Its bytes, divided among its users.
     share: usize,
 }
@@ -73,7 +73,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The constant whose elements `tensor` has.
-    fn source(&self, tensor: Value) -> Option<Source<'a>> {
+    pub(super) fn source(&self, tensor: Value) -> Option<Source<'a>> {
         let (original, others) = match self.graph.tensors.get(&tensor)?.node {
             Node::Reshaped { source, .. } => (source, self.uses[tensor].saturating_sub(1)),
             _ => (tensor, 0),

@@ -1,10 +1,11 @@
 //! Walks a function once, in order, and makes its [`Graph`]. On the way it expands ops, works out
-//! sizes, and folds what is constant.
+//! sizes, and folds what is constant. Then it removes dead `channels`.
 //!
 //! A tensor's type is made as static as its sizes are, and a cast that adds nothing is dropped. So
 //! afterwards a tensor's type may be more exact than its user states.
 
 mod blocks;
+mod channels;
 mod constants;
 mod control;
 mod gathers;
@@ -46,6 +47,9 @@ pub(crate) fn run(ctx: &Context, body: &mut Body, options: Options) -> Outcome<G
     let at = Cursor::new(ctx, body, scratch);
     let mut survey = Survey { at, options, graph, renames, origins, uses, scratch, source_op };
     survey.region(Body::ROOT)?;
+    if options.optimise {
+        survey.remove_dead_channels()?;
+    }
     Ok(survey.graph)
 }
 

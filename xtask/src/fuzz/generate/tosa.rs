@@ -1,5 +1,5 @@
-//! Short chains of quantised TOSA layers, with odd shapes and with extreme weights, zero points and
-//! shifts. The meanings follow the pseudocode of the TOSA specification.
+//! Short chains of quantised TOSA layers, with odd shapes, dead channels, and extreme weights, zero
+//! points and shifts. The meanings follow the pseudocode of the TOSA specification.
 
 use super::builder::{Builder, placeholders};
 use super::tensor::{compute, type_of};
@@ -23,7 +23,7 @@ pub fn program(mut builder: Builder) -> Program {
         &[],
         |b, parameters| {
             let mut activations = vec![parameters[PARAMETERS.len()]];
-            for _ in 0..b.choose(&[1, 2, 2, 3]) {
+            for _ in 0..b.choose(&[1, 2, 2, 3, 3, 4, 5]) {
                 activations.push(layer(b, &activations));
             }
             let values = [
@@ -90,9 +90,10 @@ fn exact(ty: Scalar, value: i64) -> Result<Number, Stop> {
 fn layer(b: &mut Builder, activations: &[Id]) -> Id {
     let (&input, earlier) = activations.split_last().expect("the input is an activation");
     let skipped = earlier.iter().copied().find(|&other| b.ty(other) == b.ty(input));
-    let result = match (b.rng.u8(..10), skipped) {
+    let result = match (b.rng.u8(..11), skipped) {
         (0..7, Some(skipped)) => residual(b, [skipped, input]),
         (0, _) => return pool(b, input),
+        (10, _) => return flatten(b, input),
         (choice, _) => convolution(b, input, choice < 4),
     };
     if b.chance(50) { clamp(b, result) } else { result }
@@ -159,14 +160,22 @@ fn convolution(b: &mut Builder, input: Id, is_depthwise: bool) -> Id {
         sizes[3],
         b.choose(&[[1, 1], [1, 1], [3, 3], [3, 3], [3, 3], [5, 5], [1, 7], [2, 4], [3, 1]]),
     );
+    // Only a layer that keeps its input's shape can be added to it.
+    let keeps_shape = b.chance(30);
     let sweeps = [0, 1].map(|axis| {
         let dilation = b.choose(&[1, 1, 1, 1, 2]);
-        Sweep::new(b, sizes[axis + 1], windows[axis], dilation)
+        loop {
+            let sweep = Sweep::new(b, sizes[axis + 1], windows[axis], dilation);
+            if !keeps_shape || sweep.outputs == sizes[axis + 1] {
+                return sweep;
+            }
+        }
     });
     let ([y, x], multiplier) = (sweeps, b.choose(&[1, 1, 1, 2, 3]));
     let terms = y.window * x.window * if is_depthwise { 1 } else { depth };
     let most = (MOST_PRODUCTS / (sizes[0] * y.outputs * x.outputs * terms)).max(1);
-    let count = if is_depthwise { depth * multiplier } else { channels(b).min(most) };
+    let wanted = if keeps_shape { depth } else { channels(b) };
+    let count = if is_depthwise { depth * multiplier } else { wanted.min(most) };
     let shape = if is_depthwise {
         [y.window, x.window, depth, multiplier]
     } else {
@@ -174,7 +183,8 @@ fn convolution(b: &mut Builder, input: Id, is_depthwise: bool) -> Id {
     };
 
     let (input_zero, weight_zero) = (zero_point(b), if b.chance(15) { zero_point(b) } else { 0 });
-    let filters: Vec<Vec<i64>> = (0..count).map(|_| filter(b, terms)).collect();
+    let mut filters: Vec<Vec<i64>> = (0..count).map(|_| filter(b, terms)).collect();
+    prune(b, &mut filters, if is_depthwise { 0 } else { depth as usize }, weight_zero);
     let weights = match is_depthwise {
         true => Vec::from_iter(
             (0..terms as usize).flat_map(|tap| filters.iter().map(move |it| it[tap])),
@@ -243,6 +253,22 @@ fn filter(b: &mut Builder, count: i64) -> Vec<i64> {
     (0..count)
         .map(|_| if only.is_empty() { b.rng.i64(-128..128) } else { b.choose(only) })
         .collect()
+}
+
+/// May make outputs constant, and ignore some of the `depth` channels of the input. A few of those
+/// keep one weight, and so are not dead.
+fn prune(b: &mut Builder, filters: &mut [Vec<i64>], depth: usize, zero: i64) {
+    let [constant, ignored] = [(); 2].map(|()| b.choose(&[0, 0, 40, 70, 90]));
+    for channel in 0..depth {
+        if b.chance(ignored) {
+            let weights = filters.iter_mut().flat_map(|it| it[channel..].iter_mut().step_by(depth));
+            weights.for_each(|weight| *weight = zero);
+            if b.chance(10) {
+                filters[b.rng.usize(..filters.len())][channel] = b.rng.i64(-128..128);
+            }
+        }
+    }
+    filters.iter_mut().filter(|_| b.chance(constant)).for_each(|filter| filter.fill(zero));
 }
 
 /// Rescales to `i8`. `bounds` has the greatest magnitude in each channel, or in all.
@@ -346,6 +372,18 @@ fn residual(b: &mut Builder, inputs: [Id; 2]) -> Id {
         Tensor::from_fn(&x[0].sizes, |at| exact(I32, int(x[0], at)? + int(x[1], at)?))
     });
     narrow(b, sum, &[1 << 29])
+}
+
+/// Joins the channels with the columns, or with all the pixels.
+fn flatten(b: &mut Builder, input: Id) -> Id {
+    let from = type_of(b, input);
+    let (batch, rows) = (from.sizes[0], b.choose(&[1, from.sizes[1]]));
+    let result = TensorType::new(I8, &[batch, rows, 1, from.count() / batch / rows]);
+    let (shape, ty) = (constant(b, I64, &[4], &result.sizes), result.clone());
+    let syntax = format!("tensor.reshape $0($1) : ({from}, {}) -> {result}", b.ty(shape));
+    compute(b, syntax, &[input, shape], result, move |x| {
+        Ok(Tensor { sizes: ty.sizes.clone(), numbers: x[0].numbers.clone() })
+    })
 }
 
 fn pool(b: &mut Builder, input: Id) -> Id {

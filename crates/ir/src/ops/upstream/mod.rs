@@ -167,6 +167,15 @@ impl Relation {
     }
 }
 
+impl Scalar {
+    /// The test that `arith.cmpi` makes with the predicate of this number.
+    pub fn comparison(number: usize) -> Option<Self> {
+        let predicate = INT_PREDICATES.get(number)?;
+        let sign = if predicate.starts_with('u') { Sign::Unsigned } else { Sign::Signed };
+        Some(Self::Compare(Relation::of_predicate(predicate)?, sign))
+    }
+}
+
 /// The `arith` dialect.
 pub mod arith {
     use super::ArithFamily::*;

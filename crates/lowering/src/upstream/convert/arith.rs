@@ -1,8 +1,6 @@
 //! `arith` and `math`.
 
-use plainc_ir::ops::{
-    ArithFamily as F, FLOAT_PREDICATES, INT_PREDICATES, ROUNDING_MODES, UpstreamFamily, arith,
-};
+use plainc_ir::ops::{ArithFamily as F, FLOAT_PREDICATES, ROUNDING_MODES, UpstreamFamily, arith};
 use plainc_ir::range::{self, Range};
 use plainc_ir::{
     AttrKind, Body, Context, Cursor, Family, FloatPredicate, MathFn, Op, Relation, Scalar, Sign,
@@ -49,11 +47,7 @@ pub(crate) fn scalar_of(ctx: &Context, body: &Body, op: Op) -> Option<Scalar> {
         F::Float(it) => crate::expand::approximate::approximation(ctx, body, op).or(Some(it)),
         F::Int(it) | F::Classify(it) | F::Convert(it) => Some(it),
         F::PowInt => Some(Scalar::PowInt),
-        F::CompareInt => {
-            let predicate = INT_PREDICATES.get(number(key::PREDICATE))?;
-            let sign = if predicate.starts_with('u') { Sign::Unsigned } else { Sign::Signed };
-            Some(Scalar::Compare(Relation::of_predicate(predicate)?, sign))
-        }
+        F::CompareInt => Scalar::comparison(number(key::PREDICATE)),
         F::CompareFloat => {
             let predicate = FLOAT_PREDICATES.get(number(key::PREDICATE))?;
             let relation = Relation::of_predicate(predicate)?;
