@@ -16,6 +16,8 @@ pub struct Target {
     pub cache_bytes: Option<i64>,
     /// How it works out contractions.
     pub tiles: Tiles,
+    /// How it does so on those of its processors that have longer vectors. The C has both kernels.
+    pub wide_tiles: Option<Tiles>,
 }
 
 /// What a target's tiles for contractions are made of.
@@ -42,6 +44,8 @@ pub enum Primitives {
     Plain,
     /// Vectors of eight 32-bit numbers.
     Vectors,
+    /// Vectors of sixteen, with products of bytes.
+    WideVectors,
     /// Words that hold two 16-bit numbers.
     Halves,
 }
@@ -73,8 +77,9 @@ impl Target {
             depthwise_sums: 4,
             saves_memory: true,
         },
+        wide_tiles: None,
     };
-    /// x86-64 with AVX2 and FMA.
+    /// x86-64 with AVX2 and FMA, and perhaps AVX-512.
     pub const X86_64_V3: Self = Self {
         name: "x86-64-v3",
         vector_bytes: 32,
@@ -89,6 +94,14 @@ impl Target {
             depthwise_sums: 4,
             saves_memory: false,
         },
+        wide_tiles: Some(Tiles {
+            primitives: Primitives::WideVectors,
+            floats: Registers { lanes: 16, sums: 24, in_flight: 8 },
+            integers: Registers { lanes: 16, sums: 24, in_flight: 8 },
+            plain_integers: Registers { lanes: 8, sums: 4, in_flight: 1 },
+            depthwise_sums: 8,
+            saves_memory: false,
+        }),
     };
     /// A Cortex-M4, whose only vectors are pairs of 16-bit integers.
     pub const CORTEX_M4: Self = Self {
@@ -105,10 +118,23 @@ impl Target {
             depthwise_sums: 4,
             saves_memory: true,
         },
+        wide_tiles: None,
     };
 
     /// Every target.
     pub const ALL: [Self; 3] = [Self::GENERIC, Self::X86_64_V3, Self::CORTEX_M4];
+
+    /// Its processors that have longer vectors.
+    pub fn wider(&self) -> Option<Self> {
+        let tiles = self.wide_tiles?;
+        let vector_bytes = tiles.floats.lanes * size_of::<f32>() as i64;
+        Some(Self { vector_bytes, tiles, wide_tiles: None, ..*self })
+    }
+
+    /// What arrays should be aligned to: the longest vector of any of its processors.
+    pub fn alignment(&self) -> i64 {
+        self.wider().unwrap_or(*self).vector_bytes
+    }
 
     /// Whether C compilers turn its loops into vector instructions.
     pub fn is_vectorised(&self) -> bool {

@@ -35,11 +35,11 @@ pub const EVERY_BATCH: usize = 0;
 const GCC: &str = COMPILERS[0];
 const CLANG: &str = COMPILERS[1];
 
-const LOOPS: &[Kind] = &[Kind::Nest, Kind::Affine, Kind::Tosa];
+const LOOPS: &[Kind] = &[Kind::Nest, Kind::Affine, Kind::Tensor, Kind::Tosa];
 const LAYERS: &[Kind] = &[Kind::Tosa];
 
 /// Few name a standard or keep products from being fused, since few users do.
-pub static CONFIGS: [Config; 24] = [
+pub static CONFIGS: [Config; 26] = [
     TCC,
     Config::new("gcc-O0", 4, GCC, "-std=c99"),
     Config::new("clang-O0", 7, CLANG, ""),
@@ -71,6 +71,9 @@ pub static CONFIGS: [Config; 24] = [
         .with("--target=x86-64-v3")
         .only(LOOPS),
     Config::new("x86-64-v3-elsewhere", 1, CLANG, "").with("--target=x86-64-v3").only(LOOPS),
+    Config::new("x86-64-v3-wide-elsewhere", 1, CLANG, "-DPC_IS_WIDE=1")
+        .with("--target=x86-64-v3")
+        .only(LOOPS),
     Config::new("cortex-m4-elsewhere", 1, CLANG, "").with("--target=cortex-m4").only(LOOPS),
     Config::new("x86-64-v3-sanitizers", 1, GCC, "-march=x86-64-v3")
         .with("--target=x86-64-v3")
@@ -78,6 +81,9 @@ pub static CONFIGS: [Config; 24] = [
         .only(LAYERS),
     Config::new("layers-unoptimised", EVERY_BATCH, "tcc", "").with("--no-optimise").only(LAYERS),
     Config::new("x86-64-v3", EVERY_BATCH, GCC, "-O2 -march=x86-64-v3")
+        .with("--target=x86-64-v3")
+        .only(LAYERS),
+    Config::new("x86-64-v3-narrow", EVERY_BATCH, GCC, "-O1 -march=x86-64-v3 -DPC_AVX512=0")
         .with("--target=x86-64-v3")
         .only(LAYERS),
     Config::new("cortex-m4", EVERY_BATCH, ARM_GCC, "-O2 -DARENA")

@@ -36,9 +36,9 @@ impl Contraction<'_> {
         Some(offsets(&offset, &self.channels).into_iter().map(channel).collect())
     }
 
-    /// Takes the image's zero point out of the sum: `sum((x - z) * w) = sum(x * w) - z * sum(w)`.
-    pub(super) fn fold_zero_point(&mut self, ctx: &Context) {
-        let (zero_point, ty) = (self.factors[0].zero_point, self.graph[self.sum].ty);
+    /// Gives the image the zero point `wanted`: `sum((x - z) * w) = sum(x * w) - z * sum(w)`.
+    pub(super) fn fold_zero_point(&mut self, ctx: &Context, wanted: i64) {
+        let (zero_point, ty) = (self.factors[0].zero_point - wanted, self.graph[self.sum].ty);
         let fits = self.factors[0].stored == Type::I8 || !self.factors[0].is_unsigned;
         let excess = |weights: &[i64]| {
             ctx.wrap_int(weights.iter().sum::<i64>().wrapping_mul(-zero_point), ty)
@@ -47,7 +47,7 @@ impl Contraction<'_> {
             && fits
             && let Some(excess) = self.each_channel(ctx, excess)
         {
-            self.factors[0].zero_point = 0;
+            self.factors[0].zero_point = wanted;
             let excess = self.graph.known(ctx, excess, ty);
             self.wrap_sum(ty, |graph, sum| graph.apply(Scalar::Add, &[sum, excess], ty));
         }

@@ -101,6 +101,11 @@ impl Factor<'_> {
         Range::new(stored.low - self.zero_point, stored.high - self.zero_point)
     }
 
+    /// The zero point with which a stored byte is from 0 to 255.
+    pub fn unsigned_zero_point(&self) -> i64 {
+        if self.is_unsigned { 0 } else { i8::MIN.into() }
+    }
+
     /// Its value where the stored integer has these bits. A float's bits stay as they are.
     pub fn value_of(&self, ctx: &Context, bits: i64) -> i64 {
         match ctx.bit_width(self.stored) {

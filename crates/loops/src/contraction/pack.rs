@@ -52,7 +52,7 @@ impl Plan<'_> {
         (
             others,
             if channels.contains(&self.lanes) {
-                rounded_up(self.lanes.count, self.unit)
+                rounded_up(self.lanes.count, self.column[1])
             } else {
                 1
             },
@@ -69,8 +69,13 @@ impl Plan<'_> {
             return &(&block + &row).scaled(depth) + &step;
         }
         let tile = (&block.scaled(lanes) + &self.lanes.counter.into()).scaled(depth);
-        let step = if self.method == Method::Dots { step } else { step.scaled(width) };
-        &(&tile + &step) + &Poly::from(self.within[1]).scaled(self.run())
+        let (column, lane) = (rounded_up(width, self.column[1]), Poly::from(self.within[1]));
+        let step = if self.method == Method::Dots {
+            step
+        } else {
+            step.scaled(column.min(self.column[0]))
+        };
+        &(&tile + &step) + &lane.scaled(if column > self.column[0] { depth } else { self.run() })
     }
 
     /// How many bytes into the weights a step should fetch ahead, if they are too many for the cache.
@@ -112,8 +117,8 @@ impl Plan<'_> {
                 }
                 _ => 0,
             };
-            for first in (0..lanes).step_by(self.tile.lanes as usize) {
-                let tile = first..lanes.min(first + self.tile.lanes);
+            for first in (0..lanes).step_by(self.column[0] as usize) {
+                let tile = first..lanes.min(first + self.column[0]);
                 for run in taps.chunks(self.run() as usize) {
                     if self.method == Method::SharedQuads {
                         for lane in tile.clone().step_by(2) {
@@ -141,6 +146,7 @@ impl Plan<'_> {
             _ if self.staged[1] == Type::F32 => Type::F32,
             // Each holds four, and is aligned for one load.
             Method::Quads | Method::SharedQuads => Type::I64,
+            Method::Bytes => Type::I8,
             Method::Pairs if reuses_weights => Type::I16,
             // Compilers vectorise a loop over bytes only if it fills whole vectors of them.
             Method::Dots if self.padded_depth() % target.vector_bytes != 0 => Type::I16,

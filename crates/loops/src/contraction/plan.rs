@@ -19,6 +19,9 @@ pub enum Method {
     Floats,
     /// Vectors of integers, each lane of which takes two products of 16-bit numbers.
     Pairs,
+    /// Vectors of integers, each lane of which takes four products of bytes. The image's are made
+    /// unsigned.
+    Bytes,
     /// Four products of 16-bit numbers, held in two words.
     Quads,
     /// The same, with the 8-bit weights of two lanes in one number: `256 * a + b`. The first lane's
@@ -73,6 +76,9 @@ pub struct Plan<'c> {
     pub tile: Tile,
     /// How many lanes are worked on at once. A tile at an edge is rounded up to this.
     pub unit: i64,
+    /// How many lanes have their packed weights side by side, and what that is rounded up to at an
+    /// edge. Tiles of two sizes can read the same weights if these are the same.
+    pub column: [i64; 2],
     /// How many products of a lane are added at once.
     pub depth: i64,
     /// For each factor.
@@ -89,6 +95,9 @@ const EXACT_IN_FLOAT: Range = Range::new(-(1 << f32::MANTISSA_DIGITS), 1 << f32:
 /// A sum that can be multiplied by 256 within 32 bits.
 const SHAREABLE_SUM: Range = Range::new(-(1 << 23), (1 << 23) - 1);
 
+/// A weight that leaves room for another in 16 bits.
+const SHAREABLE_WEIGHT: Range = Range::new(-127, 127);
+
 /// A sum of more products than this is rounded up to whole vectors of bytes, and a shorter one to
 /// those of 16-bit integers.
 const SHORT_SUM: i64 = 64;
@@ -101,19 +110,27 @@ const MAX_DIRECT_BYTES: i64 = 64 << 10;
 
 impl<'c> Plan<'c> {
     /// A plan for `target`, unless it would be no better than plain loops. New counters come from
-    /// `tree`.
+    /// `tree`. Floats are packed as they are in `sibling`, a plan for the same contraction.
     pub fn new(
         ctx: &Context,
         mut contraction: Contraction<'c>,
         tree: &mut Tree,
         contents: &dyn Fn(ArrayId) -> Option<&'c Dense>,
         target: &Target,
+        sibling: Option<&Self>,
     ) -> Option<Self> {
         let is_integer = contraction.initial.is_none();
-        let sums = is_integer.then(|| contraction.fold_integers(ctx, contents));
         let lanes = contraction.lanes(is_integer)?;
+        let takes_bytes = target.tiles.primitives == Primitives::WideVectors
+            && contraction.suits_bytes(ctx, lanes);
+        let zero_point = if takes_bytes { contraction.factors[0].unsigned_zero_point() } else { 0 };
+        let sums = is_integer.then(|| contraction.fold_integers(ctx, zero_point, contents));
         let rows = contraction.rows(lanes).unwrap_or(Dim { counter: tree.new_counter(), count: 1 });
-        let method = contraction.method(ctx, lanes, sums, target);
+        let method = if takes_bytes {
+            Method::Bytes
+        } else {
+            contraction.method(ctx, lanes, sums, target)?
+        };
         let is_depthwise = contraction.factors.iter().all(|factor| factor.varies(lanes));
         let tiles = &target.tiles;
         let (mut registers, depth) = match method {
@@ -124,7 +141,7 @@ impl<'c> Plan<'c> {
             }
             Method::Dots => (tiles.integers, target.vector_bytes / 2),
             Method::Pairs => (tiles.integers, 2),
-            Method::Quads => (tiles.integers, 4),
+            Method::Bytes | Method::Quads => (tiles.integers, 4),
             Method::SharedQuads => {
                 (Registers { lanes: 2, sums: tiles.integers.sums / 2, ..tiles.integers }, 4)
             }
@@ -133,16 +150,31 @@ impl<'c> Plan<'c> {
             // The next tile's sums are in flight too, and the registers are wanted for the weights.
             (registers.sums, registers.in_flight) = (tiles.depthwise_sums, tiles.depthwise_sums);
         }
+        let whole = Tile { rows: rows.count, lanes: lanes.count };
+        let weights = &contraction.factors[1];
+        let shares_weights =
+            !is_integer && !is_depthwise && weights.contents.is_some() && weights.varies(lanes);
+        let shared = sibling.map(|it| it.column).filter(|_| shares_weights);
+        let wider = target.wide_tiles.filter(|_| shares_weights && lanes.count > registers.lanes);
+        let packing_unit = wider.map_or(registers.lanes, |it| it.floats.lanes);
         let suits = |width: i64| match method {
             // No load would serve a second register, and a plane holds just these lanes.
             _ if is_depthwise => width == 1,
             // The compiler may have longer vectors than the target counts on.
             Method::Plain if target.is_vectorised() => width.count_ones() == 1,
-            _ => true,
+            // A tile reads one column of weights, or a vector from each of several.
+            _ if let Some([column, _]) = shared => {
+                [width * registers.lanes, registers.lanes].contains(&column)
+            }
+            _ => {
+                width * registers.lanes % packing_unit == 0
+                    || width * registers.lanes >= lanes.count
+            }
         };
-        let whole = Tile { rows: rows.count, lanes: lanes.count };
+        let tile = Tile::choose(whole, registers, suits)?;
         let staged = |factor: &Factor| match method {
             Method::Floats => Type::F32,
+            Method::Bytes => Type::U8,
             Method::Plain if factor.zero_point == 0 && !factor.is_unsigned => factor.stored,
             _ => Type::I16,
         };
@@ -153,7 +185,8 @@ impl<'c> Plan<'c> {
             rows,
             lanes,
             within: [tree.new_counter(), tree.new_counter()],
-            tile: Tile::choose(whole, registers, suits),
+            tile,
+            column: shared.unwrap_or([rounded_up(tile.lanes, packing_unit), packing_unit]),
             unit: registers.lanes,
             depth,
             sources: [Source::Direct, Source::Direct],
@@ -172,7 +205,7 @@ impl<'c> Plan<'c> {
 
     /// Whether a step of the method works on vectors.
     pub fn has_vectors(&self) -> bool {
-        matches!(self.method, Method::Floats | Method::Pairs)
+        matches!(self.method, Method::Floats | Method::Pairs | Method::Bytes)
     }
 
     /// Whether both factors vary along the lanes, so that no load serves several.
@@ -253,7 +286,11 @@ impl<'c> Plan<'c> {
         let suits = match self.method {
             Method::Plain | Method::Floats => !is_wide || plane.runs_along(lanes),
             Method::Quads if !self.is_depthwise() => false,
-            Method::Pairs | Method::Quads => {
+            Method::Bytes if self.is_depthwise() => {
+                let is_by_pixel = |&taps: &Dim| stride(&plane.offset, taps) == self.unit;
+                plane.runs_along(lanes) && reduction.last().is_some_and(is_by_pixel)
+            }
+            Method::Pairs | Method::Bytes | Method::Quads => {
                 reduction.last().is_some_and(|&dim| plane.runs_along(dim))
             }
             _ => false,
@@ -324,12 +361,14 @@ impl<'c> Plan<'c> {
 
 impl Contraction<'_> {
     /// Simplifies all around a sum of integers, and gives a range that holds it in every channel.
+    /// The image gets this `zero_point`, if it can.
     fn fold_integers<'d>(
         &mut self,
         ctx: &Context,
+        zero_point: i64,
         contents: &dyn Fn(ArrayId) -> Option<&'d Dense>,
     ) -> Range {
-        self.fold_zero_point(ctx);
+        self.fold_zero_point(ctx, zero_point);
         let sums = self.sum_ranges(ctx);
         let all = sums.iter().copied().reduce(Range::union).unwrap_or(Range::ANY);
         if self.graph[self.sum].ty == Type::I64 && all.is_within(Range::of(Type::I32)) {
@@ -377,29 +416,53 @@ impl Contraction<'_> {
             && plane.zip(self.reduction.last()).is_some_and(|(plane, &taps)| plane.runs_along(taps))
     }
 
-    fn method(&self, ctx: &Context, lanes: Dim, sums: Option<Range>, target: &Target) -> Method {
+    /// Whether the weights are constant, and all lie in `range`.
+    fn has_weights_in(&self, ctx: &Context, range: Range) -> bool {
+        let fit = self.each_channel(ctx, |weights| weights.iter().all(|&it| range.contains(it)));
+        fit.is_some_and(|channels| channels.into_iter().all(|fits| fits))
+    }
+
+    /// Whether bytes are multiplied, and a lane's next product is of the next byte or the next pixel.
+    fn suits_bytes(&self, ctx: &Context, lanes: Dim) -> bool {
+        let [image, weights] = &self.factors;
+        let is_by_pixel = || {
+            let own = self.parallel.iter().filter(|&&dim| dim == lanes || !weights.varies(dim));
+            let plane = Plane::new(image, &Vec::from_iter(own.chain(&self.reduction).copied()))?;
+            let taps = stride(&plane.offset, *self.reduction.last()?);
+            Some(plane.runs_along(lanes) && taps == lanes.count)
+        };
+        (image.stored, self.graph[self.sum].ty) == (Type::I8, Type::I32)
+            && weights.varies(lanes)
+            && (!image.varies(lanes) || is_by_pixel() == Some(true))
+            && self.has_weights_in(ctx, Range::of(Type::I8))
+    }
+
+    fn method(
+        &self,
+        ctx: &Context,
+        lanes: Dim,
+        sums: Option<Range>,
+        target: &Target,
+    ) -> Option<Method> {
         let ([image, weights], primitives) = (&self.factors, target.tiles.primitives);
         let is_dense = weights.contents.is_some()
             && !image.varies(lanes)
             && self.graph[self.sum].ty == Type::I32;
+        let has_vectors = matches!(primitives, Primitives::Vectors | Primitives::WideVectors);
         let Some(sums) = sums else {
-            return if primitives == Primitives::Vectors { Method::Floats } else { Method::Plain };
+            return Some(if has_vectors { Method::Floats } else { Method::Plain });
         };
-        let are_bytes = || {
-            let fit = self
-                .each_channel(ctx, |weights| weights.iter().all(|it| it.abs() <= i8::MAX.into()));
-            fit.is_some_and(|channels| channels.into_iter().all(|fits| fits))
-        };
-        match primitives {
+        let are_shareable =
+            || sums.is_within(SHAREABLE_SUM) && self.has_weights_in(ctx, SHAREABLE_WEIGHT);
+        Some(match primitives {
             Primitives::Vectors if is_dense => Method::Pairs,
-            Primitives::Vectors if sums.is_within(EXACT_IN_FLOAT) => Method::Floats,
-            Primitives::Halves if is_dense && sums.is_within(SHAREABLE_SUM) && are_bytes() => {
-                Method::SharedQuads
-            }
+            _ if has_vectors && !is_dense && sums.is_within(EXACT_IN_FLOAT) => Method::Floats,
+            Primitives::WideVectors => return None,
+            Primitives::Halves if is_dense && are_shareable() => Method::SharedQuads,
             Primitives::Halves if is_dense => Method::Quads,
             Primitives::Halves if self.has_adjacent_taps(lanes) => Method::Quads,
             _ if is_dense => Method::Dots,
             _ => Method::Plain,
-        }
+        })
     }
 }

@@ -120,6 +120,22 @@ impl<'c> Contraction<'c> {
         self.graph.needed(self.initial.into_iter().chain([self.result]))
     }
 
+    /// What to call the number `id` of the epilogue, by how it is used.
+    pub fn role(&self, id: NodeId) -> &'static str {
+        let by = |user: NodeId| {
+            let position = self.graph[user].operands.iter().position(|&it| it == id)?;
+            Some(match self.graph[user].kind {
+                Kind::UpperHalf => ["value", "multiplier", "low", "high"][position],
+                Kind::Apply(Scalar::Shr(_), _) => "shift",
+                Kind::Apply(Scalar::Mul, _) => "factor",
+                Kind::Apply(Scalar::And, _) => "mask",
+                Kind::Apply(Scalar::Add | Scalar::Sub, _) => "bias",
+                _ => "operand",
+            })
+        };
+        self.epilogue().into_iter().find_map(by).unwrap_or("bias")
+    }
+
     /// Every polynomial that says where something is read or written, or what it is.
     fn polys(&self) -> Vec<Poly> {
         let outer = self.epilogue().into_iter().filter_map(|id| self.graph[id].kind.poly());

@@ -29,7 +29,11 @@ fn pieces(count: i64, size: i64) -> impl Iterator<Item = (i64, i64)> + Clone {
 
 impl Tile {
     /// The quickest tile for `whole`. It is a number of registers wide that `suits`.
-    pub(super) fn choose(whole: Self, registers: Registers, suits: impl Fn(i64) -> bool) -> Self {
+    pub(super) fn choose(
+        whole: Self,
+        registers: Registers,
+        suits: impl Fn(i64) -> bool,
+    ) -> Option<Self> {
         let units = super::rounded_up(whole.lanes, registers.lanes) / registers.lanes;
         let step_cost = |rows: i64, units: i64| {
             (rows * units).max(registers.in_flight) as f64
@@ -49,7 +53,7 @@ impl Tile {
         let shapes = widths.flat_map(|width| {
             (1..=whole.rows.min(registers.sums / width)).map(move |rows| (rows, width))
         });
-        let (rows, width) = shapes.min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or((1, 1));
-        Self { rows, lanes: width * registers.lanes }
+        let (rows, width) = shapes.min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
+        Some(Self { rows, lanes: width * registers.lanes })
     }
 }

@@ -1,34 +1,35 @@
 //! What a tile's sums start from and what becomes of them, one number at a time.
 
 use plainc_ir::ops::emitc;
-use plainc_ir::{Cursor, Scalar, Type, Value};
+use plainc_ir::{Cursor, Type, Value};
 use plainc_loops::contraction::{Kind, Method, NodeId};
 use plainc_loops::{Expr, Poly, Primitives};
 use rustc_hash::FxHashMap;
 
 use super::Tiler;
 use super::loops::Turns;
-use super::primitives::{self, CONVERT, LANES, SATURATE, SPLAT, UPPER_HALF, lanewise};
+use super::primitives::{CONVERT, SATURATE, SPLAT, UPPER_HALF, Vectors};
 use super::tile::Sums;
 use crate::scalar;
 use crate::support::Calls;
 
 /// The values of the nodes that have been worked out.
-type Known = FxHashMap<NodeId, Value>;
+pub(super) type Known = FxHashMap<NodeId, Value>;
 
 impl Tiler<'_> {
     /// Gives each sum its first value.
     pub(super) fn start(&mut self, at: &mut Cursor, sums: Sums) {
-        let (plan, register, rows) = (self.plan, Poly::from(self.unit), self.row_loop(sums.tile));
-        let mut started = 0;
+        let (plan, register, rows) =
+            (self.plan, Poly::from(self.counters.unit), self.row_loop(sums.tile));
+        let (vectors, mut started) = (self.vectors, 0);
         if let Some(initial) = plan.contraction.initial {
             started = (sums.tile.lanes + self.lanes_in_register() - 1) / self.lanes_in_register();
             if !plan.has_vectors() {
                 self.each_number(at, sums, sums.array, initial, false);
             } else if self.is_vectorised(initial) {
-                self.each_vector(at, sums, &mut |this, at, count| {
+                self.each_vector(at, sums, initial, &mut |this, at, known, count| {
                     let (value, place) = (
-                        this.vector(at, initial, None, count),
+                        this.vector(at, initial, known, count),
                         this.sum(at, sums.array, &register),
                     );
                     at.assign(place, value);
@@ -36,10 +37,10 @@ impl Tiler<'_> {
             } else {
                 let numbers = self.numbers(at, sums);
                 self.each_number(at, sums, numbers, initial, false);
-                self.each_vector(at, sums, &mut |this, at, count| {
+                self.each_vector(at, sums, initial, &mut |this, at, _, count| {
                     let (pointer, place) =
                         (this.first_number(at, numbers), this.sum(at, sums.array, &register));
-                    let value = primitives::load(at, pointer, Type::F32, count);
+                    let value = vectors.load(at, pointer, Type::F32, count);
                     at.assign(place, value);
                 });
             }
@@ -61,7 +62,7 @@ impl Tiler<'_> {
                     };
                     let mut zero = at.constant(zero, ty);
                     if plan.has_vectors() {
-                        zero = lanewise(at, &SPLAT, ty, &[zero]);
+                        zero = vectors.call(at, &SPLAT, ty, &[zero]);
                     }
                     let place = this.sum(at, sums.array, &register);
                     at.assign(place, zero);
@@ -72,25 +73,30 @@ impl Tiler<'_> {
 
     /// Works out the results from the sums, and stores them.
     pub(super) fn finish(&mut self, at: &mut Cursor, sums: Sums) {
-        let contraction = &self.plan.contraction;
+        let (contraction, vectors) = (&self.plan.contraction, self.vectors);
         if !self.plan.has_vectors() {
             return self.each_number(at, sums, sums.array, contraction.result, true);
         }
-        let (ty, register) = (contraction.graph[contraction.sum].ty, Poly::from(self.unit));
+        let (ty, register) =
+            (contraction.graph[contraction.sum].ty, Poly::from(self.counters.unit));
         let numbers = (!self.stores_vectors(at.ctx)).then(|| self.numbers(at, sums));
-        self.each_vector(at, sums, &mut |this, at, count| {
+        let root = if numbers.is_some() { contraction.sum } else { self.unsaturated(at.ctx) };
+        self.each_vector(at, sums, root, &mut |this, at, mut known, count| {
             let place = this.sum(at, sums.array, &register);
             let mut sum = at.load(place);
             if this.plan.method == Method::Floats && ty != Type::F32 {
-                sum = lanewise(at, &CONVERT, ty, &[sum]);
+                sum = vectors.call(at, &CONVERT, ty, &[sum]);
             }
             let sum = at.named(sum, "sum");
             match numbers {
                 Some(numbers) => {
                     let pointer = this.first_number(at, numbers);
-                    primitives::store(at, pointer, ty, sum, LANES);
+                    vectors.store(at, pointer, ty, sum, vectors.0);
                 }
-                None => this.store_vector(at, sum, count),
+                None => {
+                    known.insert(contraction.sum, sum);
+                    this.store_vector(at, known, count);
+                }
             }
         });
         if let Some(numbers) = numbers {
@@ -101,7 +107,8 @@ impl Tiler<'_> {
     /// An array with a number for each lane of `sums`, which are vectors.
     fn numbers(&mut self, at: &mut Cursor, sums: Sums) -> Value {
         let ty = self.plan.contraction.graph[self.plan.contraction.sum].ty;
-        let array = at.variable(at.ctx.array(vec![sums.tile.rows, sums.width * LANES], ty), None);
+        let array =
+            at.variable(at.ctx.array(vec![sums.tile.rows, sums.width * self.vectors.0], ty), None);
         at.named(array, "numbers")
     }
 
@@ -111,18 +118,24 @@ impl Tiler<'_> {
         at.address_of(place)
     }
 
-    /// Writes `body` for each vector of a tile, with how many of its lanes are in the output.
+    /// Writes `body` for each vector of a tile, with the vectors of `root` that all rows share, and
+    /// how many of its lanes are in the output.
     fn each_vector(
         &mut self,
         at: &mut Cursor,
         sums: Sums,
-        body: &mut dyn FnMut(&mut Self, &mut Cursor, i64),
+        root: NodeId,
+        body: &mut dyn FnMut(&mut Self, &mut Cursor, Known, i64),
     ) {
+        let Vectors(lanes) = self.vectors;
         let (whole, rest, rows) =
-            (sums.tile.lanes / LANES, sums.tile.lanes % LANES, self.row_loop(sums.tile));
+            (sums.tile.lanes / lanes, sums.tile.lanes % lanes, self.row_loop(sums.tile));
         let last = Turns { start: whole, ..self.lane_loop(sums.width) };
-        for (vectors, count) in [(self.lane_loop(whole), LANES), (last, rest)] {
-            self.nest(at, &[vectors, rows], &mut |this, at| body(this, at, count));
+        for (vectors, count) in [(self.lane_loop(whole), lanes), (last, rest)] {
+            self.each(at, vectors, &mut |this, at| {
+                let known = this.lane_vectors(at, root, count);
+                this.each(at, rows, &mut |this, at| body(this, at, known.clone(), count));
+            });
         }
     }
 
@@ -136,9 +149,9 @@ impl Tiler<'_> {
         root: NodeId,
         is_result: bool,
     ) {
-        let (plan, lane) = (self.plan, Poly::from(self.unit));
+        let (plan, lane) = (self.plan, Poly::from(self.counters.unit));
         let (rows, lanes) =
-            (self.row_loop(sums.tile), Turns::new(self.unit, "lane", sums.tile.lanes));
+            (self.row_loop(sums.tile), Turns::new(self.counters.unit, "lane", sums.tile.lanes));
         let loops = match plan.method {
             // The constants of a lane serve all its rows.
             Method::Dots => [lanes.unrolled(), rows],
@@ -150,7 +163,7 @@ impl Tiler<'_> {
         };
         self.with(plan.within[1], lane.clone(), |this| {
             this.each(at, loops[0], &mut |this, at| {
-                let held = if loops[0].counter == this.unit {
+                let held = if loops[0].counter == this.counters.unit {
                     this.lane_constants(at, root)
                 } else {
                     Known::default()
@@ -179,14 +192,10 @@ impl Tiler<'_> {
             .into_iter()
             .filter(|_| !contraction.channels.contains(&self.plan.rows))
         {
-            let (constant, name) = match (&graph[id].kind, &graph[id].operands[..]) {
-                (Kind::UpperHalf, &[_, multiplier, ..]) => (multiplier, "multiplier"),
-                (Kind::Apply(Scalar::Shr(_), _), &[_, shift]) => (shift, "shift"),
-                _ => continue,
-            };
-            if matches!(graph[constant].kind, Kind::PerChannel(_)) {
-                let value = self.number(at, constant, Known::default());
-                known.insert(constant, at.named(value, name));
+            let name = contraction.role(id);
+            if matches!((&graph[id].kind, name), (Kind::PerChannel(_), "multiplier" | "shift")) {
+                let value = self.number(at, id, Known::default());
+                known.insert(id, at.named(value, name));
             }
         }
         known

@@ -7,6 +7,7 @@ use plainc_loops::contraction::{Dim, Level, Tile, rounded_up};
 use plainc_loops::{Loop, Poly, substituted};
 
 use super::Tiler;
+use super::primitives::UNROLLED;
 use crate::kernel::UNROLL;
 use crate::support::Calls;
 
@@ -89,8 +90,11 @@ impl Tiler<'_> {
             } else {
                 Tile { lanes: length, ..tile }
             };
-            let (counter, group) =
-                if is_rows { (self.starts[0], 1) } else { (self.starts[1], self.sharers()) };
+            let (counter, group) = if is_rows {
+                (self.counters.starts[0], 1)
+            } else {
+                (self.counters.starts[1], self.sharers())
+            };
             let [start, end, step] =
                 [start, end, size].map(|lanes| rounded_up(lanes, group) / group);
             self.with(dim.counter, Poly::from(counter).scaled(group), |this| {
@@ -111,7 +115,9 @@ impl Tiler<'_> {
             ..=0 => {}
             1 => self.with(turns.counter, turns.start.into(), |this| body(this, at)),
             _ => {
-                if turns.unroll > 1 {
+                if turns.unroll == turns.count() && self.plan.has_vectors() {
+                    at.own_text(UNROLLED.name());
+                } else if turns.unroll > 1 {
                     at.own_text(UNROLL.with(turns.unroll).name());
                 }
                 let bounds = [turns.start, turns.end, turns.step].map(Poly::from);

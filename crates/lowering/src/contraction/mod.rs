@@ -13,12 +13,14 @@ use plainc_ir::ops::emitc;
 use plainc_ir::range::Range;
 use plainc_ir::types::c::Qualifiers;
 use plainc_ir::{Attr, Body, Context, Cursor, Dense, Loc, Type, Value};
-use plainc_loops::contraction::{Kind, Method, Plan, Source, recognise};
+use plainc_loops::contraction::{Kind, Method, Plan, Source, recognise, rounded_up, turns};
 use plainc_loops::{ArrayId, Home, Poly, Primitives, Target, Tree};
 pub(crate) use primitives::SUPPORT;
 use rustc_hash::FxHashMap;
 
-use crate::kernel::{Argument, Kernel, Style, Writer};
+use crate::kernel::{Argument, Kernel, Style, Wide, Writer};
+use crate::support::Calls;
+use primitives::{IS_WIDE, Vectors, WIDE};
 use tables::Tables;
 
 /// The kernel of a contraction.
@@ -41,11 +43,35 @@ pub(crate) enum Extra {
     Scratch(i64, Type),
 }
 
+impl Extra {
+    fn name(&self) -> &'static str {
+        if let Self::Constant(_, name) = self { name } else { "copy" }
+    }
+
+    /// Makes it serve for `other` too, if it can. Bytes may be kept in memory of any type.
+    fn absorb(&mut self, ctx: &Context, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Constant(value, _), Self::Constant(wanted, _)) => value == wanted,
+            (Self::Scratch(count, element), &Self::Scratch(wanted, ty))
+                if ty == *element || ty == Type::U8 =>
+            {
+                let [own, other] = [*element, ty].map(|ty| ctx.byte_size(ty).unwrap_or(1) as i64);
+                *count = (*count).max(rounded_up(wanted * other, own) / own);
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
 /// Four 16-bit integers are loaded at once.
 pub(crate) const SCRATCH_ALIGNMENT: i64 = 8;
 
 /// The most bytes of copies that a kernel keeps on the stack, on a target that is not short of RAM.
 const MAX_STACK_BYTES: i64 = 64 << 10;
+
+/// The fewest products for which a kernel is written again with wider vectors.
+const LEAST_WIDE_PRODUCTS: i64 = 2048;
 
 /// What the caller of a kernel knows and can give.
 #[derive(Clone, Copy)]
@@ -79,44 +105,28 @@ pub(crate) fn write(
         return None;
     }
     let mut counters = tree.clone();
-    let plan = Plan::new(ctx, contraction, &mut counters, &contents_of, target)?;
-    let (unit, axes) = (
-        counters.new_counter(),
-        Vec::from_iter((0..stage::most_axes(&plan)).map(|_| counters.new_counter())),
-    );
-    let [step, run] = [(); 2].map(|()| counters.new_counter());
-    let starts = [(); 2].map(|()| counters.new_counter());
-    let mut body = Body::with_params(&[]);
-    let at = &mut Cursor { ctx, block: body.entry(), body: &mut body, loc };
-    let mut tiler = Tiler {
-        writer: Writer::new(&counters, style),
-        plan: &plan,
-        target,
-        bindings: FxHashMap::default(),
-        ranges: FxHashMap::default(),
-        unit,
-        step,
-        run,
-        starts,
-        axes,
-        first_extra: contents.len(),
-        extras: Vec::new(),
-        copies: [None; 2],
-        tables: Tables::default(),
-    };
-    let distance = plan.overlap(ctx).filter(|_| target.tiles.saves_memory);
-    let copied = (0..2).filter_map(|side| {
-        Some(tiler.scratch_size(side)? * ctx.byte_size(plan.staged[side])? as i64)
+    let plan = Plan::new(ctx, contraction.clone(), &mut counters, &contents_of, target, None)?;
+    // Wider vectors gain nothing where they would be half empty, nor in a layer that is soon over.
+    let products = turns(&contraction.parallel) * turns(&contraction.reduction);
+    let gains = |wide: &Plan| wide.method == Method::Bytes || wide.lanes.count > plan.unit;
+    let wide = target.wider().filter(|_| products >= LEAST_WIDE_PRODUCTS).and_then(|wider| {
+        let wide = Plan::new(ctx, contraction, &mut counters, &contents_of, &wider, Some(&plan));
+        Some((wide.filter(gains)?, wider))
     });
+    let own = Counters::new(&mut counters, [&plan].into_iter().chain(wide.iter().map(|it| &it.0)));
+    let tiler =
+        |plan, target| Tiler::new(Writer::new(&counters, style), plan, target, &own, caller);
+
+    let mut narrow = tiler(&plan, target);
     let room = if target.tiles.saves_memory { 0 } else { MAX_STACK_BYTES };
-    (has_scratch || copied.sum::<i64>() <= room).then_some(())?;
-    tiler.declare(at, distance.is_some());
-    tiler.declare_copies(at, has_scratch);
-    tiler.everything(at);
-    at.op(emitc::RETURN).build();
-    let kernel = Kernel { body, arguments: tiler.writer.arguments, result: None };
+    let room = if has_scratch { i64::MAX } else { room - narrow.copied_bytes(ctx) };
+    (room >= 0).then_some(())?;
+    let wide = wide.as_ref().map(|(plan, target)| tiler(plan, target));
+    let distance = plan.overlap(ctx).filter(|_| target.tiles.saves_memory);
+    let wide = wide.filter(|wide| wide.copied_bytes(ctx) <= room);
+    let kernel = narrow.kernel(ctx, loc, distance.is_some(), wide);
     let overlap = distance.map(|distance| [1, 0, distance]);
-    Some(Tiled { kernel, extras: tiler.extras, overlap, comment: describe(&plan) })
+    Some(Tiled { kernel, extras: narrow.extras, overlap, comment: describe(&plan) })
 }
 
 fn describe(plan: &Plan) -> String {
@@ -137,6 +147,18 @@ struct Tiler<'a> {
     bindings: FxHashMap<Value, Poly>,
     /// The values that the counters of the loops around the cursor take, where those are fixed.
     ranges: FxHashMap<Value, Range>,
+    counters: &'a Counters,
+    vectors: Vectors,
+    has_scratch: bool,
+    first_extra: usize,
+    extras: Vec<Extra>,
+    /// The pointer to each factor's copy, if it has one.
+    copies: [Option<Value>; 2],
+    tables: Tables,
+}
+
+/// The counters of the loops that a plan does not name.
+struct Counters {
     /// Counts the registers across a tile.
     unit: Value,
     /// Counts the steps of the innermost loop of a sum, each of which may take several products.
@@ -147,14 +169,95 @@ struct Tiler<'a> {
     starts: [Value; 2],
     /// Count along the dimensions of a plane.
     axes: Vec<Value>,
-    first_extra: usize,
-    extras: Vec<Extra>,
-    /// The pointer to each factor's copy, if it has one.
-    copies: [Option<Value>; 2],
-    tables: Tables,
 }
 
-impl Tiler<'_> {
+impl Counters {
+    fn new<'p>(tree: &mut Tree, plans: impl Iterator<Item = &'p Plan<'p>>) -> Self {
+        let axes = plans.map(stage::most_axes).max().unwrap_or(0);
+        let [unit, step, run, row, lane] = [(); 5].map(|()| tree.new_counter());
+        Self {
+            unit,
+            step,
+            run,
+            starts: [row, lane],
+            axes: (0..axes).map(|_| tree.new_counter()).collect(),
+        }
+    }
+}
+
+impl<'a> Tiler<'a> {
+    fn new(
+        writer: Writer<'a>,
+        plan: &'a Plan<'a>,
+        target: &'a Target,
+        counters: &'a Counters,
+        caller: Caller,
+    ) -> Self {
+        Self {
+            writer,
+            plan,
+            target,
+            bindings: FxHashMap::default(),
+            ranges: FxHashMap::default(),
+            counters,
+            vectors: Vectors(plan.unit),
+            has_scratch: caller.has_scratch,
+            first_extra: caller.contents.len(),
+            extras: Vec::new(),
+            copies: [None; 2],
+            tables: Tables::default(),
+        }
+    }
+
+    fn copied_bytes(&self, ctx: &Context) -> i64 {
+        let bytes =
+            |side| Some(self.scratch_size(side)? * ctx.byte_size(self.plan.staged[side])? as i64);
+        (0..2).filter_map(bytes).sum()
+    }
+
+    /// Writes the kernel. It leaves the work to that of `wide` where the processor can run it.
+    fn kernel(&mut self, ctx: &Context, loc: Loc, overlaps: bool, wide: Option<Self>) -> Kernel {
+        let mut body = Body::with_params(&[]);
+        let at = &mut Cursor { ctx, block: body.entry(), body: &mut body, loc };
+        self.declare(at, overlaps);
+        self.declare_copies(at);
+        let wide = wide.map(|wide| Box::new(self.hand_over(at, wide)));
+        self.everything(at);
+        at.op(emitc::RETURN).build();
+        Kernel { body, arguments: std::mem::take(&mut self.writer.arguments), result: None, wide }
+    }
+
+    /// Writes `if (pc_is_wide()) { wide(...); return; }`.
+    fn hand_over(&mut self, at: &mut Cursor, mut wide: Self) -> Wide {
+        wide.extras = std::mem::take(&mut self.extras);
+        let kernel = wide.kernel(at.ctx, at.loc, false, None);
+        self.extras = wide.extras;
+        let blocks = [(); 2].map(|()| at.body.append_block(Body::ROOT, &[]));
+        let test = at.helper(IS_WIDE, &[]).value(Type::I1);
+        at.branch_if(test, (blocks[0], &[]), (blocks[1], &[]));
+        at.block = blocks[0];
+        let mut operands = Vec::new();
+        for (argument, ty) in kernel.arguments.iter().zip(kernel.parameters()) {
+            let extra = match *argument {
+                Argument::Memory(number) => number.checked_sub(self.first_extra),
+                _ => None,
+            };
+            let name =
+                extra.map_or("n".into(), |extra| format!("wide_{}", self.extras[extra].name()));
+            let parameter = self.writer.parameter(at, argument.clone(), ty, &name);
+            let is_same = at.ctx.unqualified(at.ty(parameter)) == at.ctx.unqualified(ty);
+            operands.push(if is_same {
+                parameter
+            } else {
+                at.cast(parameter, at.ctx.unqualified(ty))
+            });
+        }
+        let call = at.op(emitc::CALL).operands(&operands).build();
+        at.op(emitc::RETURN).build();
+        at.block = blocks[1];
+        Wide { kernel, call, specifier: WIDE, comment: describe(wide.plan) }
+    }
+
     /// Adds the parameters: the output, what is read, and then the extras.
     fn declare(&mut self, at: &mut Cursor, overlaps: bool) {
         let (contraction, sources) = (&self.plan.contraction, &self.plan.sources);
@@ -183,10 +286,10 @@ impl Tiler<'_> {
         self.declare_tables(at);
     }
 
-    fn declare_copies(&mut self, at: &mut Cursor, has_scratch: bool) {
+    fn declare_copies(&mut self, at: &mut Cursor) {
         for (side, &element) in self.plan.staged.iter().enumerate() {
             let Some(size) = self.scratch_size(side) else { continue };
-            self.copies[side] = Some(if has_scratch {
+            self.copies[side] = Some(if self.has_scratch {
                 self.extra(at, Extra::Scratch(size, element), element)
             } else {
                 let array = at.variable(at.ctx.array(vec![size], element), None);
@@ -207,18 +310,19 @@ impl Tiler<'_> {
     }
 
     fn extra(&mut self, at: &mut Cursor, extra: Extra, element: Type) -> Value {
-        let (element, name) = match extra {
-            Extra::Constant(_, name) => (at.ctx.const_of(element), name),
-            Extra::Scratch(..) => (element, "copy"),
-        };
-        let ty = at.ctx.qualified(at.ctx.pointer(element), Qualifiers::RESTRICT);
-        self.extras.push(extra);
-        self.writer.parameter(
-            at,
-            Argument::Memory(self.first_extra + self.extras.len() - 1),
-            ty,
-            name,
-        )
+        let (ctx, name, first) = (at.ctx, extra.name(), self.first_extra);
+        let element = if let Extra::Constant(..) = extra { ctx.const_of(element) } else { element };
+        let ty = ctx.qualified(ctx.pointer(element), Qualifiers::RESTRICT);
+        // The kernel that hands over to this one may have it already.
+        let is_free = |at: usize| !self.writer.arguments.contains(&Argument::Memory(first + at));
+        let mut free = self.extras.iter_mut().enumerate().filter(|it| is_free(it.0));
+        let known =
+            free.find_map(|(position, known)| known.absorb(ctx, &extra).then_some(position));
+        let position = known.unwrap_or_else(|| {
+            self.extras.push(extra);
+            self.extras.len() - 1
+        });
+        self.writer.parameter(at, Argument::Memory(first + position), ty, name)
     }
 
     /// The parameter that points to `array`.

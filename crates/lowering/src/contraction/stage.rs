@@ -1,7 +1,7 @@
 //! The copies of a factor that tiles read: widened, padded, and in the order that suits them.
 
 use plainc_ir::ops::emitc;
-use plainc_ir::{Cursor, Type, Value};
+use plainc_ir::{Cursor, Effect, Type, Value};
 use plainc_loops::contraction::{
     Dim, Factor, Method, Plan, Plane, Source, Tile, flattened, merged, reach, stride, turns,
     without,
@@ -11,9 +11,9 @@ use plainc_loops::{Expr, Poly, mentions};
 use super::Tiler;
 use super::loops::{Turns, name_from_inside};
 use super::primitives::{
-    self, CONVERT, LANES, LOAD_PAIRS, PAIRS, STORE_PAIRS, WIDEN_QUAD, lanewise,
+    CONVERT, COPY_UNSIGNED, LOAD_PAIRS, PAIRS, SPLAT, STORE_PAIRS, WIDEN_QUAD,
 };
-use crate::support::Calls;
+use crate::support::{Calls, Helper};
 
 /// How many steps of a copy are written out together.
 const UNROLLED_STEPS: i64 = 16;
@@ -58,7 +58,9 @@ impl Tiler<'_> {
         let is_wide = self.factor(side).varies(plan.lanes);
         let is_ragged = is_wide && plan.lanes.count % plan.unit != 0;
         let is_rounded = plan.padded_depth() != turns(&plan.contraction.reduction);
-        if is_ragged {
+        if is_rounded && is_wide && plan.method == Method::Bytes {
+            plan.unit * plan.depth
+        } else if is_ragged {
             plan.unit
         } else if is_rounded {
             plan.depth
@@ -84,9 +86,13 @@ impl Tiler<'_> {
             matches!(&self.plan.sources[side], Source::Plane(plane) if plane.has_padding());
         if let Some(size) = self.scratch_size(side).filter(|_| has_padding || self.slack(side) > 0)
         {
-            let transfer =
-                Transfer { side, to: self.unit.into(), from: Poly::default(), guards: Vec::new() };
-            self.pad(at, &transfer, &[Dim { counter: self.unit, count: size }]);
+            let transfer = Transfer {
+                side,
+                to: self.counters.unit.into(),
+                from: Poly::default(),
+                guards: Vec::new(),
+            };
+            self.pad(at, &transfer, &[Dim { counter: self.counters.unit, count: size }]);
         }
     }
 
@@ -144,7 +150,7 @@ impl Tiler<'_> {
         let mut transfer =
             Transfer { side, to: Poly::default(), from: plane.origin.clone(), guards: Vec::new() };
         let mut dims = Vec::new();
-        for (axis, &counter) in plane.axes.iter().zip(&self.axes) {
+        for (axis, &counter) in plane.axes.iter().zip(&self.counters.axes) {
             let position = &Poly::from(counter) + axis.inside.start;
             transfer.to = &transfer.to + &position.scaled(axis.stride);
             transfer.from = &transfer.from + &position.scaled(axis.source_stride);
@@ -182,6 +188,7 @@ impl Tiler<'_> {
     fn pad(&mut self, at: &mut Cursor, transfer: &Transfer, dims: &[Dim]) {
         let (ctx, factor, ty) =
             (at.ctx, self.factor(transfer.side), self.plan.staged[transfer.side]);
+        let vectors = self.vectors;
         let integer =
             factor.padding.map_or(Some(0), |it| Some(factor.value_of(ctx, ctx.as_int(it)?)));
         let padding = match (integer, factor.padding) {
@@ -191,22 +198,28 @@ impl Tiler<'_> {
         };
         let (mut loops, mut to, base) =
             (named(dims, dims.len()), transfer.to.clone(), self.copy_of(transfer));
+        let is_run = dims.last().is_some_and(|&run| stride(&to, run) == 1);
         match loops.last_mut() {
-            Some(last) if self.plan.widens_words() => {
-                last.step = self.plan.depth;
-                to = &to + &self.unit.into();
-                loops.push(Turns::new(self.unit, "m", self.plan.depth));
-            }
-            Some(last)
-                if self.plan.method == Method::Floats
-                    && stride(&to, dims[dims.len() - 1]) == 1
-                    && last.end >= LANES =>
-            {
-                return self.in_runs(at, &loops, LANES, &mut |this, at| {
+            Some(_) if self.plan.method == Method::Bytes && is_run => {
+                return self.nest(at, &loops[..dims.len() - 1], &mut |this, at| {
                     let (padding, pointer) =
                         (at.constant(padding, ty), this.address(at, base, &to));
-                    let padding = lanewise(at, &primitives::SPLAT, ty, &[padding]);
-                    primitives::store(at, pointer, ty, padding, LANES);
+                    let count = at.int(dims[dims.len() - 1].count, Type::I32);
+                    at.helper(Helper::new("memset", Effect::Write), &[pointer, padding, count])
+                        .build();
+                });
+            }
+            Some(last) if self.plan.widens_words() => {
+                last.step = self.plan.depth;
+                to = &to + &self.counters.unit.into();
+                loops.push(Turns::new(self.counters.unit, "m", self.plan.depth));
+            }
+            Some(last) if self.plan.method == Method::Floats && is_run && last.end >= vectors.0 => {
+                return self.in_runs(at, &loops, vectors.0, &mut |this, at| {
+                    let (padding, pointer) =
+                        (at.constant(padding, ty), this.address(at, base, &to));
+                    let padding = vectors.call(at, &SPLAT, ty, &[padding]);
+                    vectors.store(at, pointer, ty, padding, vectors.0);
                 });
             }
             _ => {}
@@ -218,17 +231,19 @@ impl Tiler<'_> {
     }
 
     fn copy(&mut self, at: &mut Cursor, transfer: &Transfer, dims: &[Dim]) {
-        let (plan, Transfer { to, from, .. }) = (self.plan, transfer);
+        let (plan, vectors, Transfer { to, from, .. }) = (self.plan, self.vectors, transfer);
         let (factor, ty) = (&plan.contraction.factors[transfer.side], plan.staged[transfer.side]);
         let (source, copy, loops) =
             (self.pointer(factor.element.array), self.copy_of(transfer), named(dims, dims.len()));
-        let is_plain = !factor.is_unsigned && factor.zero_point == 0;
+        let is_plain =
+            !factor.is_unsigned && (factor.zero_point == 0 || plan.method == Method::Bytes);
         let run =
             dims.last().filter(|&&run| is_plain && stride(to, run) == 1 && stride(from, run) == 1);
         let width = match (plan.method, run.map_or(0, |run| run.count)) {
             _ if plan.widens_words() => plan.depth,
-            (Method::Pairs, count) if count >= 2 * LANES => 2 * LANES,
-            (Method::Floats, 2..) => LANES.min(run.map_or(0, |run| run.count)),
+            (Method::Pairs, count) if count >= 2 * vectors.0 => 2 * vectors.0,
+            (Method::Floats, 2..) => vectors.0.min(run.map_or(0, |run| run.count)),
+            (Method::Bytes, count @ 2..) => count.min(self.target.vector_bytes),
             _ => 1,
         };
         self.in_runs(at, &loops, width, &mut |this, at| {
@@ -241,16 +256,20 @@ impl Tiler<'_> {
             let (to, from) = (this.address(at, copy, to), this.address(at, source, from));
             match plan.method {
                 Method::Floats => {
-                    let mut vector = primitives::load(at, from, factor.stored, width);
+                    let mut vector = vectors.load(at, from, factor.stored, width);
                     if factor.stored != ty {
-                        vector = lanewise(at, &CONVERT, ty, &[vector]);
+                        vector = vectors.call(at, &CONVERT, ty, &[vector]);
                     }
-                    primitives::store(at, to, ty, vector, width);
+                    vectors.store(at, to, ty, vector, width);
                 }
                 Method::Pairs => {
                     let (load, ty) = (LOAD_PAIRS.of(&at.ctx.show(factor.stored)), PAIRS.ty(at.ctx));
                     let pairs = at.helper(load, &[from]).value(ty);
                     at.helper(STORE_PAIRS, &[to, pairs]).build();
+                }
+                Method::Bytes => {
+                    let count = at.int(width, Type::I32);
+                    at.helper(COPY_UNSIGNED, &[to, from, count]).build();
                 }
                 _ => drop(at.helper(WIDEN_QUAD, &[to, from]).build()),
             }

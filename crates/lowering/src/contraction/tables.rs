@@ -5,7 +5,6 @@ use plainc_loops::Poly;
 use plainc_loops::contraction::{Kind, NodeId, flattened, turns};
 use rustc_hash::FxHashMap;
 
-use super::primitives::LANES;
 use super::{Extra, Tiler};
 
 /// For each [`Kind::PerChannel`], its array and where in it the channel at hand has its entry.
@@ -32,7 +31,7 @@ impl Tiler<'_> {
             let (field_stride, channel_stride) =
                 if by_field { (count, 1) } else { (1, fields.len() as i64) };
             // A vector at the edge is loaded whole.
-            let length = count * fields.len() as i64 + if by_field { LANES } else { 0 };
+            let length = count * fields.len() as i64 + if by_field { self.vectors.0 } else { 0 };
             let mut entries = vec![0; length as usize];
             for (field, (_, values)) in (0..).zip(&fields) {
                 for (channel, &value) in (0..).zip(*values) {

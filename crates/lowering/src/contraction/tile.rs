@@ -8,7 +8,7 @@ use plainc_loops::{Poly, mentions, substituted};
 
 use super::Tiler;
 use super::loops::{Turns, element_of, name_from_inside};
-use super::primitives::{self, *};
+use super::primitives::*;
 use crate::scalar;
 use crate::support::Calls;
 
@@ -30,7 +30,7 @@ pub(super) struct Sums {
 impl Tiler<'_> {
     /// How many lanes one element of the array of sums holds.
     pub(super) fn lanes_in_register(&self) -> i64 {
-        if self.plan.has_vectors() { LANES } else { 1 }
+        if self.plan.has_vectors() { self.vectors.0 } else { 1 }
     }
 
     pub(super) fn row_loop(&self, tile: Tile) -> Turns {
@@ -39,8 +39,11 @@ impl Tiler<'_> {
 
     /// A loop over `count` registers of a row. Compilers vectorise one of plain numbers.
     pub(super) fn lane_loop(&self, count: i64) -> Turns {
-        let lanes =
-            Turns::new(self.unit, if self.plan.has_vectors() { "v" } else { "lane" }, count);
+        let lanes = Turns::new(
+            self.counters.unit,
+            if self.plan.has_vectors() { "v" } else { "lane" },
+            count,
+        );
         let unit = if self.plan.method == Method::Plain { self.plan.unit } else { 1 };
         Turns { unroll: count / unit, ..lanes }
     }
@@ -55,16 +58,16 @@ impl Tiler<'_> {
         let (plan, lanes) = (self.plan, self.lanes_in_register());
         let number = plan.contraction.graph[plan.contraction.sum].ty;
         let ty = match plan.method {
-            Method::Floats => FLOATS.ty(at.ctx),
-            Method::Pairs => INTEGERS.ty(at.ctx),
+            Method::Floats => self.vectors.ty(at.ctx, Type::F32),
+            Method::Pairs | Method::Bytes => self.vectors.ty(at.ctx, Type::I32),
             _ => number,
         };
         let width = rounded_up(tile.lanes, plan.unit) / lanes;
         let array = at.variable(at.ctx.array(vec![tile.rows, width], ty), None);
         let sums = Sums { array: at.named(array, "sums"), tile, width };
-        self.with(plan.within[1], Poly::from(self.unit).scaled(lanes), |this| {
+        self.with(plan.within[1], Poly::from(self.counters.unit).scaled(lanes), |this| {
             this.start(at, sums);
-            let lane = Poly::from(this.unit).scaled(lanes * this.sharers());
+            let lane = Poly::from(this.counters.unit).scaled(lanes * this.sharers());
             this.with(plan.within[1], lane, |this| this.add_products(at, sums));
             this.finish(at, sums);
         });
@@ -78,20 +81,20 @@ impl Tiler<'_> {
         );
         let depth = if plan.method == Method::Dots { 1 } else { plan.depth };
         if let Some(last) = steps.last_mut() {
-            (last.counter, last.end) = (self.step, last.end / depth);
+            (last.counter, last.end) = (self.counters.step, last.end / depth);
         }
         if plan.method != Method::Dots {
             self.unroll(&mut steps, sums.tile.rows * sums.width);
         }
-        let mut step = Poly::from(self.step);
+        let mut step = Poly::from(self.counters.step);
         if let Some(&last) = steps.last().filter(|last| (2..last.end).contains(&last.unroll)) {
             // GCC can be relied on to unroll only a whole loop.
             steps.pop();
-            steps.push(Turns::new(self.run, "run", last.end / last.unroll));
+            steps.push(Turns::new(self.counters.run, "run", last.end / last.unroll));
             steps.push(Turns { end: last.unroll, ..last });
-            step = &Poly::from(self.run).scaled(last.unroll) + &step;
+            step = &Poly::from(self.counters.run).scaled(last.unroll) + &step;
         }
-        let last = plan.steps.last().map_or(self.step, |last| last.counter);
+        let last = plan.steps.last().map_or(self.counters.step, |last| last.counter);
         self.with(last, step.scaled(depth), |this| {
             this.nest(at, &steps, &mut |this, at| {
                 if let Some((weights, ahead)) =
@@ -121,7 +124,7 @@ impl Tiler<'_> {
 
     /// One of the registers that share the weights at hand.
     fn register(&self, which: i64) -> Poly {
-        &Poly::from(self.unit).scaled(self.sharers()) + which
+        &Poly::from(self.counters.unit).scaled(self.sharers()) + which
     }
 
     /// Adds one product, or one group of them, to every sum. Of the two loops that this takes, the
@@ -142,7 +145,11 @@ impl Tiler<'_> {
             [0, 1].map(|side| {
                 turns.count() > 1
                     && mentions(
-                        &substituted(&self.source(side, sums).1, plan.within[1], &self.unit.into()),
+                        &substituted(
+                            &self.source(side, sums).1,
+                            plan.within[1],
+                            &self.counters.unit.into(),
+                        ),
                         turns.counter,
                     )
             })
@@ -197,8 +204,9 @@ impl Tiler<'_> {
 
     fn operand_type(&self, ctx: &Context) -> Type {
         match self.plan.method {
-            Method::Floats => FLOATS.ty(ctx),
+            Method::Floats => self.vectors.ty(ctx, Type::F32),
             Method::Pairs => PAIRS.ty(ctx),
+            Method::Bytes => BYTES.ty(ctx),
             _ => QUAD.ty(ctx),
         }
     }
@@ -231,7 +239,7 @@ impl Tiler<'_> {
     fn unroll(&self, steps: &mut [Turns], registers: i64) {
         let mut room = match self.plan.method {
             Method::Plain if self.target.is_vectorised() => return,
-            Method::Floats | Method::Pairs if registers > self.target.tiles.depthwise_sums => {
+            _ if self.plan.has_vectors() && registers > self.target.tiles.depthwise_sums => {
                 UNROLLED_WITH_VECTORS / registers
             }
             _ => UNROLLED_WITHOUT_VECTORS / registers,
@@ -266,14 +274,17 @@ impl Tiler<'_> {
             Method::Plain | Method::Dots => return self.read(at, base, &offset),
             Method::Floats if is_wide => {
                 let pointer = self.address(at, base, &offset);
-                return primitives::load(at, pointer, element, LANES);
+                return self.vectors.load(at, pointer, element, self.vectors.0);
             }
             Method::Floats => {
                 let number = self.read(at, base, &offset);
-                return lanewise(at, &SPLAT, element, &[number]);
+                return self.vectors.call(at, &SPLAT, element, &[number]);
             }
             Method::Pairs if is_wide => LOAD_PAIRS.of(&ctx.show(element)),
             Method::Pairs => SPLAT_PAIR,
+            Method::Bytes if side == 1 => LOAD_BYTES,
+            Method::Bytes if is_wide => LOAD_TAPS,
+            Method::Bytes => SPLAT_BYTES,
             _ if matches!(self.plan.sources[side], Source::Plane(_)) => LOAD_QUAD.of("unaligned"),
             Method::Quads | Method::SharedQuads => LOAD_QUAD.of(&ctx.show(element)),
         };
@@ -298,12 +309,13 @@ impl Tiler<'_> {
             let sum = at.load(place);
             let ty = at.ty(sum);
             let sum = match plan.method {
-                Method::Floats if may_fuse => lanewise(at, &FMA, Type::F32, &[a, b, sum]),
+                Method::Floats if may_fuse => self.vectors.call(at, &FMA, Type::F32, &[a, b, sum]),
                 Method::Floats => {
-                    let product = lanewise(at, &MUL, Type::F32, &[a, b]);
-                    lanewise(at, &ADD, Type::F32, &[sum, product])
+                    let product = self.vectors.call(at, &MUL, Type::F32, &[a, b]);
+                    self.vectors.call(at, &ADD, Type::F32, &[sum, product])
                 }
                 Method::Pairs => at.helper(DOT_PAIRS, &[a, b, sum]).value(ty),
+                Method::Bytes => at.helper(DOT_BYTES, &[a, b, sum]).value(ty),
                 Method::Quads | Method::SharedQuads => at.helper(DOT_QUADS, &[a, b, sum]).value(ty),
                 _ if ty == Type::F32 && may_fuse => scalar::fused(at, a, b, sum),
                 _ => {

@@ -10,11 +10,32 @@
 #define PC_AVX2 0
 #endif
 
+/* An array of vectors is kept in registers only if the loops over it are written out. */
+#if !PC_AVX2 || defined(__OPTIMIZE_SIZE__)
+#define PC_UNROLLED
+#elif defined(__clang__)
+#define PC_UNROLLED _Pragma("unroll")
+#elif defined(__GNUC__) && __GNUC__ >= 8
+#define PC_UNROLLED _Pragma("GCC unroll 128")
+#else
+#define PC_UNROLLED
+#endif
+
+/* Where windows overlap, GCC would carry what one step loads to later ones, and spill it all. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define PC_LOAD_AGAIN() __asm__ volatile("")
+#else
+#define PC_LOAD_AGAIN() (void)0
+#endif
+
 #if PC_AVX2
 typedef __m256 pc_f32x8;
 #else
 typedef struct { float lane[8]; } pc_f32x8;
 #endif
+
+/* Where a comparison holds. */
+typedef pc_f32x8 pc_i1x8;
 
 #if PC_AVX2
 typedef __m256i pc_i32x8;
@@ -22,141 +43,134 @@ typedef __m256i pc_i32x8;
 typedef struct { int32_t lane[8]; } pc_i32x8;
 #endif
 
-/* Defines a function of two vectors, given what it makes of `a` and `b` as vectors and as lanes. */
+/* Returns a vector with `each` in its lane `i`. */
+#define PC_EACH_LANE(vector, unused, each)                                                     \
+  vector result;                                                                               \
+  for (int i = 0; i < (int)(sizeof result / sizeof *result.lane); i++) result.lane[i] = (each); \
+  return result
+
+/* Returns the vector `whole`, or else one with `each` in its lane `i`. */
 #if PC_AVX2
-#define PC_LANEWISE(name, vector, number, of_vectors, of_lanes) \
-  static inline vector name(vector a, vector b) { return of_vectors; }
+#define PC_X8(vector, whole, each) return whole
 #else
-#define PC_LANEWISE(name, vector, number, of_vectors, of_lanes) \
-  static inline vector name(vector x, vector y) {               \
-    for (int i = 0; i < 8; i++) {                               \
-      number a = x.lane[i], b = y.lane[i];                      \
-      x.lane[i] = (number)(of_lanes);                           \
-    }                                                           \
-    return x;                                                   \
-  }
+#define PC_X8 PC_EACH_LANE
 #endif
 
-PC_LANEWISE(pc_add_f32x8, pc_f32x8, float, _mm256_add_ps(a, b), a + b)
+#define PC_CLAMPED(a, least, most) ((a) < (least) ? (least) : (a) > (most) ? (most) : (a))
 
-PC_LANEWISE(pc_sub_f32x8, pc_f32x8, float, _mm256_sub_ps(a, b), a - b)
+/* A lane that counts for nothing may overflow. */
+#define PC_UPPER_HALF(a, b, low, high) \
+  (int32_t)(((uint64_t)((int64_t)(a) * (b)) + ((uint64_t)(high) << 32 | (uint32_t)(low))) >> 32)
 
-PC_LANEWISE(pc_mul_f32x8, pc_f32x8, float, _mm256_mul_ps(a, b), a * b)
-
-PC_LANEWISE(pc_div_f32x8, pc_f32x8, float, _mm256_div_ps(a, b), a / b)
-
-PC_LANEWISE(pc_max_f32x8, pc_f32x8, float, _mm256_max_ps(a, b), a > b ? a : b)
-
-PC_LANEWISE(pc_min_f32x8, pc_f32x8, float, _mm256_min_ps(a, b), a < b ? a : b)
-
-PC_LANEWISE(pc_less_f32x8, pc_f32x8, float, _mm256_cmp_ps(a, b, _CMP_LT_OQ), a < b)
-
-PC_LANEWISE(pc_at_most_f32x8, pc_f32x8, float, _mm256_cmp_ps(a, b, _CMP_LE_OQ), a <= b)
-
-PC_LANEWISE(pc_equal_f32x8, pc_f32x8, float, _mm256_cmp_ps(a, b, _CMP_EQ_OQ), a == b)
-
-PC_LANEWISE(pc_add_i32x8, pc_i32x8, int32_t, _mm256_add_epi32(a, b), (uint32_t)a + (uint32_t)b)
-
-PC_LANEWISE(pc_sub_i32x8, pc_i32x8, int32_t, _mm256_sub_epi32(a, b), (uint32_t)a - (uint32_t)b)
-
-PC_LANEWISE(pc_mul_i32x8, pc_i32x8, int32_t, _mm256_mullo_epi32(a, b), (int64_t)a * b)
-
-PC_LANEWISE(pc_max_i32x8, pc_i32x8, int32_t, _mm256_max_epi32(a, b), a > b ? a : b)
-
-PC_LANEWISE(pc_min_i32x8, pc_i32x8, int32_t, _mm256_min_epi32(a, b), a < b ? a : b)
-
-PC_LANEWISE(pc_and_i32x8, pc_i32x8, int32_t, _mm256_and_si256(a, b), a & b)
-
-PC_LANEWISE(pc_shr_i32x8, pc_i32x8, int32_t, _mm256_srav_epi32(a, b), a >> (b & 31))
-
-/* a * b + c, perhaps rounded only once. */
-static inline pc_f32x8 pc_fma_f32x8(pc_f32x8 a, pc_f32x8 b, pc_f32x8 c) {
-#if PC_AVX2
-  return _mm256_fmadd_ps(a, b, c);
-#else
-  for (int i = 0; i < 8; i++) c.lane[i] += a.lane[i] * b.lane[i];
-  return c;
-#endif
+static inline pc_f32x8 pc_add_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_add_ps(a, b), a.lane[i] + b.lane[i]);
 }
 
-/* `holds` is what a comparison gave. */
-static inline pc_f32x8 pc_choose_f32x8(pc_f32x8 holds, pc_f32x8 yes, pc_f32x8 no) {
-#if PC_AVX2
-  return _mm256_blendv_ps(no, yes, holds);
-#else
-  for (int i = 0; i < 8; i++) no.lane[i] = holds.lane[i] > 0.0f ? yes.lane[i] : no.lane[i];
-  return no;
-#endif
+static inline pc_f32x8 pc_sub_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_sub_ps(a, b), a.lane[i] - b.lane[i]);
+}
+
+static inline pc_f32x8 pc_mul_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_mul_ps(a, b), a.lane[i] * b.lane[i]);
+}
+
+static inline pc_f32x8 pc_div_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_div_ps(a, b), a.lane[i] / b.lane[i]);
+}
+
+static inline pc_f32x8 pc_max_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_max_ps(a, b), a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i]);
+}
+
+static inline pc_f32x8 pc_min_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_min_ps(a, b), a.lane[i] < b.lane[i] ? a.lane[i] : b.lane[i]);
+}
+
+static inline pc_f32x8 pc_fma_f32x8(pc_f32x8 a, pc_f32x8 b, pc_f32x8 c) {
+  PC_LOAD_AGAIN();
+  PC_X8(pc_f32x8, _mm256_fmadd_ps(a, b, c), a.lane[i] * b.lane[i] + c.lane[i]);
+}
+
+static inline pc_i1x8 pc_less_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_cmp_ps(a, b, _CMP_LT_OQ), a.lane[i] < b.lane[i]);
+}
+
+static inline pc_i1x8 pc_at_most_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_cmp_ps(a, b, _CMP_LE_OQ), a.lane[i] <= b.lane[i]);
+}
+
+static inline pc_i1x8 pc_equal_f32x8(pc_f32x8 a, pc_f32x8 b) {
+  PC_X8(pc_f32x8, _mm256_cmp_ps(a, b, _CMP_EQ_OQ), a.lane[i] == b.lane[i]);
+}
+
+static inline pc_f32x8 pc_choose_f32x8(pc_i1x8 holds, pc_f32x8 yes, pc_f32x8 no) {
+  PC_X8(pc_f32x8, _mm256_blendv_ps(no, yes, holds), holds.lane[i] > 0.0f ? yes.lane[i] : no.lane[i]);
+}
+
+static inline pc_i32x8 pc_add_i32x8(pc_i32x8 a, pc_i32x8 b) {
+  PC_X8(pc_i32x8, _mm256_add_epi32(a, b), (int32_t)((int64_t)a.lane[i] + b.lane[i]));
+}
+
+static inline pc_i32x8 pc_sub_i32x8(pc_i32x8 a, pc_i32x8 b) {
+  PC_X8(pc_i32x8, _mm256_sub_epi32(a, b), (int32_t)((int64_t)a.lane[i] - b.lane[i]));
+}
+
+static inline pc_i32x8 pc_mul_i32x8(pc_i32x8 a, pc_i32x8 b) {
+  PC_X8(pc_i32x8, _mm256_mullo_epi32(a, b), (int32_t)((int64_t)a.lane[i] * b.lane[i]));
+}
+
+static inline pc_i32x8 pc_max_i32x8(pc_i32x8 a, pc_i32x8 b) {
+  PC_X8(pc_i32x8, _mm256_max_epi32(a, b), a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i]);
+}
+
+static inline pc_i32x8 pc_min_i32x8(pc_i32x8 a, pc_i32x8 b) {
+  PC_X8(pc_i32x8, _mm256_min_epi32(a, b), a.lane[i] < b.lane[i] ? a.lane[i] : b.lane[i]);
+}
+
+static inline pc_i32x8 pc_and_i32x8(pc_i32x8 a, pc_i32x8 b) {
+  PC_X8(pc_i32x8, _mm256_and_si256(a, b), a.lane[i] & b.lane[i]);
+}
+
+static inline pc_i32x8 pc_shr_i32x8(pc_i32x8 a, pc_i32x8 b) {
+  PC_X8(pc_i32x8, _mm256_srav_epi32(a, b), a.lane[i] >> (b.lane[i] & 31));
 }
 
 /* The upper half of a * b + c, where c is given as its two halves. */
 static inline pc_i32x8 pc_upper_half_i32x8(pc_i32x8 a, pc_i32x8 b, pc_i32x8 low, pc_i32x8 high) {
 #if PC_AVX2
-  __m256i first = _mm256_mul_epi32(_mm256_unpacklo_epi32(a, a), _mm256_unpacklo_epi32(b, b));
-  __m256i second = _mm256_mul_epi32(_mm256_unpackhi_epi32(a, a), _mm256_unpackhi_epi32(b, b));
-  first = _mm256_add_epi64(first, _mm256_unpacklo_epi32(low, high));
-  second = _mm256_add_epi64(second, _mm256_unpackhi_epi32(low, high));
-  return _mm256_castps_si256(
-      _mm256_shuffle_ps(_mm256_castsi256_ps(first), _mm256_castsi256_ps(second), 0xdd));
-#else
-  for (int i = 0; i < 8; i++) {
-    uint64_t added = (uint64_t)(uint32_t)high.lane[i] << 32 | (uint32_t)low.lane[i];
-    a.lane[i] = (int32_t)(((uint64_t)((int64_t)a.lane[i] * b.lane[i]) + added) >> 32);
-  }
-  return a;
+  __m256i even = _mm256_mul_epi32(a, b);
+  __m256i odd = _mm256_mul_epi32(_mm256_shuffle_epi32(a, 0xb1), _mm256_srli_epi64(b, 32));
+  even = _mm256_add_epi64(even, _mm256_blend_epi32(low, _mm256_slli_epi64(high, 32), 0xaa));
+  odd = _mm256_add_epi64(odd, _mm256_blend_epi32(_mm256_srli_epi64(low, 32), high, 0xaa));
 #endif
+  PC_X8(pc_i32x8, _mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa),
+        PC_UPPER_HALF(a.lane[i], b.lane[i], low.lane[i], high.lane[i]));
 }
 
 static inline pc_f32x8 pc_to_f32x8(pc_i32x8 a) {
-#if PC_AVX2
-  return _mm256_cvtepi32_ps(a);
-#else
-  pc_f32x8 result;
-  for (int i = 0; i < 8; i++) result.lane[i] = (float)a.lane[i];
-  return result;
-#endif
+  PC_X8(pc_f32x8, _mm256_cvtepi32_ps(a), (float)a.lane[i]);
 }
 
 /* Each lane is a whole number that fits. */
 static inline pc_i32x8 pc_to_i32x8(pc_f32x8 a) {
-#if PC_AVX2
-  return _mm256_cvttps_epi32(a);
-#else
-  pc_i32x8 result;
-  for (int i = 0; i < 8; i++) result.lane[i] = (int32_t)a.lane[i];
-  return result;
-#endif
+  PC_X8(pc_i32x8, _mm256_cvttps_epi32(a), (int32_t)a.lane[i]);
 }
 
 static inline pc_f32x8 pc_splat_f32x8(float a) {
-#if PC_AVX2
-  return _mm256_set1_ps(a);
-#else
-  pc_f32x8 result = {{a, a, a, a, a, a, a, a}};
-  return result;
-#endif
+  PC_X8(pc_f32x8, _mm256_set1_ps(a), a);
 }
 
 static inline pc_i32x8 pc_splat_i32x8(int32_t a) {
-#if PC_AVX2
-  return _mm256_set1_epi32(a);
-#else
-  pc_i32x8 result = {{a, a, a, a, a, a, a, a}};
-  return result;
-#endif
+  PC_X8(pc_i32x8, _mm256_set1_epi32(a), a);
 }
 
 /* Loads and stores touch the first `count` lanes. A load makes the others 0. */
 static inline pc_f32x8 pc_load_f32x8(const float *from, int count) {
 #if PC_AVX2
-  __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-  return count == 8 ? _mm256_loadu_ps(from)
-                    : _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(count), lanes));
-#else
-  pc_f32x8 result;
-  for (int i = 0; i < 8; i++) result.lane[i] = i < count ? from[i] : 0.0f;
-  return result;
+  __m256i first = _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 #endif
+  PC_X8(pc_f32x8, count == 8 ? _mm256_loadu_ps(from) : _mm256_maskload_ps(from, first),
+        i < count ? from[i] : 0);
 }
 
 static inline void pc_store_f32x8(float *to, pc_f32x8 a, int count) {
@@ -193,12 +207,8 @@ static inline pc_i32x8 pc_load_i16x8(const int16_t *from, int count) {
 #if PC_AVX2
   __m128i halves = _mm_setzero_si128();
   memcpy(&halves, from, sizeof *from * (size_t)count);
-  return _mm256_cvtepi16_epi32(halves);
-#else
-  pc_i32x8 result;
-  for (int i = 0; i < 8; i++) result.lane[i] = i < count ? from[i] : 0;
-  return result;
 #endif
+  PC_X8(pc_i32x8, _mm256_cvtepi16_epi32(halves), i < count ? from[i] : 0);
 }
 
 /* It saturates. */
@@ -207,8 +217,7 @@ static inline void pc_store_i16x8(int16_t *to, pc_i32x8 a, int count) {
   __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
   memcpy(to, &halves, sizeof *to * (size_t)count);
 #else
-  for (int i = 0; i < count; i++)
-    to[i] = (int16_t)(a.lane[i] < INT16_MIN ? INT16_MIN : a.lane[i] > INT16_MAX ? INT16_MAX : a.lane[i]);
+  for (int i = 0; i < count; i++) to[i] = (int16_t)PC_CLAMPED(a.lane[i], INT16_MIN, INT16_MAX);
 #endif
 }
 
@@ -216,13 +225,10 @@ static inline pc_i32x8 pc_load_i8x8(const int8_t *from, int count) {
 #if PC_AVX2
   long long bytes = 0;
   memcpy(&bytes, from, (size_t)count);
-  return _mm256_cvtepi8_epi32(count == 8 ? _mm_loadl_epi64((const __m128i *)(const void *)from)
-                                         : _mm_set_epi64x(0, bytes));
-#else
-  pc_i32x8 result;
-  for (int i = 0; i < 8; i++) result.lane[i] = i < count ? from[i] : 0;
-  return result;
+  __m128i loaded = count == 8 ? _mm_loadl_epi64((const __m128i *)(const void *)from)
+                              : _mm_set_epi64x(0, bytes);
 #endif
+  PC_X8(pc_i32x8, _mm256_cvtepi8_epi32(loaded), i < count ? from[i] : 0);
 }
 
 /* It saturates. */
@@ -233,8 +239,7 @@ static inline void pc_store_i8x8(int8_t *to, pc_i32x8 a, int count) {
   if (count == 8) _mm_storel_epi64((__m128i *)(void *)to, bytes);
   else memcpy(to, &bytes, (size_t)count);
 #else
-  for (int i = 0; i < count; i++)
-    to[i] = (int8_t)(a.lane[i] < INT8_MIN ? INT8_MIN : a.lane[i] > INT8_MAX ? INT8_MAX : a.lane[i]);
+  for (int i = 0; i < count; i++) to[i] = (int8_t)PC_CLAMPED(a.lane[i], INT8_MIN, INT8_MAX);
 #endif
 }
 
@@ -252,27 +257,15 @@ static inline void pc_fetch_ahead(const void *array, ptrdiff_t offset) {
 #if PC_AVX2
 typedef __m256i pc_pairs;
 #else
-typedef struct { int16_t half[16]; } pc_pairs;
+typedef struct { int16_t lane[16]; } pc_pairs;
 #endif
 
 static inline pc_pairs pc_load_pairs_i16(const int16_t *from) {
-#if PC_AVX2
-  return _mm256_loadu_si256((const __m256i *)(const void *)from);
-#else
-  pc_pairs result;
-  memcpy(&result, from, sizeof result);
-  return result;
-#endif
+  PC_X8(pc_pairs, _mm256_loadu_si256((const __m256i *)(const void *)from), from[i]);
 }
 
 static inline pc_pairs pc_load_pairs_i8(const int8_t *from) {
-#if PC_AVX2
-  return _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)(const void *)from));
-#else
-  pc_pairs result;
-  for (int i = 0; i < 16; i++) result.half[i] = from[i];
-  return result;
-#endif
+  PC_X8(pc_pairs, _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)(const void *)from)), from[i]);
 }
 
 static inline void pc_store_pairs(int16_t *to, pc_pairs a) {
@@ -288,12 +281,8 @@ static inline pc_pairs pc_splat_pair(const int16_t *from) {
 #if PC_AVX2
   int32_t pair;
   memcpy(&pair, from, sizeof pair);
-  return _mm256_set1_epi32(pair);
-#else
-  pc_pairs result;
-  for (int i = 0; i < 16; i++) result.half[i] = from[i % 2];
-  return result;
 #endif
+  PC_X8(pc_pairs, _mm256_set1_epi32(pair), from[i % 2]);
 }
 
 /* Adds both products of each pair to its lane of `sums`. */
@@ -306,7 +295,7 @@ static inline pc_i32x8 pc_dot_pairs(pc_pairs a, pc_pairs b, pc_i32x8 sums) {
 #endif
 #else
   for (int i = 0; i < 16; i++)
-    sums.lane[i / 2] = (int32_t)((uint32_t)sums.lane[i / 2] + (uint32_t)((int32_t)a.half[i] * b.half[i]));
+    sums.lane[i / 2] = (int32_t)((uint32_t)sums.lane[i / 2] + (uint32_t)((int32_t)a.lane[i] * b.lane[i]));
 #endif
   return sums;
 }

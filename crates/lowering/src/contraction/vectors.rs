@@ -4,10 +4,10 @@ use plainc_ir::range::Range;
 use plainc_ir::{Context, Cursor, FloatPredicate, Relation, Scalar, Sign, Type, Value};
 use plainc_loops::Poly;
 use plainc_loops::contraction::{Graph, Kind, NodeId, flattened, stride};
-use rustc_hash::FxHashMap;
 
 use super::Tiler;
-use super::primitives::{self, *};
+use super::epilogue::Known;
+use super::primitives::*;
 use crate::support::Helper;
 
 /// How the vector of a node is made. A narrow integer has a whole lane, which extends its sign.
@@ -143,13 +143,31 @@ impl Tiler<'_> {
             && self.is_vectorised(self.unsaturated(ctx))
     }
 
-    /// Stores the first `count` results of the vector of sums at hand.
-    pub(super) fn store_vector(&mut self, at: &mut Cursor, sum: Value, count: i64) {
+    /// Reads the vectors of `root` that serve all rows. No compiler can tell that a store of bytes
+    /// leaves them alone.
+    pub(super) fn lane_vectors(&mut self, at: &mut Cursor, root: NodeId, count: i64) -> Known {
+        let (plan, mut known) = (self.plan, Known::default());
+        let graph = &plan.contraction.graph;
+        for (id, step) in self.vector_steps(root).unwrap_or_default() {
+            let is_fixed = match graph[id].kind.poly() {
+                Some(poly) => stride(&poly, plan.rows) == 0,
+                None => !plan.contraction.channels.contains(&plan.rows),
+            };
+            if matches!(step, Step::Load) && is_fixed {
+                let vector = self.vector(at, id, Known::default(), count);
+                known.insert(id, at.named(vector, plan.contraction.role(id)));
+            }
+        }
+        known
+    }
+
+    /// Stores the first `count` results of the vector of sums at hand, which is among the `known`.
+    pub(super) fn store_vector(&mut self, at: &mut Cursor, known: Known, count: i64) {
         let contraction = &self.plan.contraction;
-        let result = self.vector(at, self.unsaturated(at.ctx), Some(sum), count);
+        let result = self.vector(at, self.unsaturated(at.ctx), known, count);
         let offset = self.in_tile(&contraction.output.offset());
         let pointer = self.address(at, self.pointer(contraction.output.array), &offset);
-        primitives::store(at, pointer, contraction.graph[contraction.result].ty, result, count);
+        self.vectors.store(at, pointer, contraction.graph[contraction.result].ty, result, count);
     }
 
     /// The vector of `root`, of which the first `count` lanes matter.
@@ -157,35 +175,39 @@ impl Tiler<'_> {
         &mut self,
         at: &mut Cursor,
         root: NodeId,
-        sum: Option<Value>,
+        mut values: Known,
         count: i64,
     ) -> Value {
         let graph = &self.plan.contraction.graph;
-        let mut values = FxHashMap::<NodeId, Value>::default();
         for (id, step) in self.vector_steps(root).unwrap_or_default() {
             let (ty, operands) =
                 (graph[id].ty, Vec::from_iter(step.operands().iter().map(|it| values[it])));
             let value = match step {
-                Step::Sum => sum.expect("only the result is made from the sum"),
+                _ if values.contains_key(&id) => continue,
+                Step::Sum => unreachable!("only the result is made from the sum"),
                 Step::Same(_) => operands[0],
                 Step::Splat => {
-                    let number = self.number(at, id, FxHashMap::default());
-                    lanewise(at, &SPLAT, ty, &[number])
+                    let number = self.number(at, id, Known::default());
+                    self.vectors.call(at, &SPLAT, ty, &[number])
                 }
                 Step::Load => {
                     let (base, offset, ty, count) = match &graph[id].kind {
                         Kind::Load(element, _) => {
                             (self.pointer(element.array), element.offset(), ty, count)
                         }
-                        _ => (self.tables[&id].0, self.tables[&id].1.clone(), Type::I32, LANES),
+                        _ => (
+                            self.tables[&id].0,
+                            self.tables[&id].1.clone(),
+                            Type::I32,
+                            self.vectors.0,
+                        ),
                     };
                     let pointer = self.address(at, base, &self.in_tile(&offset));
-                    primitives::load(at, pointer, ty, count)
+                    self.vectors.load(at, pointer, ty, count)
                 }
-                Step::Call(helper, _) => lanewise(at, &helper, ty, &operands),
+                Step::Call(helper, _) => self.vectors.call(at, &helper, ty, &operands),
                 Step::Choice(comparison, _) => {
-                    let holds = lanewise(at, &comparison, ty, &operands[..2]);
-                    lanewise(at, &CHOOSE, ty, &[holds, operands[2], operands[3]])
+                    self.vectors.choose(at, &comparison, [0, 1, 2, 3].map(|it| operands[it]))
                 }
             };
             values.insert(id, value);

@@ -9,13 +9,13 @@ use cranelift_entity::SecondaryMap;
 use plainc_ir::ops::emitc;
 use plainc_ir::types::c::Qualifiers;
 use plainc_ir::{
-    Attr, Block, Body, Context, Cursor, Item, Loc, Name, OpKind, Type, Value, Visibility, key,
+    Attr, Block, Body, Context, Cursor, Item, Loc, Name, Op, OpKind, Type, Value, Visibility, key,
 };
 use plainc_loops::{Access, ArrayId, Home, Tree, visit};
 pub(crate) use polynomial::{polynomial, sides};
 use rustc_hash::FxHashMap;
 
-use crate::support::helpers;
+use crate::support::{Helper, helpers};
 
 /// The C that kernels and their guards use. It comes after [`crate::scalar::SUPPORT`].
 pub(crate) const SUPPORT: &str = include_str!("support.c");
@@ -38,6 +38,17 @@ pub(crate) struct Kernel {
     pub(crate) arguments: Vec<Argument>,
     /// The type of the tree's first result, which it returns.
     pub(crate) result: Option<Type>,
+    pub(crate) wide: Option<Box<Wide>>,
+}
+
+/// A kernel for wider vectors, which another calls where the processor has them.
+pub(crate) struct Wide {
+    pub(crate) kernel: Kernel,
+    /// The call in the other kernel, which has no callee yet.
+    pub(crate) call: Op,
+    /// What lets it use those vectors.
+    pub(crate) specifier: Helper,
+    pub(crate) comment: String,
 }
 
 /// What the caller passes for one parameter.
@@ -97,7 +108,12 @@ pub(crate) fn write(ctx: &Context, tree: &Tree, style: Style, loc: Loc) -> Kerne
     }
     let returned = results.first().copied();
     at.op(emitc::RETURN).operands(returned.as_slice()).build();
-    Kernel { result: returned.map(|value| body.ty(value)), body, arguments: writer.arguments }
+    Kernel {
+        result: returned.map(|value| body.ty(value)),
+        body,
+        arguments: writer.arguments,
+        wide: None,
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -186,14 +202,39 @@ impl Kernel {
 
     /// What tells it from other kernels.
     pub(crate) fn tokens(&self) -> Vec<Token> {
-        tokens(&self.body)
+        let wide = self.wide.iter().flat_map(|wide| wide.kernel.tokens());
+        tokens(&self.body).into_iter().chain(wide).collect()
     }
 
     /// The private function `name`, with `comment` above it.
     pub(crate) fn into_item(self, ctx: &Context, name: Name, comment: Attr, loc: Loc) -> Item {
+        self.item(ctx, name, comment, None, loc)
+    }
+
+    /// The function for wider vectors that it calls, if there is one.
+    pub(crate) fn take_wide(
+        &mut self,
+        ctx: &Context,
+        name: impl FnOnce() -> Name,
+        loc: Loc,
+    ) -> Option<Item> {
+        let (Wide { kernel, call, specifier, comment }, name) = (*self.wide.take()?, name());
+        self.body.set_attr(call, key::CALLEE, ctx.symbol_attr(name));
+        Some(kernel.item(ctx, name, ctx.string_attr(comment), Some(specifier), loc))
+    }
+
+    fn item(
+        self,
+        ctx: &Context,
+        name: Name,
+        comment: Attr,
+        specifier: Option<Helper>,
+        loc: Loc,
+    ) -> Item {
         let ty = ctx.function(self.parameters(), Vec::from_iter(self.result));
-        let specifiers =
-            ctx.array_attr(["static", KERNEL.name()].map(|word| ctx.string_attr(word)));
+        let kernel = KERNEL;
+        let words = ["static", kernel.name()].into_iter().chain(specifier.iter().map(Helper::name));
+        let specifiers = ctx.array_attr(Vec::from_iter(words.map(|word| ctx.string_attr(word))));
         Item::new(emitc::FUNC, loc)
             .named(name, Visibility::Private)
             .with_attr(key::FUNCTION_TYPE, ctx.type_attr(ty))

@@ -72,7 +72,7 @@ fn optimise_module(ctx: &Context, module: &mut Item, options: &Options, viewed: 
     };
     let outlined: Vec<Vec<Outlined>> = items.par_iter_mut().map(optimise).collect();
     if outlined.iter().any(|kernels| !kernels.is_empty()) {
-        add_kernels(ctx, items, outlined);
+        add_kernels(ctx, items, outlined, options.target.wider().map_or(1, |it| it.vector_bytes));
     }
 }
 

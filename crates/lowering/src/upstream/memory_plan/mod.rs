@@ -179,7 +179,7 @@ impl Functions<'_> {
             let attrs = flow.sites.iter().map(move |&it| self.body(index).attr(it, key::ALIGNMENT));
             attrs.filter_map(|attr| self.ctx.as_int(attr?))
         });
-        let most = asked.chain([self.options.target.vector_bytes]).max();
+        let most = asked.chain([self.options.target.alignment()]).max();
         most.map_or(0, |bytes| bytes as u64).max(LEAST_ALIGNMENT)
     }
 
