@@ -102,6 +102,12 @@ const SHAREABLE_WEIGHT: Range = Range::new(-127, 127);
 /// those of 16-bit integers.
 const SHORT_SUM: i64 = 64;
 
+/// Storing one number takes about as long as this many products of vectors.
+const SCATTERED_STORE_COST: f64 = 2.0;
+
+/// How much of its speed a tile keeps if its lanes must be gathered into a copy.
+const GATHERED_SPEED: f64 = 0.5;
+
 /// The most bytes of a panel.
 const MAX_PANEL_BYTES: i64 = 1 << 20;
 
@@ -120,7 +126,7 @@ impl<'c> Plan<'c> {
         sibling: Option<&Self>,
     ) -> Option<Self> {
         let is_integer = contraction.initial.is_none();
-        let lanes = contraction.lanes(is_integer)?;
+        let lanes = contraction.lanes(is_integer, target.tiles.floats.lanes)?;
         let takes_bytes = target.tiles.primitives == Primitives::WideVectors
             && contraction.suits_bytes(ctx, lanes);
         let zero_point = if takes_bytes { contraction.factors[0].unsigned_zero_point() } else { 0 };
@@ -381,13 +387,22 @@ impl Contraction<'_> {
         all
     }
 
-    /// The loop to take lanes from. Integers are best taken across channels, wherever they lie.
-    fn lanes(&self, is_integer: bool) -> Option<Dim> {
-        let [image, weights] = &self.factors;
-        let is_channel =
-            |&dim: &Dim| is_integer && weights.contents.is_some() && !image.varies(dim);
-        let channel = self.channels.iter().copied().rfind(is_channel);
-        let lanes = channel.or(self.parallel.last().copied())?;
+    /// The loop to take lanes from: the last of the output, unless channels are better. Integers
+    /// are always best taken across channels, wherever they lie.
+    fn lanes(&self, is_integer: bool, unit: i64) -> Option<Dim> {
+        let ([image, weights], last) = (&self.factors, *self.parallel.last()?);
+        let is_next = |dim: Dim| stride(&image.element.offset(), dim) == 1;
+        let filled = |dim: Dim| dim.count as f64 / rounded_up(dim.count, unit) as f64;
+        let is_better = |&dim: &Dim| {
+            // Each result is then stored by itself.
+            let products = turns(&self.reduction) as f64 / unit as f64;
+            let by_channel = filled(dim) * products / (products + SCATTERED_STORE_COST);
+            let by_pixel = filled(last) * if is_next(last) { 1.0 } else { GATHERED_SPEED };
+            if image.varies(dim) { is_next(dim) } else { is_integer || by_channel > by_pixel }
+        };
+        let channels = self.channels.iter().filter(|_| weights.contents.is_some());
+        let is_taken = weights.contents.is_some() && weights.varies(last) && !image.varies(last);
+        let lanes = channels.copied().rfind(is_better).filter(|_| !is_taken).unwrap_or(last);
         (!self.reduction.is_empty() && (image.varies(lanes) || weights.varies(lanes)))
             .then_some(lanes)
     }

@@ -8,6 +8,7 @@
 mod call;
 mod design;
 mod indices;
+mod layouts;
 mod lift;
 mod memory;
 mod names;
@@ -78,7 +79,11 @@ fn optimise_module(ctx: &Context, module: &mut Item, options: &Options, viewed: 
 
 impl Shared<'_> {
     fn function(&self, function: &mut Item) -> Vec<Outlined> {
-        let Some(body) = function.body().filter(|body| has_loops(body)) else { return Vec::new() };
+        let Some(body) = function.body_mut().filter(|body| has_loops(body)) else {
+            return Vec::new();
+        };
+        layouts::choose(self.ctx, body);
+        let Some(body) = function.body() else { return Vec::new() };
         let survey = Survey::new(self.ctx, function, body);
         let designs = self.designs(&survey, body);
         let name = function.symbol(self.ctx);
