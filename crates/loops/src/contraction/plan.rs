@@ -131,7 +131,8 @@ impl<'c> Plan<'c> {
             && contraction.suits_bytes(ctx, lanes);
         let zero_point = if takes_bytes { contraction.factors[0].unsigned_zero_point() } else { 0 };
         let sums = is_integer.then(|| contraction.fold_integers(ctx, zero_point, contents));
-        let rows = contraction.rows(lanes).unwrap_or(Dim { counter: tree.new_counter(), count: 1 });
+        let down = contraction.down(lanes).filter(|_| takes_bytes);
+        let rows = down.or(contraction.rows(lanes)).unwrap_or(Dim { counter: tree.new_counter(), count: 1 });
         let method = if takes_bytes {
             Method::Bytes
         } else {
@@ -418,6 +419,16 @@ impl Contraction<'_> {
                 .rfind(|&dim| dim != lanes && !self.factors[side].varies(dim))
         };
         fixed_along(wide).or_else(|| fixed_along(1 - wide).filter(|_| wide == 0))
+    }
+
+    /// The loop that moves a depthwise window down, so that rows of it serve several results.
+    fn down(&self, lanes: Dim) -> Option<Dim> {
+        let ([image, _], &[.., by_row, _]) = (&self.factors, &self.reduction[..]) else { return None };
+        let is_down = |&dim: &Dim| {
+            let mut subscripts = image.element.subscripts.iter();
+            subscripts.any(|(it, _)| stride(it, by_row) == 1 && (1..by_row.count).contains(&stride(it, dim)))
+        };
+        self.parallel.iter().copied().find(is_down).filter(|_| image.varies(lanes))
     }
 
     /// Whether the innermost loop of a depthwise sum runs along a plane of one channel.
