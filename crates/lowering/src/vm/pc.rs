@@ -77,7 +77,7 @@ helpers! { in STANDALONE:
     // Buffers. A buffer's place, length and rights never change, but it may be freed.
     BUFFER_DATA "pc_buffer_data" Read;
     BUFFER_LENGTH "pc_buffer_length" Read;
-    BUFFER_WRITABLE "pc_buffer_writable" Read;
+    WRITABLE_LENGTH "pc_writable_length" Read;
     CHECK_BUFFER "pc_check_buffer" Write;
     CHECK_READ "pc_check_read" Write;
     CHECK_WRITE "pc_check_write" Write;
@@ -93,7 +93,8 @@ helpers! { in STANDALONE:
     // The guards of kernels, and their element types.
     KERNEL_LIMIT "PC_KERNEL_LIMIT" Pure;
     WITHIN "pc_within" Pure;
-    WINDOW "pc_window" Pure;
+    WINDOW "pc_window" Read;
+    WRITABLE_WINDOW "pc_writable_window" Read;
     I16 "pc_i16" Pure;
     I32 "pc_i32" Pure;
     I64 "pc_i64" Pure;

@@ -74,17 +74,6 @@ pub(super) fn stored_type(ctx: &Context, ty: Type) -> Type {
     }
 }
 
-/// The length of `buffer`. It is 0 for null, and for one that must be writable and is not.
-pub(super) fn reachable_bytes(at: &mut Cursor, buffer: Value, must_be_writable: bool) -> Value {
-    let bytes = at.get(pc::BUFFER_LENGTH, &[buffer], Type::SIZE_T);
-    if !must_be_writable {
-        return bytes;
-    }
-    let (is_writable, none) =
-        (at.get(pc::BUFFER_WRITABLE, &[buffer], Type::I1), at.int(0, Type::SIZE_T));
-    at.conditional(is_writable, bytes, none)
-}
-
 pub(super) fn data(at: &mut Cursor, buffer: Value) -> Value {
     at.get(pc::BUFFER_DATA, &[buffer], at.ctx.pointer(Type::U8))
 }
@@ -169,14 +158,14 @@ impl<'a> Writer<'a> {
 
     /// A pointer to `window` or null, the number of its elements, and their size.
     fn find(&self, at: &mut Cursor, window: &Window, lengths: &[Formula]) -> [Value; 3] {
-        let buffer = self.arguments[window.buffer];
-        let bytes = reachable_bytes(at, buffer, window.is_written && window.may_be_read_only);
+        let may_be_refused = window.is_written && window.may_be_read_only;
+        let finder = if may_be_refused { pc::WRITABLE_WINDOW } else { pc::WINDOW };
         let lengths = Vec::from_iter(lengths.iter().map(|length| self.wide(at, length)));
         let longer = |a, b| scalar::lower(at, Scalar::Max(Sign::Signed), &[a, b], Type::I64, false);
         let length = lengths.into_iter().reduce(longer).unwrap_or_else(|| at.int(0, Type::I64));
         let size = at.int(at.ctx.byte_size(window.element).unwrap_or(1) as i64, Type::SIZE_T);
-        let operands = [data(at, buffer), bytes, self.wide(at, &window.first), length, size];
-        let pointer = at.get(pc::WINDOW, &operands, at.ctx.pointer(Type::VOID));
+        let operands = [self.arguments[window.buffer], self.wide(at, &window.first), length, size];
+        let pointer = at.get(finder, &operands, at.ctx.pointer(Type::VOID));
         let pointer = at.cast(pointer, pointer_type(at.ctx, window));
         [at.named(pointer, if window.is_written { "target" } else { "source" }), length, size]
     }

@@ -12,10 +12,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Lowering;
+use crate::vm::c::Build;
 use crate::vm::effects::is_proved;
 use crate::vm::hints::is_bare;
 use crate::vm::plan::Plan;
-use crate::vm::shortcut;
+use crate::vm::{pc, shortcut};
 
 /// Something that is read from a buffer once, as soon as the buffer is defined.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,7 +91,9 @@ impl Lowering<'_> {
             let (value, what) = match *local {
                 Local::Data => (shortcut::data(at, buffer), "data"),
                 Local::Count { size, must_be_writable } => {
-                    let mut count = shortcut::reachable_bytes(at, buffer, must_be_writable);
+                    let length =
+                        if must_be_writable { pc::WRITABLE_LENGTH } else { pc::BUFFER_LENGTH };
+                    let mut count = at.get(length, &[buffer], Type::SIZE_T);
                     if size > 1 {
                         let size = at.int(size.into(), Type::SIZE_T);
                         count = at.binary(emitc::DIV, count, size);

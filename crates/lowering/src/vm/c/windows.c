@@ -1,4 +1,4 @@
-/* How the kernels of a VM module find their memory. */
+/* How the loops of a VM module find their memory. */
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -27,12 +27,20 @@ static inline bool pc_within(int64_t value, int64_t least, int64_t most) {
   return value >= least && value <= most;
 }
 
-/* The `count` elements of `size` bytes from index `first`, or NULL unless they are all among the
-   `length` bytes at `data`, are aligned, and are few enough for 32-bit indices. */
-static inline void *pc_window(uint8_t *data, size_t length, int64_t first, int64_t count,
-                              size_t size) {
-  uint64_t available = length / size;
+/* The `count` elements of `size` bytes from index `first`, or NULL unless they are all in `buffer`,
+   are aligned, and are few enough for 32-bit indices. */
+static inline void *pc_window(pc_ref buffer, int64_t first, int64_t count, size_t size) {
+  uint8_t *data = pc_buffer_data(buffer);
+  uint64_t available = pc_buffer_length(buffer) / size;
   if (!pc_within(count, 1, PC_KERNEL_LIMIT) || (uintptr_t)data % size != 0) return NULL;
   if ((uint64_t)first > available || (uint64_t)count > available - (uint64_t)first) return NULL;
   return data + (size_t)first * size;
+}
+
+static inline void *pc_writable_window(pc_ref buffer, int64_t first, int64_t count, size_t size) {
+  return pc_buffer_writable(buffer) ? pc_window(buffer, first, count, size) : NULL;
+}
+
+static inline size_t pc_writable_length(pc_ref buffer) {
+  return pc_buffer_writable(buffer) ? pc_buffer_length(buffer) : 0;
 }
