@@ -27,7 +27,11 @@ pub(crate) type Turns<'a> = &'a [(&'a Loop, Ordering)];
 
 impl Scope {
     pub(crate) fn with(&self, facts: impl IntoIterator<Item = Poly>) -> Self {
-        Self(self.0.iter().cloned().chain(facts).collect())
+        // A loop adds two.
+        let mut all = Vec::with_capacity(self.0.len() + 2);
+        all.extend_from_slice(&self.0);
+        facts.into_iter().for_each(|fact| all.push(fact));
+        Self(all)
     }
 
     pub(crate) fn inside(&self, inner: &Loop) -> Self {
@@ -80,7 +84,10 @@ impl Scope {
     /// Whether `first` and `second` may touch one element in such `turns`, and one of them write
     /// it. What they declare is new in each turn, so it does not count.
     pub(crate) fn depends(&self, first: &[Stmt], second: &[Stmt], turns: Turns) -> bool {
-        let private = [visit::declarations(first), visit::declarations(second)].concat();
+        let mut private = visit::declarations(first);
+        if !std::ptr::eq(first, second) {
+            private.append(&mut visit::declarations(second));
+        }
         self.depends_besides(first, second, turns, &private)
     }
 
@@ -92,9 +99,12 @@ impl Scope {
         turns: Turns,
         private: &[ArrayId],
     ) -> bool {
-        let (first, second) = (sites(first), sites(second));
-        first.iter().filter(|a| !private.contains(&a.access.array)).any(|a| {
-            second.iter().any(|b| (a.is_store || b.is_store) && self.may_meet(a, b, turns))
+        let counts = |array| !private.contains(&array);
+        let other = (!std::ptr::eq(first, second)).then(|| sites_of(second, counts));
+        let first = sites_of(first, counts);
+        first.iter().any(|a| {
+            let mut second = other.as_ref().unwrap_or(&first).iter();
+            second.any(|b| (a.is_store || b.is_store) && self.may_meet(a, b, turns))
         })
     }
 
@@ -147,17 +157,23 @@ fn bounds_of(inner: &Loop) -> impl Iterator<Item = Poly> {
 
 /// The loads and stores of `block`, in the order in which they happen.
 pub(crate) fn sites(block: &[Stmt]) -> Vec<Site<'_>> {
-    let mut finder = Finder { found: Vec::new(), loops: Vec::new() };
+    sites_of(block, |_| true)
+}
+
+/// As [`sites`], for the arrays that `counts` holds for.
+fn sites_of(block: &[Stmt], counts: impl Fn(ArrayId) -> bool) -> Vec<Site<'_>> {
+    let mut finder = Finder { found: Vec::new(), loops: Vec::new(), counts };
     finder.block(block, false);
     finder.found
 }
 
-struct Finder<'s> {
+struct Finder<'s, F> {
+    counts: F,
     found: Vec<Site<'s>>,
     loops: Vec<&'s Loop>,
 }
 
-impl<'s> Finder<'s> {
+impl<'s, F: Fn(ArrayId) -> bool> Finder<'s, F> {
     fn block(&mut self, block: &'s [Stmt], is_conditional: bool) {
         for stmt in block {
             stmt.exprs().for_each(|expr| self.expr(expr, is_conditional));
@@ -180,7 +196,9 @@ impl<'s> Finder<'s> {
     }
 
     fn add(&mut self, access: &'s Access, is_store: bool, is_conditional: bool) {
-        self.found.push(Site { access, is_store, loops: self.loops.clone(), is_conditional });
+        if (self.counts)(access.array) {
+            self.found.push(Site { access, is_store, loops: self.loops.clone(), is_conditional });
+        }
     }
 }
 

@@ -99,7 +99,7 @@ fn renew_locals(tree: &mut Tree, block: &mut [Stmt]) {
 pub(crate) fn runs(source: &Loop, widths: &[i64]) -> Vec<(Loop, i64)> {
     let (mut runs, mut done, mut skipped) = (Vec::new(), 0, None);
     for &multiple in widths.iter().filter(|&&width| width > 1).chain(&[1]) {
-        let mut run = source.clone();
+        let mut run = source.with(Vec::new());
         if let Some(count) = source.count() {
             let taken = (count - done) / multiple * multiple;
             run.lower[0] = &source.lower[0] + done;
@@ -108,7 +108,9 @@ pub(crate) fn runs(source: &Loop, widths: &[i64]) -> Vec<(Loop, i64)> {
         } else {
             run.part = Part { skipped: skipped.replace(multiple), multiple };
         }
-        runs.extend((run.count() != Some(0)).then_some((run, multiple)));
+        if run.count() != Some(0) {
+            runs.push((Loop { body: source.body.clone(), ..run }, multiple));
+        }
     }
     runs
 }
@@ -218,7 +220,7 @@ impl Sinker<'_> {
             !self.turns.is_independent
                 && scope.depends_besides(units[late], units[early], &backwards, &self.private)
         };
-        let (mut groups, mut start): (Vec<Group>, _) = (Vec::new(), 0);
+        let (mut lengths, mut start) = (Vec::new(), 0);
         while start < units.len() {
             let (mut end, mut early) = (start + 1, start);
             while early < end {
@@ -226,13 +228,17 @@ impl Sinker<'_> {
                     (end..units.len()).rfind(|&late| is_tied(early, late)).map_or(end, |it| it + 1);
                 early += 1;
             }
-            let stmts = units[start..end].concat();
+            lengths.push(units[start..end].iter().map(|unit| unit.len()).sum());
+            start = end;
+        }
+        let (mut groups, mut work) = (Vec::<Group>::new(), work.into_iter());
+        for length in lengths {
+            let stmts = Vec::from_iter(work.by_ref().take(length));
             let is_entered = matches!(&stmts[..], [only] if self.can_enter(only, scope));
             match groups.last_mut().filter(|last| !last.is_entered && !is_entered) {
                 Some(last) => last.stmts.extend(stmts),
                 None => groups.push(Group { stmts, is_entered }),
             }
-            start = end;
         }
         groups
     }
@@ -302,10 +308,7 @@ impl Sinker<'_> {
     fn declare(&mut self, local: ArrayId, groups: &mut [Group]) -> Option<Stmt> {
         let declares =
             |group: &Group| group.stmts.iter().any(|stmt| stmt.declared() == Some(local));
-        let uses = |group: &&mut Group| {
-            declares(group)
-                || visit::accesses(&group.stmts).iter().any(|access| access.array == local)
-        };
+        let uses = |group: &&mut Group| declares(group) || visit::uses(&group.stmts, local);
         let mut users = Vec::from_iter(groups.iter_mut().filter(uses));
         match &mut users[..] {
             [] => return None,
@@ -323,10 +326,10 @@ impl Sinker<'_> {
         self.private.push(wide);
         for stmts in users.into_iter().map(|group| &mut group.stmts) {
             for stmt in stmts.iter_mut() {
-                if let Stmt::Let(_, value) = stmt.clone()
-                    && stmt.declared() == Some(local)
+                if let Stmt::Let(declared, value) = stmt
+                    && *declared == local
                 {
-                    *stmt = Stmt::Assign(Access::variable(local), value);
+                    *stmt = Stmt::Assign(Access::variable(local), value.clone());
                 }
             }
             visit::walk_accesses_mut(stmts, &mut |access| {

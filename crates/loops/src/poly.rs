@@ -40,14 +40,24 @@ impl Term {
         Some(term)
     }
 
+    /// Whether `value` is one of its factors.
+    pub fn has(&self, value: Value) -> bool {
+        self.factors.contains(&value.into())
+    }
+
     /// The values that are multiplied, with repeats.
-    pub fn factors(&self) -> impl Iterator<Item = Value> + Clone {
-        self.factors.iter().map_while(|factor| factor.expand())
+    pub fn factors(&self) -> impl DoubleEndedIterator<Item = Value> + Clone {
+        self.factors.iter().filter_map(|factor| factor.expand())
     }
 
     /// This term without `factor`, which it has at most once.
     pub fn without(&self, factor: Value) -> Poly {
-        Poly::sum(Self::new(self.factors().filter(|&it| it != factor), self.coefficient), 0)
+        match self.factors[..2] {
+            [only, second] if only == factor.into() && second.is_none() => self.coefficient.into(),
+            _ => {
+                Poly::sum(Self::new(self.factors().filter(|&it| it != factor), self.coefficient), 0)
+            }
+        }
     }
 }
 

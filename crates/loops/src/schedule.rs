@@ -37,7 +37,7 @@ pub fn schedule(ctx: &Context, tree: &mut Tree, target: &Target) -> bool {
     }
     let choices = plan.choices;
     // Rows go first, so that the lanes sink inside them.
-    for takes_rows in [true, false] {
+    for takes_rows in [true, false].into_iter().filter(|_| !choices.is_empty()) {
         Pass { ctx, tree, choices: &choices, takes_rows }.block(&mut body, &scope);
     }
     keep_needed_promises(&mut body);
@@ -95,9 +95,12 @@ impl Pass<'_> {
 fn keep_needed_promises(block: &mut [Stmt]) {
     visit::walk_mut(block, &mut |stmt| {
         let Stmt::Loop(of) = stmt else { return };
+        of.is_independent &= of.role != Role::Rows && visit::depth(&of.body) == 0;
+        if !of.is_independent {
+            return;
+        }
         let (stores, all) = (visit::stores(&of.body), visit::accesses(&of.body));
-        let is_unclear =
+        of.is_independent =
             stores.iter().any(|store| all.iter().any(|it| it.array == store.array && it != store));
-        of.is_independent &= is_unclear && of.role != Role::Rows && visit::depth(&of.body) == 0;
     });
 }

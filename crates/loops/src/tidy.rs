@@ -74,9 +74,10 @@ fn drop_unused(block: &mut Vec<Stmt>, reads: &mut SecondaryMap<ArrayId, u32>) {
 }
 
 fn fold(block: &mut Vec<Stmt>, reads: &SecondaryMap<ArrayId, u32>) {
-    let mut done: Vec<Option<Stmt>> = Vec::new();
+    let mut done: Vec<Option<Stmt>> = Vec::with_capacity(block.len());
     // Where in `done` each local is declared, and each array was last stored to.
     let (mut declared, mut stored) = (FxHashMap::default(), FxHashMap::default());
+    declared.reserve(block.len());
     for mut stmt in std::mem::take(block) {
         stmt.blocks_mut().for_each(|inner| fold(inner, reads));
         let mut fold_let = |expr: &mut Expr| {
@@ -123,9 +124,7 @@ fn join_accumulators(block: &mut Vec<Stmt>) {
 /// two copies, and the other variable and it.
 fn round_trip(block: &[Stmt], at: usize) -> Option<(usize, [usize; 2], [ArrayId; 2])> {
     let Stmt::Declare(inner) = block[at] else { return None };
-    let uses = |position: usize, array| {
-        visit::accesses(&block[position..=position]).iter().any(|it| it.array == array)
-    };
+    let uses = |position: usize, array| visit::uses(&block[position..=position], array);
     let copy = |position: usize| match &block[position] {
         Stmt::Assign(to, Expr::Load(from))
             if to.subscripts.is_empty() && from.subscripts.is_empty() =>
@@ -137,7 +136,7 @@ fn round_trip(block: &[Stmt], at: usize) -> Option<(usize, [usize; 2], [ArrayId;
     let first = (at..block.len()).find(|&position| uses(position, inner))?;
     let [_, outer] = copy(first).filter(|&[to, from]| to == inner && from != inner)?;
     let last = (first + 1..block.len()).find(|&position| uses(position, outer))?;
-    let is_over = !(last + 1..block.len()).any(|position| uses(position, inner));
+    let is_over = !visit::uses(&block[last + 1..], inner);
     (is_over && copy(last) == Some([outer, inner])).then_some((at, [first, last], [outer, inner]))
 }
 

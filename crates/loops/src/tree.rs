@@ -59,7 +59,7 @@ pub enum Home {
 }
 
 /// A statement.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Stmt {
     /// Declares a number that never changes.
     Let(ArrayId, Expr),
@@ -77,7 +77,7 @@ pub enum Stmt {
 pub type Bounds = SmallVec<[Poly; 1]>;
 
 /// A loop whose counter rises from `lower` while it is less than `upper`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Loop {
     /// Stands for the counter in polynomials. Copies of a loop have the same one.
     pub counter: Value,
@@ -98,7 +98,7 @@ pub struct Loop {
 }
 
 /// A share of the numbers between two bounds. Of 0 to 30, `skipped: 16, multiple: 4` is 16 to 28.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Part {
     /// It starts after the whole multiples of this, or at the start if this is `None`.
     pub skipped: Option<i64>,
@@ -112,7 +112,7 @@ impl Part {
 }
 
 /// What a loop is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     /// Only to repeat.
     Plain,
@@ -125,18 +125,18 @@ pub enum Role {
 }
 
 /// One element of an array.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Access {
     /// The array.
     pub array: ArrayId,
     /// One for each dimension.
-    pub subscripts: SmallVec<[Poly; 2]>,
+    pub subscripts: Vec<Poly>,
     /// What is added to the subscripts but follows no pattern.
     pub gathers: Vec<Gather>,
 }
 
 /// A multiple of a computed integer, as a part of a subscript.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Gather {
     /// Which subscript.
     pub dimension: usize,
@@ -147,7 +147,7 @@ pub struct Gather {
 }
 
 /// A computation with no effect. Its depth is limited by whoever builds the tree.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Expr {
     /// A number of this type.
     Constant(Attr, Type),
@@ -168,7 +168,7 @@ pub enum Expr {
 }
 
 /// An operation that cannot fail.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Apply {
     /// What it computes.
     pub operation: Scalar,
@@ -181,7 +181,7 @@ pub struct Apply {
 }
 
 /// What the source, or a proof, allows for one operation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Freedom {
     /// C's own operator gives the result: nothing wraps or is masked.
     pub is_plain: bool,
@@ -335,12 +335,12 @@ impl Expr {
 
 /// Whether `poly` depends on `value`.
 pub fn mentions(poly: &Poly, value: Value) -> bool {
-    poly.values().any(|other| other == value)
+    poly.terms.iter().any(|term| term.has(value))
 }
 
 /// How much `poly` grows when `counter` grows by one.
 pub fn slope(poly: &Poly, counter: Value) -> Poly {
-    let terms = poly.terms.iter().filter(|term| term.factors().any(|factor| factor == counter));
+    let terms = poly.terms.iter().filter(|term| term.has(counter));
     terms.fold(Poly::default(), |sum, term| &sum + &term.without(counter))
 }
 

@@ -1,9 +1,13 @@
 //! Ways to look at, and to change, every part of some statements.
 
+use std::slice;
+
 use plainc_ir::Value;
 
 use crate::Poly;
 use crate::tree::{Access, ArrayId, Expr, Loop, Stmt, Tree, mentions, substituted};
+
+const USUAL_ACCESSES: usize = 32;
 
 impl Expr {
     /// The expressions directly inside this one.
@@ -31,18 +35,42 @@ impl Expr {
     /// Visits this expression and all inside it.
     pub fn walk<'e>(&'e self, visit: &mut impl FnMut(&'e Self)) {
         visit(self);
+        if !self.is_leaf() {
+            self.walk_children(visit);
+        }
+    }
+
+    #[inline(never)]
+    fn walk_children<'e>(&'e self, visit: &mut impl FnMut(&'e Self)) {
         self.children().for_each(|child| child.walk(visit));
+    }
+
+    /// Whether it has no children, which most have not.
+    #[inline]
+    fn is_leaf(&self) -> bool {
+        match self {
+            Self::Apply(_) | Self::Select(_) | Self::Guarded(_) => false,
+            Self::Load(access) => access.gathers.is_empty(),
+            _ => true,
+        }
     }
 
     /// Visits all inside this expression, and then it.
     pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
-        self.children_mut().for_each(|child| child.walk_mut(visit));
+        if !self.is_leaf() {
+            self.walk_children_mut(visit);
+        }
         visit(self);
+    }
+
+    #[inline(never)]
+    fn walk_children_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        self.children_mut().for_each(|child| child.walk_mut(visit));
     }
 
     /// Whether `test` holds for this expression or one inside it.
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
-        test(self) || self.children().any(|child| child.any(test))
+        test(self) || !self.is_leaf() && self.children().any(|child| child.any(test))
     }
 
     /// The element that it reads, if it is a load.
@@ -80,22 +108,20 @@ impl Stmt {
 
     /// The lists of statements directly inside it.
     pub fn blocks(&self) -> impl Iterator<Item = &Vec<Self>> {
-        let blocks = match self {
-            Self::Loop(inner) => [Some(&inner.body), None],
-            Self::If(_, yes, no) => [Some(yes), Some(no)],
-            _ => [None, None],
-        };
-        blocks.into_iter().flatten()
+        match self {
+            Self::Loop(inner) => slice::from_ref(&inner.body).iter().chain(&[]),
+            Self::If(_, yes, no) => slice::from_ref(yes).iter().chain(slice::from_ref(no)),
+            _ => [].iter().chain(&[]),
+        }
     }
 
     /// As [`Stmt::blocks`].
     pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Self>> {
-        let blocks = match self {
-            Self::Loop(inner) => [Some(&mut inner.body), None],
-            Self::If(_, yes, no) => [Some(yes), Some(no)],
-            _ => [None, None],
-        };
-        blocks.into_iter().flatten()
+        match self {
+            Self::Loop(inner) => slice::from_mut(&mut inner.body).iter_mut().chain(&mut []),
+            Self::If(_, yes, no) => slice::from_mut(yes).iter_mut().chain(slice::from_mut(no)),
+            _ => [].iter_mut().chain(&mut []),
+        }
     }
 
     /// The expressions that it works out itself.
@@ -128,7 +154,11 @@ impl Stmt {
 pub fn walk<'s>(block: &'s [Stmt], visit: &mut impl FnMut(&'s Stmt)) {
     for stmt in block {
         visit(stmt);
-        stmt.blocks().for_each(|inner| walk(inner, visit));
+        match stmt {
+            Stmt::Loop(inner) => walk(&inner.body, visit),
+            Stmt::If(..) => stmt.blocks().for_each(|arm| walk(arm, visit)),
+            _ => {}
+        }
     }
 }
 
@@ -136,7 +166,11 @@ pub fn walk<'s>(block: &'s [Stmt], visit: &mut impl FnMut(&'s Stmt)) {
 pub fn walk_mut(block: &mut [Stmt], visit: &mut impl FnMut(&mut Stmt)) {
     for stmt in block {
         visit(stmt);
-        stmt.blocks_mut().for_each(|inner| walk_mut(inner, visit));
+        match stmt {
+            Stmt::Loop(inner) => walk_mut(&mut inner.body, visit),
+            Stmt::If(..) => stmt.blocks_mut().for_each(|arm| walk_mut(arm, visit)),
+            _ => {}
+        }
     }
 }
 
@@ -167,8 +201,12 @@ pub fn walk_accesses_mut(block: &mut [Stmt], visit: &mut impl FnMut(&mut Access)
 
 /// The elements that `block` reads.
 pub fn loads(block: &[Stmt]) -> Vec<&Access> {
-    let mut found = Vec::new();
-    walk_exprs(block, &mut |expr| found.extend(expr.access()));
+    let mut found = Vec::with_capacity(USUAL_ACCESSES);
+    walk_exprs(block, &mut |expr| {
+        if let Expr::Load(access) = expr {
+            found.push(&**access);
+        }
+    });
     found
 }
 
@@ -185,7 +223,18 @@ pub fn stores(block: &[Stmt]) -> Vec<&Access> {
 
 /// The elements that `block` reads or assigns to.
 pub fn accesses(block: &[Stmt]) -> Vec<&Access> {
-    [loads(block), stores(block)].concat()
+    let mut found = loads(block);
+    found.append(&mut stores(block));
+    found
+}
+
+/// Whether `block` reads or assigns to `array`.
+pub fn uses(block: &[Stmt], array: ArrayId) -> bool {
+    block.iter().any(|stmt| {
+        matches!(stmt, Stmt::Assign(access, _) if access.array == array)
+            || stmt.exprs().any(|expr| expr.reads(|other| other == array))
+            || stmt.blocks().any(|inner| uses(inner, array))
+    })
 }
 
 /// The locals that `block` declares, at any depth.
@@ -215,15 +264,17 @@ pub fn substitute(block: &mut [Stmt], counter: Value, replacement: &Poly) {
             *poly = substituted(poly, counter, replacement);
         }
     };
-    walk_accesses_mut(block, &mut |access| access.subscripts.iter_mut().for_each(replace));
-    walk_exprs_mut(block, &mut |expr| {
-        if let Expr::Index(poly, _) | Expr::Natural(poly) = expr {
-            replace(poly);
-        }
-    });
     walk_mut(block, &mut |stmt| {
-        if let Stmt::Loop(inner) = stmt {
-            inner.lower.iter_mut().chain(&mut inner.upper).for_each(replace);
+        let mut in_expr = |expr: &mut Expr| match expr {
+            Expr::Index(poly, _) | Expr::Natural(poly) => replace(poly),
+            Expr::Load(access) => access.subscripts.iter_mut().for_each(replace),
+            _ => {}
+        };
+        stmt.exprs_mut().for_each(|expr| expr.walk_mut(&mut in_expr));
+        match stmt {
+            Stmt::Assign(access, _) => access.subscripts.iter_mut().for_each(replace),
+            Stmt::Loop(inner) => inner.lower.iter_mut().chain(&mut inner.upper).for_each(replace),
+            _ => {}
         }
     });
 }

@@ -1,5 +1,7 @@
 //! Rewrites a flat nest over its windows, as a tree that does not depend on its caller.
 
+use std::hash::{Hash, Hasher};
+
 use cranelift_entity::EntityRef;
 use plainc_ir::Value;
 
@@ -81,16 +83,16 @@ impl Flat {
     }
 }
 
-impl Windowed {
-    /// Whether both do the same with their parameters and windows.
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        let (a, b) = (&self.tree, &other.tree);
-        let is_alike = |(a, b): (&Array, &Array)| a.element == b.element && a.strides == b.strides;
-        a.body == b.body
-            && a.results == b.results
-            && a.arrays.values().zip(b.arrays.values()).all(is_alike)
+/// It leaves out names, and what the caller passes.
+impl Hash for Windowed {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Tree { body, results, arrays, .. } = &self.tree;
+        (body, results, arrays.len()).hash(state);
+        arrays.values().for_each(|array| (array.element, &array.strides).hash(state));
     }
+}
 
+impl Windowed {
     /// The strides of `window`, and the subscripts of each access to it.
     ///
     /// A window of cells has a dimension for each loop. That tells the test for dependences that

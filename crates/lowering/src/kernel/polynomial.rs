@@ -3,6 +3,7 @@
 use plainc_ir::ops::emitc;
 use plainc_ir::{Cursor, Relation, Type, Value};
 use plainc_loops::{Poly, Term};
+use smallvec::SmallVec;
 
 /// `poly` in arithmetic of type `ty`. `factor` gives each of its values as that type.
 pub(crate) fn polynomial(
@@ -22,25 +23,32 @@ pub(super) fn extended(
     ty: Type,
     factor: &mut impl FnMut(&mut Cursor, Value) -> Value,
 ) -> Value {
-    let terms = poly.terms.iter().map(|term| (Vec::from_iter(term.factors()), term.coefficient));
-    let mut terms =
-        Vec::from_iter(terms.chain((poly.constant != 0).then_some((Vec::new(), poly.constant))));
+    let mut terms = SmallVec::<[(Option<&Term>, i64); 4]>::new();
+    poly.terms.iter().for_each(|term| terms.push((Some(term), term.coefficient)));
+    if poly.constant != 0 {
+        terms.push((None, poly.constant));
+    }
     // A constant comes last, unless all else is subtracted from it.
     let leads = sum.is_none() && poly.terms.iter().all(|term| term.coefficient < 0);
-    terms.sort_by_key(|(factors, coefficient)| {
-        let size =
-            coefficient.unsigned_abs().saturating_mul(1 << (32 * factors.len().clamp(1, 2) - 32));
-        (factors.is_empty() && !leads, *coefficient < 0, std::cmp::Reverse(size))
+    terms.sort_by_key(|&(term, coefficient)| {
+        let is_product = term.is_some_and(|term| term.factors().count() > 1);
+        let size = coefficient.unsigned_abs().saturating_mul(if is_product { 1 << 32 } else { 1 });
+        (term.is_none() && !leads, coefficient < 0, std::cmp::Reverse(size))
     });
-    for (factors, coefficient) in terms {
+    for &(term, coefficient) in &terms {
         let is_subtracted = sum.is_some() && coefficient < 0 && coefficient != i64::MIN;
         let coefficient = if is_subtracted { -coefficient } else { coefficient };
+        let mut factors = SmallVec::<[Value; 4]>::new();
         // Counters have the highest numbers, and read best in front: `i * n`.
-        let mut factors = Vec::from_iter(factors.into_iter().rev().map(|value| factor(at, value)));
-        factors.extend((coefficient != 1 || factors.is_empty()).then(|| at.int(coefficient, ty)));
-        let product = factors.into_iter().reduce(|a, b| at.binary(emitc::MUL, a, b));
+        if let Some(term) = term {
+            term.factors().rev().for_each(|value| factors.push(factor(at, value)));
+        }
+        if coefficient != 1 || factors.is_empty() {
+            factors.push(at.int(coefficient, ty));
+        }
+        let product = factors[1..].iter().fold(factors[0], |a, &b| at.binary(emitc::MUL, a, b));
         let kind = if is_subtracted { emitc::SUB } else { emitc::ADD };
-        sum = sum.into_iter().chain(product).reduce(|a, b| at.binary(kind, a, b));
+        sum = Some(sum.map_or(product, |sum| at.binary(kind, sum, product)));
     }
     sum.unwrap_or_else(|| at.int(0, ty))
 }

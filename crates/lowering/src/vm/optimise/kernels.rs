@@ -1,88 +1,108 @@
 //! Schedules and writes the kernels of a module's nests. Equal nests share their code.
 
+use std::collections::hash_map::Entry;
+
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::vm;
-use plainc_ir::{Attr, Body, Context, Item, Name, Op, Type, Value, Visibility, key};
+use plainc_ir::{Attr, Body, Context, Item, Loc, Name, Op, Type, Value, Visibility, key};
 use plainc_loops::flat::{Purpose, Windowed};
 use plainc_loops::{Expr, Loop, Stmt, Target, Tree, visit};
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::kinds::{Kinds, Position};
 use super::outline::Outlined;
-use crate::kernel::{self, Kernel, Style, Token};
-use crate::vm::shortcut::{Shortcut, Shortcuts, stored_type};
+use crate::kernel::{self, Kernel, Style};
+use crate::vm::shortcut::{Formula, Guard, Shortcut, Shortcuts, stored_type};
 
 /// The test for dependences compares every two accesses, so a nest with more stays as it is.
 const MAX_SCHEDULED_ACCESSES: usize = 64;
 
-/// A nest that is like none before it.
-struct Distinct {
-    nest: Outlined,
-    /// The position of the first function that has it.
-    user: usize,
+/// What the nests of a module share while their kernels are written.
+pub(super) struct Kernels<'a> {
+    ctx: &'a Context,
+    target: &'a Target,
+    nests: Kinds,
+    kernels: Kinds,
 }
 
-/// Gives each of the `nests` of each of `items` a function to call, which goes before its first
-/// caller, and a kernel to run in place of that function's loops.
-pub(super) fn add(
-    ctx: &Context,
-    target: &Target,
-    items: &mut Vec<Item>,
-    nests: Vec<Vec<Outlined>>,
-) -> Shortcuts {
-    let (distinct, calls) = distinct(nests);
-    let written: Vec<Written> =
-        distinct.par_iter().map(|it| write(ctx, target, &it.nest)).collect();
+/// The call in the place of a nest.
+pub(super) struct Call {
+    op: Op,
+    kind: usize,
+    /// The first nest of each kind has one, and a few others may.
+    callee: Option<Box<Callee>>,
+}
+
+/// The function for a nest and its kernel, which have no names yet.
+struct Callee {
+    loc: Loc,
+    loops: Body,
+    results: Vec<Type>,
+    guard: Guard,
+    values: Vec<Formula>,
+    kernel: Kernel,
+    kernel_kind: usize,
+    /// A word and a sentence for what it does.
+    purpose: &'static str,
+    comment: Attr,
+}
+
+impl<'a> Kernels<'a> {
+    pub(super) fn new(ctx: &'a Context, target: &'a Target) -> Self {
+        Self { ctx, target, nests: Kinds::default(), kernels: Kinds::default() }
+    }
+
+    /// Writes a kernel for the nest at `position`, unless an equal nest comes before it.
+    pub(super) fn write(&self, outlined: Outlined, position: Position) -> Call {
+        let Outlined { call: op, loc, loops, results, guard, nest, values } = outlined;
+        let (kind, is_first) =
+            self.nests.sort((kernel::tokens(&loops), &guard, &values, &nest), position);
+        let callee = is_first.then(|| {
+            let (mut kernel, purpose, comment) = write(self.ctx, self.target, nest, loc);
+            kernel.body.shrink_to_fit();
+            let (kernel_kind, _) = self.kernels.sort((kernel.tokens(), comment), position);
+            Box::new(Callee {
+                loc,
+                loops,
+                results,
+                guard,
+                values,
+                kernel,
+                kernel_kind,
+                purpose,
+                comment,
+            })
+        });
+        Call { op, kind, callee }
+    }
+}
+
+/// Gives each of the `calls` of each of `items` a function, which goes before its first caller, and
+/// a kernel to run in place of that function's loops.
+pub(super) fn add(ctx: &Context, items: &mut Vec<Item>, calls: Vec<Vec<Call>>) -> Shortcuts {
     let mut namer =
         Namer { ctx, taken: items.iter().filter_map(|it| it.name).collect(), last: (0, 0) };
-    let (mut shortcuts, mut kernels) = (Shortcuts::default(), FxHashMap::default());
-    let (mut callees, mut names) = (Vec::new(), Vec::new());
-    for (Distinct { nest, user }, written) in distinct.into_iter().zip(written) {
-        let (Written { kernel, tokens, purpose, comment }, stem) =
-            (written, items[user].symbol(ctx));
-        let (name, own_name) = namer.next(user, stem, purpose);
-        let arguments = kernel.arguments.clone();
-        let kernel = *kernels.entry((tokens, comment)).or_insert_with(|| {
-            shortcuts.kernels.push(kernel.into_item(ctx, own_name, comment, nest.loc));
-            shortcuts.kernels.len() - 1
-        });
-        let Outlined { loc, loops, results, guard, values, .. } = nest;
-        shortcuts.of_function.insert(name, Shortcut { guard, kernel, arguments, values });
-        callees.push((user, function(ctx, Item::new(vm::FUNC, loc), name, loops, results)));
-        names.push(ctx.symbol_attr(name));
-    }
-    let mut callees = callees.into_iter().peekable();
-    for (position, (mut item, calls)) in std::mem::take(items).into_iter().zip(calls).enumerate() {
-        if let Some(body) = item.body_mut() {
-            calls
-                .into_iter()
-                .for_each(|(call, nest)| body.set_attr(call, key::CALLEE, names[nest]));
+    let (mut shortcuts, mut kernels, mut callees) =
+        (Shortcuts::default(), FxHashMap::default(), FxHashMap::default());
+    for (user, (mut item, calls)) in std::mem::take(items).into_iter().zip(calls).enumerate() {
+        for Call { op, kind, callee } in calls {
+            if let (Entry::Vacant(entry), Some(callee)) = (callees.entry(kind), callee) {
+                let Callee { loc, loops, results, guard, values, kernel, comment, .. } = *callee;
+                let (name, own_name) = namer.next(user, item.symbol(ctx), callee.purpose);
+                let arguments = kernel.arguments.clone();
+                let kernel = *kernels.entry(callee.kernel_kind).or_insert_with(|| {
+                    shortcuts.kernels.push(kernel.into_item(ctx, own_name, comment, loc));
+                    shortcuts.kernels.len() - 1
+                });
+                shortcuts.of_function.insert(name, Shortcut { guard, kernel, arguments, values });
+                items.push(function(ctx, Item::new(vm::FUNC, loc), name, loops, results));
+                entry.insert(ctx.symbol_attr(name));
+            }
+            item.body_mut().into_iter().for_each(|it| it.set_attr(op, key::CALLEE, callees[&kind]));
         }
-        items.extend(std::iter::from_fn(|| callees.next_if(|it| it.0 == position)).map(|it| it.1));
         items.push(item);
     }
     shortcuts
-}
-
-/// The nests that differ, and for each function its calls, each with the position of its nest.
-fn distinct(nests: Vec<Vec<Outlined>>) -> (Vec<Distinct>, Vec<Vec<(Op, usize)>>) {
-    let key =
-        |nest: &Outlined| (kernel::tokens(&nest.loops), nest.guard.clone(), nest.values.clone());
-    let keys: Vec<Vec<_>> = nests.par_iter().map(|own| own.iter().map(key).collect()).collect();
-    let mut known = FxHashMap::default();
-    let (mut distinct, mut calls) = (Vec::<Distinct>::new(), Vec::new());
-    for (user, (nests, keys)) in nests.into_iter().zip(keys).enumerate() {
-        let place = |(nest, key): (Outlined, _)| {
-            let (call, number) = (nest.call, known.entry(key).or_insert(distinct.len()));
-            if distinct.get(*number).is_none_or(|it| !it.nest.nest.is_same_as(&nest.nest)) {
-                *number = distinct.len();
-                distinct.push(Distinct { nest, user });
-            }
-            (call, *number)
-        };
-        calls.push(nests.into_iter().zip(keys).map(place).collect());
-    }
-    (distinct, calls)
 }
 
 fn function(ctx: &Context, item: Item, name: Name, body: Body, results: Vec<Type>) -> Item {
@@ -112,17 +132,9 @@ impl Namer<'_> {
     }
 }
 
-/// A kernel that has no name yet.
-struct Written {
-    kernel: Kernel,
-    tokens: Vec<Token>,
-    /// A word and a sentence for what it does.
-    purpose: &'static str,
-    comment: Attr,
-}
-
-fn write(ctx: &Context, target: &Target, outlined: &Outlined) -> Written {
-    let Windowed { mut tree, parameters } = outlined.nest.clone();
+/// The kernel of `nest`, and a word and a sentence for what it does.
+fn write(ctx: &Context, target: &Target, nest: Windowed, loc: Loc) -> (Kernel, &'static str, Attr) {
+    let Windowed { mut tree, parameters } = nest;
     let in_memory = visit::accesses(&tree.body).into_iter().filter(|it| !tree.is_local(it.array));
     let is_small = in_memory.count() <= MAX_SCHEDULED_ACCESSES;
     if is_small {
@@ -138,8 +150,7 @@ fn write(ctx: &Context, target: &Target, outlined: &Outlined) -> Written {
         Purpose::Offset => Some("offset".into()),
     };
     let style = Style { index: Type::I32, stored: stored_type, name_of: &name_of };
-    let kernel = kernel::write(ctx, &tree, style, outlined.loc);
-    Written { tokens: kernel.tokens(), kernel, purpose, comment: ctx.string_attr(comment) }
+    (kernel::write(ctx, &tree, style, loc), purpose, ctx.string_attr(comment))
 }
 
 fn describe(tree: &Tree) -> (&'static str, String) {

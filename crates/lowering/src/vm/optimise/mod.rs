@@ -19,6 +19,7 @@ mod flow;
 mod globals;
 mod hoist;
 mod kernels;
+mod kinds;
 mod lift;
 mod outline;
 mod plan;
@@ -34,6 +35,7 @@ use crate::Options;
 use facts::Facts;
 use flow::Flow;
 use globals::Globals;
+use kernels::Kernels;
 use outline::Outlined;
 use site::Function;
 
@@ -48,9 +50,13 @@ pub(super) fn run(ctx: &Context, vm_module: &mut Item, options: &Options) -> Sho
             .for_each(|it| scratch::unwrap(ctx, it, &hal));
     }
     let shared = Shared { ctx, options, globals: Globals::new(ctx, items, hal) };
-    let nests =
-        items.par_iter_mut().map(|item| shared.optimise(item).unwrap_or_default()).collect();
-    kernels::add(ctx, &options.target, items, nests)
+    let kernels = Kernels::new(ctx, &options.target);
+    let calls = items.par_iter_mut().enumerate().map(|(user, item)| {
+        let nests = shared.optimise(item).unwrap_or_default().into_par_iter().enumerate();
+        nests.map(|(number, nest)| kernels.write(nest, (user, number))).collect()
+    });
+    let calls = calls.collect();
+    kernels::add(ctx, items, calls)
 }
 
 /// What the functions of a module share.
