@@ -133,9 +133,15 @@ impl Needs {
 
     pub(crate) fn extend(&mut self, other: &Self) {
         self.headers.extend(&other.headers);
-        self.definitions.extend(other.definitions.iter().cloned());
-        self.symbols.extend(&other.symbols);
-        self.features.extend(&other.features);
+        self.extend_without_headers(other);
+    }
+
+    pub(crate) fn extend_without_headers(&mut self, other: &Self) {
+        other.definitions.iter().for_each(|it| _ = self.definitions.insert(it.clone()));
+        other.symbols.iter().for_each(|&id| _ = self.symbols.insert(id));
+        if !other.features.is_empty() {
+            self.features.extend(&other.features);
+        }
         other.words.iter().for_each(|(word, &mention)| self.mention(word, mention));
     }
 }

@@ -1,6 +1,9 @@
 //! The text of one item.
 
-use crate::needs::Needs;
+use std::collections::BTreeSet;
+
+use crate::needs::{Mention, Needs};
+use crate::symbol_id::SymbolId;
 
 /// The text of one item. Each part is whole lines.
 #[derive(Default)]
@@ -16,6 +19,10 @@ pub(crate) struct Piece {
     pub(crate) needs: Needs,
     /// What the declaration needs.
     pub(crate) interface: Needs,
+    /// The symbols that the words in `needs` name.
+    pub(crate) named: Vec<(SymbolId, Mention)>,
+    /// The standard headers that must come before it.
+    pub(crate) headers: BTreeSet<&'static str>,
     /// The standard headers that the text includes for itself.
     pub(crate) included: Vec<&'static str>,
 }

@@ -1,11 +1,15 @@
 //! What every part of the printing can see.
 
+use std::collections::BTreeSet;
+
 use plainc_ir::types::emitc::Array;
 use plainc_ir::{AttrKind, Context, Language, Source, Type, key};
 use rustc_hash::FxHashSet;
 
 use crate::data::Packing;
+use crate::names::library::{self, Kind};
 use crate::names::symbols::{Linkage, Symbols};
+use crate::needs::{Mention, Needs};
 use crate::options::Options;
 use crate::symbol_id::SymbolId;
 
@@ -27,6 +31,25 @@ pub(crate) struct Shared<'m> {
 }
 
 impl Shared<'_> {
+    /// The standard headers that text with these `needs` must have before it.
+    pub(crate) fn headers(&self, needs: &Needs) -> BTreeSet<&'static str> {
+        let symbols = &self.symbols;
+        let header = |word: &str, mention: Mention| {
+            let name = library::find(word).filter(|name| name.is_standard)?;
+            let is_own = symbols.named(word).is_some() || symbols.text.declared.contains(word);
+            let is_meant = mention == Mention::Called || name.kind != Kind::Function;
+            (mention == Mention::Library || (is_meant && !is_own)).then_some(name.header)
+        };
+        let mut headers = needs.headers.clone();
+        headers.extend(needs.words.iter().filter_map(|(word, &mention)| header(word, mention)));
+        match self.options.language {
+            Language::C => {}
+            Language::Cpp => _ = headers.remove("stdbool.h"),
+            Language::OpenCl(_) => headers.clear(),
+        }
+        headers
+    }
+
     /// How the elements of the global `id` are printed as strings, if they are, and their bytes.
     pub(crate) fn packing(&self, id: SymbolId) -> Option<(Packing, &[u8])> {
         let (ctx, symbol, language) = (self.ctx, &self.symbols.list[id], self.options.language);

@@ -63,73 +63,84 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
     let bytes = text.as_bytes();
     let (mut at, mut depth, mut line) = (0, 0u32, Line::Code);
     let (mut last, mut in_enum): (&[u8], _) = (b";", false);
-    std::iter::from_fn(move || {
-        while at < bytes.len() {
-            let (start, rest) = (at, &bytes[at..]);
-            at += token_length(rest);
-            let (token, previous) = (&bytes[start..at], last);
-            if !token[0].is_ascii_whitespace() {
-                last = token;
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while let Some(spaces) = bytes[at..].iter().position(|&byte| byte != b' ') {
+                at += spaces;
+                let (start, rest) = (at, &bytes[at..]);
+                at += token_length(rest);
+                let (token, previous) = (&bytes[start..at], last);
+                if !token[0].is_ascii_whitespace() {
+                    last = token;
+                }
+                match token {
+                    [b'0'..=b'9', ..] => {}
+                    [first, ..] if is_word_byte(*first) => {
+                        let (rest, on) = (text[at..].trim_ascii_start(), line);
+                        line = if on == Line::MacroName { Line::Directive } else { on };
+                        let after = text[at..].strip_prefix('(').filter(|_| on == Line::MacroName);
+                        let params = after.and_then(|it| it.split(')').next()).unwrap_or("");
+                        let text = &text[start..at];
+                        let is_member = matches!(previous, b"." | b"->" | b"::");
+                        let follows_type = matches!(previous, b"*" | b"}" | b",")
+                            || (is_word_byte(previous[0]) && previous != b"return");
+                        let is_tag = matches!(previous, b"struct" | b"union" | b"enum");
+                        in_enum |= text == "enum";
+                        let is_declared_within = (in_enum && matches!(previous, b"{" | b","))
+                            || (previous == b"*" && rest.starts_with(")("));
+                        return Some(Word {
+                            is_declared_within,
+                            text,
+                            rest,
+                            params,
+                            is_member,
+                            is_tag,
+                            follows_type,
+                            depth,
+                            line: on,
+                        });
+                    }
+                    [b'#', ..] if line == Line::Code => {
+                        let name = text[at..].trim_start_matches([' ', '\t']);
+                        let length = match name.starts_with("include") {
+                            true => name.find('\n').unwrap_or(name.len()),
+                            false => name.bytes().take_while(|&byte| is_word_byte(byte)).count(),
+                        };
+                        line = if name.starts_with("define") {
+                            Line::MacroName
+                        } else {
+                            Line::Directive
+                        };
+                        at = text.len() - name.len() + length;
+                    }
+                    b"\n" => line = Line::Code,
+                    b";" | b"(" if in_enum && depth == 0 => {
+                        (in_enum, depth) = (false, u32::from(token == b"("))
+                    }
+                    b"(" | b"[" | b"{" if line == Line::Code => depth += 1,
+                    b")" | b"]" | b"}" if line == Line::Code => depth = depth.saturating_sub(1),
+                    _ => {}
+                }
             }
-            match token {
-                [b'0'..=b'9', ..] => {}
-                [first, ..] if is_word_byte(*first) => {
-                    let (rest, on) = (text[at..].trim_start(), line);
-                    line = if on == Line::MacroName { Line::Directive } else { on };
-                    let after = text[at..].strip_prefix('(').filter(|_| on == Line::MacroName);
-                    let params = after.and_then(|it| it.split(')').next()).unwrap_or("");
-                    let text = &text[start..at];
-                    let is_member = matches!(previous, b"." | b"->" | b"::");
-                    let follows_type = matches!(previous, b"*" | b"}" | b",")
-                        || (is_word_byte(previous[0]) && previous != b"return");
-                    let is_tag = matches!(previous, b"struct" | b"union" | b"enum");
-                    in_enum |= text == "enum";
-                    let is_declared_within = (in_enum && matches!(previous, b"{" | b","))
-                        || (previous == b"*" && rest.starts_with(")("));
-                    return Some(Word {
-                        is_declared_within,
-                        text,
-                        rest,
-                        params,
-                        is_member,
-                        is_tag,
-                        follows_type,
-                        depth,
-                        line: on,
-                    });
-                }
-                [b'#', ..] if line == Line::Code => {
-                    let name = text[at..].trim_start_matches([' ', '\t']);
-                    let length = match name.starts_with("include") {
-                        true => name.find('\n').unwrap_or(name.len()),
-                        false => name.bytes().take_while(|&byte| is_word_byte(byte)).count(),
-                    };
-                    line =
-                        if name.starts_with("define") { Line::MacroName } else { Line::Directive };
-                    at = text.len() - name.len() + length;
-                }
-                b"\n" => line = Line::Code,
-                b";" | b"(" if in_enum && depth == 0 => {
-                    (in_enum, depth) = (false, u32::from(token == b"("))
-                }
-                b"(" | b"[" | b"{" if line == Line::Code => depth += 1,
-                b")" | b"]" | b"}" if line == Line::Code => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-        }
-        None
-    })
+            None
+        },
+    )
 }
 
 /// The length of the token, comment or single byte that `bytes` starts with.
+#[inline(always)]
 fn token_length(bytes: &[u8]) -> usize {
-    let run = |accepts: fn(u8) -> bool| bytes.iter().take_while(|&&byte| accepts(byte)).count();
+    let or_all = |length: Option<usize>| length.unwrap_or(bytes.len());
     match bytes {
-        [b'0'..=b'9', ..] => run(|byte| is_word_byte(byte) || byte == b'.'),
-        [first, ..] if is_word_byte(*first) => run(is_word_byte),
-        [b'/', b'/', ..] => run(|byte| byte != b'\n'),
+        [b'0'..=b'9', ..] => or_all(bytes.iter().position(|&it| !is_word_byte(it) && it != b'.')),
+        [first, ..] if is_word_byte(*first) => {
+            or_all(bytes.iter().position(|&it| !is_word_byte(it)))
+        }
+        [b'/', b'/', ..] => or_all(memchr::memchr(b'\n', bytes)),
         [b'/', b'*', inside @ ..] => {
-            inside.windows(2).position(|pair| pair == b"*/").map_or(bytes.len(), |at| at + 4)
+            let end = memchr::memchr_iter(b'/', inside).find(|&at| inside[..at].ends_with(b"*"));
+            or_all(end.map(|at| at + 3))
         }
         [quote @ (b'"' | b'\''), ..] => {
             let mut at = 1;
@@ -175,7 +186,11 @@ pub(crate) fn open_brackets(text: &str) -> isize {
 
 /// The directives in `text`, each from its name on.
 pub(crate) fn directives(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter_map(|line| Some(line.trim_start().strip_prefix('#')?.trim_start()))
+    memchr::memchr_iter(b'#', text.as_bytes()).filter_map(|at| {
+        let before = text[..at].trim_end_matches(|it: char| it.is_whitespace() && it != '\n');
+        let line = || text[at + 1..].lines().next().unwrap_or_default().trim_start();
+        (before.is_empty() || before.ends_with('\n')).then(line)
+    })
 }
 
 /// How many more `#if`s `text` opens than it closes.
@@ -211,7 +226,8 @@ fn is_postfix(token: &[u8]) -> bool {
 
 /// Whether a name in `text` is qualified with `::`.
 pub(crate) fn has_scope_operator(text: &str) -> bool {
-    text.starts_with("::") || words(text).any(|word| word.rest.starts_with("::"))
+    text.starts_with("::")
+        || (text.contains(':') && words(text).any(|word| word.rest.starts_with("::")))
 }
 
 /// The directive that includes `path`, without its line feed.

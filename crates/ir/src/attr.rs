@@ -124,7 +124,11 @@ pub(crate) struct AttrEntry {
     kind: AttrKind,
     extent: Extent,
     fault: Option<Box<str>>,
+    /// A short string as text, so that it is not checked again each time that a callee is read.
+    text: Option<Box<str>>,
 }
+
+const SHORT_STRING: usize = 64;
 
 /// What one attribute counts for against the size limit, beside its data.
 const NODE_BYTES: u64 = 128;
@@ -142,7 +146,17 @@ impl Context {
                 Ok(extent) => (extent, None),
                 Err(fault) => (Extent::leaf(0), Some(fault.into())),
             };
-            self.attrs.insert(hash, AttrEntry { kind, extent, fault }, |a, b| a.kind == b.kind)
+            let text = match &kind {
+                AttrKind::String(bytes) if bytes.len() <= SHORT_STRING => {
+                    str::from_utf8(bytes).ok()
+                }
+                _ => None,
+            };
+            self.attrs.insert(
+                hash,
+                AttrEntry { text: text.map(Box::from), kind, extent, fault },
+                |a, b| a.kind == b.kind,
+            )
         });
         Attr { index, context: self.id }
     }
@@ -223,8 +237,10 @@ impl Context {
     }
 
     /// The unit attribute, whose presence is its meaning.
+    #[inline]
     pub fn unit_attr(&self) -> Attr {
-        self.attr(AttrKind::Unit)
+        // A new context interns it first.
+        Attr { index: 0, context: self.id }
     }
 
     /// An integer of type `ty`. `value` wraps to the type's width.
@@ -339,8 +355,9 @@ impl Context {
     }
 
     /// The text of a string attribute that is UTF-8.
+    #[inline]
     pub fn as_str(&self, attr: Attr) -> Option<&str> {
-        std::str::from_utf8(self.as_bytes(attr)?).ok()
+        self.attr_entry(attr)?.text.as_deref().or_else(|| str::from_utf8(self.as_bytes(attr)?).ok())
     }
 
     /// The type in a type attribute.

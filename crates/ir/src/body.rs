@@ -98,6 +98,9 @@ impl OpSpec {
     }
 }
 
+/// A body that has a name for one value has room for this many.
+const FEWEST_HINTS: usize = 32;
+
 /// A range of one of the body's pools.
 #[derive(Clone, Copy, Debug, Default)]
 struct Slice {
@@ -373,9 +376,11 @@ impl Body {
 
     /// Calls `visit` on every op in `region` at any depth, in the order they are written.
     pub fn walk(&self, region: Region, visit: &mut impl FnMut(Op)) {
-        for &op in self.blocks(region).iter().flat_map(|&block| self.ops(block)) {
-            visit(op);
-            self.regions(op).iter().for_each(|&inner| self.walk(inner, visit));
+        for &block in self.blocks(region) {
+            for &op in self.ops(block) {
+                visit(op);
+                self.regions(op).iter().for_each(|&inner| self.walk(inner, visit));
+            }
         }
     }
 
@@ -452,9 +457,9 @@ impl Body {
         OpSpec {
             kind: self.kind(op),
             loc: self.loc(op),
-            operands: self.operands(op).into(),
+            operands: SmallVec::from_slice(self.operands(op)),
             results: self.results(op).map(|result| self.ty(result)).collect(),
-            attrs: Attrs(self.attrs(op).into()),
+            attrs: Attrs(SmallVec::from_slice(self.attrs(op))),
             edges: self.edges(op).into(),
             regions: self.regions(op).to_vec(),
         }
@@ -512,7 +517,7 @@ impl Body {
     /// Suggests a name for `value`.
     pub fn set_hint(&mut self, value: Value, hint: &str) {
         if value.index() >= self.value_hints.capacity() {
-            self.value_hints.resize(self.values.len().next_power_of_two());
+            self.value_hints.resize(self.values.len().next_power_of_two().max(FEWEST_HINTS));
         }
         self.value_hints[value] = self.store_hint(hint);
     }
@@ -531,6 +536,7 @@ impl Body {
 
     fn store_hint(&mut self, hint: &str) -> Slice {
         let start = self.hint_text.len() as u32;
+        self.hint_text.reserve(if start == 0 { 4 * FEWEST_HINTS } else { 0 });
         self.hint_text.push_str(hint);
         Slice { start, len: hint.len() as u32 }
     }
@@ -555,6 +561,7 @@ impl Body {
         self.ops.reserve(ops);
         self.values.reserve(ops);
         self.operands.reserve(2 * ops);
+        self.attrs.reserve(ops);
     }
 
     /// Gives back the room that the arenas reserved for growth.

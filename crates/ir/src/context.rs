@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use crate::attr::AttrEntry;
 use crate::intern::Interner;
 use crate::types::{self, Registry, TypeEntry};
-use crate::{Position, key};
+use crate::{AttrKind, Position, key};
 
 /// Interns types, attributes and names, so that comparing them compares handles.
 ///
@@ -41,6 +41,7 @@ impl Context {
             origins: boxcar::Vec::new(),
             registry: Registry::default(),
         };
+        ctx.attr(AttrKind::Unit);
         key::register(&ctx);
         types::register_dialects(&mut ctx);
         ctx

@@ -163,8 +163,11 @@ impl<'s> Scanner<'s> {
 
     /// The next token's place.
     pub(crate) fn loc(&self) -> Loc {
-        let end = self.end_of_run((self.at + 1).min(self.text.len()), is_word_byte);
-        Loc::span(self.at..end)
+        self.loc_at(self.at)
+    }
+
+    fn loc_at(&self, start: usize) -> Loc {
+        Loc::span(start..self.end_of_run((start + 1).min(self.text.len()), is_word_byte))
     }
 
     /// The place of all that was read since `start`.
@@ -347,9 +350,9 @@ impl<'s> Scanner<'s> {
         head: &mut [u8],
         bytecode: &[u8],
     ) -> Parse<Option<Vec<u8>>> {
-        let loc = self.loc();
-        let not_hex = || error_at(loc, "expected pairs of hex digits after \"0x\"");
-        let Some(digits) = self.raw_string()?.strip_prefix("0x") else { return not_hex() };
+        let (start, text) = (self.at, self.raw_string()?);
+        let not_hex = || error_at(self.loc_at(start), "expected pairs of hex digits after \"0x\"");
+        let Some(digits) = text.strip_prefix("0x") else { return not_hex() };
         let Some((first, rest)) = digits.split_at_checked(2 * head.len()) else { return Ok(None) };
         let bytes = match rest.strip_prefix('@').and_then(|range| range.split_once(':')) {
             Some((start, end)) => (start.parse().ok().zip(end.parse().ok()))

@@ -104,7 +104,7 @@ impl Folder<'_, '_> {
     fn step(&mut self, position: u32) {
         let (body, op) = (self.plan.body, self.plan.steps[position as usize]);
         let plan = self.plan.ops[op.index()];
-        if !plan.is_live {
+        if !plan.is_live || plan.is_number {
             return;
         }
         let private = self.private_place(op);
@@ -257,8 +257,12 @@ impl Folder<'_, '_> {
         let body = self.plan.body;
         let is_operand = body.results(op).len() > 0
             || matches!(body.kind(op), emitc::CALL_OPAQUE | emitc::CALL | func::CALL);
+        let mut allows = Effect::Nothing;
         for (index, &operand) in body.operands(op).iter().enumerate() {
-            let allows = site.allows.min(self.allowed(op, index, operand));
+            // All operands after the first are alike in this.
+            if index <= 1 {
+                allows = site.allows.min(self.allowed(op, index, operand));
+            }
             self.record(operand, Site { allows, is_operand, ..site });
         }
         for edge in body.edges(op) {
@@ -301,14 +305,14 @@ impl Folder<'_, '_> {
             _ => Effect::Write,
         };
         let Family::EmitC(family) = body.kind(op).family() else { return beside_hidden };
-        let info = &self.types[self.plan.value(operand).ty];
+        let info = || &self.types[self.plan.value(operand).ty];
         beside_hidden.min(match family {
             F::Verbatim => Effect::Nothing,
             // A place inside a value is part of a copy, which must not turn into the original.
             F::Subscript | F::Member
                 if index == 0
-                    && !info.is_place
-                    && info.class != Class::Pointer
+                    && !info().is_place
+                    && info().class != Class::Pointer
                     && is_place_op(body, op, self.types, &self.plan.values) =>
             {
                 Effect::Nothing

@@ -50,7 +50,7 @@ pub(crate) fn print<'a>(
 ) -> Result<Piece, Vec<Diagnostic>> {
     let signature = Signature::new(shared, types, id)
         .map_err(|reason| vec![Diagnostic::error(entry.item.loc, reason)])?;
-    let mut piece = Piece { needs: signature.needs.clone(), ..Piece::default() };
+    let mut piece = Piece::default();
     let mut names = Vec::new();
     let mut rest = String::new();
     if let Some(body) = entry.item.body() {
@@ -66,7 +66,14 @@ pub(crate) fn print<'a>(
         names.extend(
             params.iter().enumerate().map(|(index, &param)| printer.parameter(param, index)),
         );
-        (rest, piece.needs) = printer.finish(&params, &stmts);
+        let (text, needs, unprinted) = printer.finish(&params, &stmts);
+        (rest, piece.needs) = (text, builder.needs);
+        if !unprinted.is_empty() {
+            piece.needs.words.retain(|word, _| !unprinted.contains(&**word));
+        }
+        piece.needs.extend(&needs);
+    } else {
+        piece.needs = signature.needs.clone();
     }
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     // A qualified name of C++ can be declared only where its qualifier is defined.

@@ -33,8 +33,8 @@ impl Callee {
     /// What `name` is, in a call that `is_own` or else is the input's.
     pub(super) fn of(name: &str, is_own: bool, symbols: &Symbols, language: Language) -> Self {
         let text = &symbols.text;
-        if text.is_support(name) {
-            return Self::Support { converts: text.has_prototype(name) };
+        if let Some(&converts) = text.support.get(name) {
+            return Self::Support { converts };
         }
         let standard =
             library::find(name).filter(|it| it.is_standard && !text.declared.contains(name));
@@ -104,6 +104,9 @@ pub(super) fn is_constant(word: &str, symbols: &Symbols) -> bool {
 /// The most that evaluating the expression `text` may do, in an op that `is_own` or not.
 pub(super) fn effect(text: &str, is_own: bool, symbols: &Symbols) -> Effect {
     if text.starts_with("sizeof") && text::is_primary(text) {
+        return Effect::Pure;
+    }
+    if text.is_empty() || is_constant(text, symbols) {
         return Effect::Pure;
     }
     // A compound literal makes a new object each time.

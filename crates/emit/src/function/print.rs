@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use cranelift_entity::EntityRef;
 use plainc_ir::{Body, Loc, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::Builder;
 use super::operator::{Operator, Precedence};
@@ -22,8 +22,6 @@ pub(super) struct Printer<'p> {
     writer: Writer<'p>,
     namer: Namer<'p>,
     body: &'p Body,
-    /// What building the function showed it to need.
-    needs: &'p Needs,
     labels: FxHashMap<Label, String>,
     lines: Option<Lines<'p>>,
     indent: usize,
@@ -48,9 +46,8 @@ impl<'p> Printer<'p> {
         let labels = name_labels(builder, stmts, namer(0));
         Self {
             writer,
-            namer: namer(builder.tree.vars.values().filter(|var| var.hint.is_some()).count()),
+            namer: namer(builder.tree.vars.len()),
             body: builder.plan.body,
-            needs: &builder.needs,
             labels,
             lines: Lines::new(shared).map(|lines| lines.after(loc)),
             keeps_names: builder.plan.keeps_names,
@@ -76,17 +73,20 @@ impl<'p> Printer<'p> {
         if self.keeps_names { locals::exact(hint) } else { locals::stem(hint) }
     }
 
-    /// The text of the body after its opening brace, and what it needs.
-    pub(super) fn finish(mut self, params: &[Var], stmts: &[Stmt]) -> (String, Needs) {
+    /// The text of the body after its opening brace, what printing showed it to need, and the words
+    /// that it does not need after all.
+    pub(super) fn finish(
+        mut self,
+        params: &[Var],
+        stmts: &[Stmt],
+    ) -> (String, Needs, FxHashSet<String>) {
         self.indent += INDENT;
         params.iter().for_each(|&param| self.mark_if_unused(param));
         self.indent -= INDENT;
         self.block(stmts);
         self.line("}");
-        let (mut needs, unprinted) = (self.needs.clone(), self.writer.unprinted_names());
-        needs.words.retain(|word, _| !unprinted.contains(&**word));
-        needs.extend(&self.writer.needs);
-        (self.writer.out, needs)
+        let unprinted = self.writer.unprinted_names().into_iter().map(String::from).collect();
+        (self.writer.out, self.writer.needs, unprinted)
     }
 
     /// Starts a line that belongs with the one before.

@@ -95,6 +95,7 @@ impl<'a> Signature<'a> {
     ) {
         let symbol = &self.shared.symbols.list[self.id];
         let mut breaks = Breaks::default();
+        out.reserve(64 + 24 * self.params.len());
         breaks.start(out);
         crate::text::spaces(out, indent);
         self.specifiers(form).for_each(|specifier| out.extend([specifier, " "]));

@@ -18,7 +18,7 @@ pub(crate) struct TextNames<'m> {
     /// What macros of the input's own mention, which is looked up where they are used.
     in_macros: FxHashSet<&'m str>,
     /// What support code declares, each with whether it is a function of fixed parameters.
-    support: FxHashMap<&'m str, bool>,
+    pub(crate) support: FxHashMap<&'m str, bool>,
 }
 
 /// Whether the text of `item` is plainc's own.
@@ -27,14 +27,16 @@ pub(crate) fn is_support(item: &Item) -> bool {
 }
 
 impl<'m> TextNames<'m> {
-    /// Reads the `text` of the verbatim `item`.
-    pub(super) fn read(&mut self, item: &Item, text: &'m str) {
+    /// Reads the `text` of the verbatim `item`. Gives the names that it declares, if it is support
+    /// code that only this file can use.
+    pub(super) fn read(&mut self, item: &Item, text: &'m str) -> Vec<&'m str> {
         let is_support = is_support(item);
         text::included(text).for_each(|path| self.include(item, path));
         // Braces of a linkage block hide no declaration.
         let outer = u32::from(text.contains("extern \"C\" {"));
-        let mut params = "";
+        let (mut params, mut own, mut is_static) = ("", Vec::new(), false);
         for mut word in text::words(text).filter(|word| !word.is_member) {
+            is_static |= word.depth == 0 && word.text == "static";
             word.depth = word.depth.saturating_sub(outer);
             let is_declared = word.is_declared();
             if is_declared {
@@ -47,12 +49,14 @@ impl<'m> TextNames<'m> {
                 self.in_macros
                     .extend((word.line == Line::Directive && !is_param).then_some(word.text));
             } else if is_declared {
+                own.push(word.text);
                 let is_function = word.line == Line::Code && word.is_called();
                 let params = || word.rest.split(')').next().unwrap_or_default();
                 *self.support.entry(word.text).or_default() |=
                     is_function && !params().ends_with("...");
             }
         }
+        if is_static && !item.has(key::PLAINC_HEADER) { own } else { Vec::new() }
     }
 
     /// Notes that `item` includes the header `path`.

@@ -40,7 +40,7 @@ pub(crate) struct Prototype {
 
 /// What the library means by `name`.
 pub(crate) fn find(name: &str) -> Option<LibraryName> {
-    LIBRARY.get(name).copied()
+    LIBRARY.names.get(name).map(|&meaning| LIBRARY.meanings[meaning])
 }
 
 /// Whether `name` is a variable of the library, although it may be a macro.
@@ -66,7 +66,8 @@ pub(crate) fn header(path: &str) -> Option<&'static str> {
 
 /// The names that no variable can have.
 pub(crate) fn types_and_macros() -> impl Iterator<Item = &'static str> {
-    LIBRARY.iter().filter(|entry| entry.1.kind != Kind::Function).map(|entry| &**entry.0)
+    let Table { names, meanings } = &*LIBRARY;
+    names.iter().filter(|entry| meanings[*entry.1].kind != Kind::Function).map(|entry| &**entry.0)
 }
 
 /// Whether compilers call the function `name` unasked, or assume what it does whatever its type.
@@ -89,34 +90,54 @@ pub(crate) fn cpp_header(name: &str) -> Option<&'static str> {
     }
 }
 
-static LIBRARY: LazyLock<FxHashMap<Cow<str>, LibraryName>> = LazyLock::new(|| {
-    let mut table = FxHashMap::with_capacity_and_hasher(3072, Default::default());
+/// Every run builds this, so the many names that mean the same share their entry.
+struct Table {
+    /// Each name, with a position in `meanings`.
+    names: FxHashMap<Cow<'static, str>, usize>,
+    meanings: Vec<LibraryName>,
+}
+
+static LIBRARY: LazyLock<Table> = LazyLock::new(|| {
+    let mut names = FxHashMap::with_capacity_and_hasher(1792, Default::default());
+    let mut meanings = Vec::new();
     let extra = EXTRA.iter().map(|row| (row, false));
     for (&(header, kind, patterns), is_standard) in
         extra.chain(STANDARD.iter().map(|row| (row, true)))
     {
-        let mut letters = None;
+        // Gives the position of the first, and those for the suffixes of `*` follow it.
+        let mut mean = |letters: Option<&'static str>| {
+            let prototypes =
+                ['x', 'd', 'f'].map(|real| Some(Prototype { letters: letters?, real }));
+            meanings.extend(prototypes.map(|prototype| LibraryName {
+                header,
+                kind,
+                is_standard,
+                prototype,
+            }));
+            meanings.len() - prototypes.len()
+        };
+        let mut meaning = mean(None);
         for pattern in patterns.split_ascii_whitespace() {
-            let mut add = |name, real| {
-                let prototype = letters.map(|letters| Prototype { letters, real });
-                table.insert(name, LibraryName { header, kind, is_standard, prototype });
-            };
             if pattern.ends_with(')') {
-                letters = Some(pattern);
-            } else if let Some((start, end)) = pattern.split_once('#') {
-                for bits in ["8", "16", "32", "64"] {
-                    add([start, bits, end].concat().into(), 'x');
-                }
+                meaning = mean(Some(pattern));
             } else if let Some(stem) = pattern.strip_suffix('*') {
-                for (suffix, real) in [("", 'd'), ("f", 'f'), ("l", 'x')] {
-                    add([stem, suffix].concat().into(), real);
-                }
+                names.extend(
+                    ["l", "", "f"]
+                        .map(|end| [stem, end].concat().into())
+                        .into_iter()
+                        .zip(meaning..),
+                );
+            } else if pattern.bytes().any(|byte| byte == b'#') {
+                names.extend(
+                    ["8", "16", "32", "64"]
+                        .map(|bits| (pattern.replace('#', bits).into(), meaning)),
+                );
             } else {
-                add(pattern.into(), 'x');
+                names.insert(pattern.into(), meaning);
             }
         }
     }
-    table
+    Table { names, meanings }
 });
 
 /// In a pattern, `#` is each of the four widths, and `*` is no suffix, `f` and `l`. A word such as

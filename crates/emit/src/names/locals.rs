@@ -22,9 +22,14 @@ pub(crate) struct Forbidden<'m> {
 }
 
 impl<'m> Forbidden<'m> {
-    pub(crate) fn new(file_scope: impl Iterator<Item = Cow<'m, str>>, language: Language) -> Self {
-        let mut all: Vec<_> = file_scope.collect();
-        reserved::never_local().for_each(|name| all.push(name.into()));
+    /// Those that are reserved.
+    pub(crate) fn new(language: Language) -> Self {
+        let names = Vec::from_iter(reserved::never_local());
+        Self { names: names.into_iter().map(|name| (name.into(), 0)).collect(), language }
+    }
+
+    /// Adds `all` the names at file scope.
+    pub(crate) fn add(&mut self, all: Vec<Cow<'m, str>>) {
         let mut counted: Vec<_> = (all.iter().enumerate())
             .filter_map(|(index, name)| Some((split_count(name)?, index)))
             .collect();
@@ -36,7 +41,7 @@ impl<'m> Forbidden<'m> {
                 runs[index] = runs[next] + (next_count - count);
             }
         }
-        Self { names: all.into_iter().zip(runs).collect(), language }
+        self.names.extend(all.into_iter().zip(runs));
     }
 
     /// If `name` is forbidden, how many of the names that follow it in counting are known to be.

@@ -75,6 +75,8 @@ pub(crate) struct Entry<'m> {
     pub(crate) symbol: Option<SymbolId>,
     /// What is in it, if it is a class.
     pub(crate) members: Vec<Entry<'m>>,
+    /// The names that it declares, if it is static support code.
+    pub(crate) provided: Vec<&'m str>,
 }
 
 /// Every symbol that is printed.
@@ -102,11 +104,12 @@ impl<'m> Symbols<'m> {
         let (list, text, forbidden, parents, by_name, by_c_name, visible) = Default::default();
         let mut symbols = Self { list, text, forbidden, parents, by_name, by_c_name, visible };
         let mut entries = Vec::new();
-        symbols.gather(ctx, root, None, options, &mut entries);
+        let gather = || symbols.gather(ctx, root, None, options, &mut entries);
+        symbols.forbidden = rayon::join(gather, || Forbidden::new(options.language)).1;
         symbols.visible.extend(symbols.text.visible().map(Cow::from));
         symbols.assign_names(ctx, options.language, avoided);
         symbols.share(shared);
-        symbols.forbidden = Forbidden::new(symbols.visible.drain(), options.language);
+        symbols.forbidden.add(symbols.visible.drain().collect());
         (symbols, entries)
     }
 
@@ -145,7 +148,8 @@ impl<'m> Symbols<'m> {
     ) {
         let scope = self.parents.push(parent);
         for item in owner.items() {
-            let mut entry = Entry { item, scope, symbol: None, members: Vec::new() };
+            let (symbol, members, provided) = Default::default();
+            let mut entry = Entry { item, scope, symbol, members, provided };
             match item.kind {
                 builtin::MODULE | emitc::FILE => {
                     let id = item.attr(key::ID).and_then(|id| ctx.as_str(id));
@@ -155,7 +159,8 @@ impl<'m> Symbols<'m> {
                     continue;
                 }
                 emitc::VERBATIM => {
-                    self.text.read(item, text_of(ctx, item, key::VALUE).unwrap_or(""))
+                    entry.provided =
+                        self.text.read(item, text_of(ctx, item, key::VALUE).unwrap_or(""))
                 }
                 emitc::INCLUDE => {
                     self.text.include(item, text_of(ctx, item, key::INCLUDE).unwrap_or(""))

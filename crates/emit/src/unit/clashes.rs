@@ -47,13 +47,9 @@ impl Unit<'_> {
     /// they were invented and some text means something else by them.
     pub(super) fn clashes(&self, included: &BTreeSet<String>) -> Vec<String> {
         let (ctx, symbols) = (self.shared.ctx, &self.shared.symbols);
-        let is_invented = |word: &&str| {
-            let symbol = symbols.named(word).map(|id| &symbols.list[id]);
-            symbol.is_some_and(|it| {
-                it.name != wanted_name(ctx, it.item) && it.linkage != Linkage::Imported
-            })
-        };
-        let words = self.pieces.iter().flat_map(|piece| piece.needs.words.keys());
+        let named = self.pieces.iter().flat_map(|piece| &piece.named).map(|it| &symbols.list[it.0]);
+        let invented = named
+            .filter(|it| it.name != wanted_name(ctx, it.item) && it.linkage != Linkage::Imported);
         let language = self.shared.options.language;
         let mut types = Types::new(ctx, language);
         let mistaken = self.with_library_names(Linkage::Exported).filter(|(symbol, known)| {
@@ -65,8 +61,7 @@ impl Unit<'_> {
                 || known.prototype.is_some_and(|it| it.suits(ctx, &mut types, symbol.item))
                 || self.needs_from_library(&symbol.name, included)
         });
-        let mistaken = mistaken.map(|(symbol, _)| &*symbol.name);
-        words.map(|word| &**word).filter(is_invented).chain(mistaken).map(String::from).collect()
+        invented.chain(mistaken.map(|(symbol, _)| symbol)).map(|it| it.name.clone()).collect()
     }
 
     /// Whether the `included` headers must declare `name`: plainc's own code uses the library's, or

@@ -73,7 +73,7 @@ impl<'u> Unit<'u> {
             }
         }
         needs.extend(&definitions.needs);
-        let headers = self.headers(&needs);
+        let headers = self.shared.headers(&needs);
         let mut top = String::new();
         prelude::includes(&mut top, headers.iter().copied());
         top.extend([includes.as_str(), if includes.is_empty() { "" } else { "\n" }]);

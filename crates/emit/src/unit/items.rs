@@ -65,7 +65,7 @@ impl<'u> Unit<'u> {
     pub(super) fn own_text(&self, index: usize) -> Option<&'u str> {
         let item = self.entries[index].item;
         let is_own = item.kind == emitc::VERBATIM && !in_text::is_support(item);
-        text_of(self.shared.ctx, item, key::VALUE).ok().filter(|_| is_own)
+        is_own.then(|| text_of(self.shared.ctx, item, key::VALUE).ok())?
     }
 
     /// Whether there is text that may declare what the IR does not.
@@ -109,6 +109,10 @@ fn piece<'a>(
     if let Some(mut lines) = Lines::new(shared).filter(|_| entry.symbol.is_some()) {
         lines.mark(&mut piece.location, item.loc);
     }
+    let words = piece.needs.words.iter();
+    piece.named =
+        words.filter_map(|(word, &how)| Some((shared.symbols.named(word)?, how))).collect();
+    piece.headers = shared.headers(&piece.needs);
     Ok(piece)
 }
 

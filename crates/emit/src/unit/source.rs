@@ -88,7 +88,7 @@ impl<'u> Unit<'u> {
     pub(super) fn spacing(&self, index: usize) -> Spacing {
         let (item, piece) = (self.entries[index].item, &self.pieces[index]);
         let is_one_line = piece.text.len() <= 3
-            && piece.text.iter().map(|it| it.matches('\n').take(2).count()).sum::<usize>() <= 1;
+            && piece.text.iter().flat_map(|it| it.matches('\n')).nth(1).is_none();
         let is_prefix = self.own_text(index).map(str::trim).is_some_and(|text| {
             let is_whole = text.ends_with([';', '{', '}', '/', ','])
                 || text.starts_with('#')
@@ -194,7 +194,7 @@ impl Arranger<'_, '_> {
     /// What comes between the `preamble` and the other entries.
     fn top(&mut self, preamble: usize) -> String {
         let (unit, language) = (&self.unit, self.unit.shared.options.language);
-        self.headers.extend(unit.headers(&self.definitions.needs));
+        self.headers.extend(unit.shared.headers(&self.definitions.needs));
         self.features.extend(&self.definitions.needs.features);
         let mut top = String::new();
         let hidden: Vec<&str> = self.library.hidden.iter().map(String::as_str).collect();
@@ -231,7 +231,7 @@ impl Arranger<'_, '_> {
             return Ok(());
         }
         self.define(index, true)?;
-        let references: Vec<usize> = self.unit.references(&self.unit.pieces[index].needs).collect();
+        let references: Vec<usize> = self.unit.references(&self.unit.pieces[index]).collect();
         for other in references {
             let is_hidden_global = entries[other].item.kind == emitc::GLOBAL
                 && self.unit.symbol(other).is_some_and(|symbol| symbol.is_static());
@@ -239,7 +239,7 @@ impl Arranger<'_, '_> {
             let is_movable = is_hidden_global
                 && self
                     .unit
-                    .references(&self.unit.pieces[other].needs)
+                    .references(&self.unit.pieces[other])
                     .all(|it| it == other || self.progress[it] != Progress::Unseen);
             if other == index || self.progress[other] != Progress::Unseen {
                 continue;
@@ -300,8 +300,7 @@ impl Arranger<'_, '_> {
         }
         let (item, mut piece) =
             (self.unit.entries[index].item, std::mem::take(&mut self.unit.pieces[index]));
-        let needed = self.unit.headers(&piece.needs);
-        self.headers.extend(needed.into_iter().filter(|header| !piece.included.contains(header)));
+        self.headers.extend(piece.headers.iter().filter(|header| !piece.included.contains(header)));
         self.features.extend(&piece.needs.features);
         self.features.extend(self.unit.has_library_name(index).then_some(Feature::LibraryName));
         if piece.text.is_empty() {

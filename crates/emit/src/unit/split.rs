@@ -42,7 +42,7 @@ impl Unit<'_> {
         }
         let mut is_used_elsewhere = vec![false; homes.len()];
         for (index, piece) in self.pieces.iter().enumerate() {
-            for other in self.references(&piece.needs) {
+            for other in self.references(piece) {
                 is_used_elsewhere[other] |= homes[other].is_some() && homes[other] != homes[index];
             }
         }

@@ -11,21 +11,17 @@ use rustc_hash::FxHashMap;
 use super::items::Unit;
 use crate::attrs::text_of;
 use crate::data::Packing;
-use crate::names::library::{self, Kind};
-use crate::needs::{Mention, Needs};
+use crate::needs::Mention;
 use crate::piece::Piece;
 use crate::symbol_id::SymbolId;
-use crate::text;
 
 impl Unit<'_> {
-    /// The entries that text with these `needs` refers to.
-    pub(super) fn references(&self, needs: &Needs) -> impl Iterator<Item = usize> {
-        let words = needs
-            .words
-            .iter()
-            .filter(|(_, mention)| matches!(mention, Mention::Named | Mention::Called));
-        let named = words.filter_map(|(word, _)| self.shared.symbols.named(word));
-        needs.symbols.iter().copied().chain(named).filter_map(|id| self.homes.get(&id).copied())
+    /// The entries that `piece` refers to.
+    pub(super) fn references(&self, piece: &Piece) -> impl Iterator<Item = usize> {
+        let named =
+            piece.named.iter().filter(|it| matches!(it.1, Mention::Named | Mention::Called));
+        let ids = piece.needs.symbols.iter().chain(named.map(|(id, _)| id));
+        ids.filter_map(|id| self.homes.get(id).copied())
     }
 
     /// The globals that text names, although their definitions have other types than the IR says.
@@ -36,44 +32,20 @@ impl Unit<'_> {
                 .is_some_and(|it| matches!(it.0, Packing::Padded | Packing::Union))
         };
         let is_foreign = |index: &usize| !self.entries[*index].item.has(key::PLAINC_SUPPORT);
-        let words = (0..self.pieces.len())
-            .filter(is_foreign)
-            .flat_map(|index| self.pieces[index].needs.words.keys());
-        words.filter_map(|word| self.shared.symbols.named(word)).filter(is_retyped).collect()
-    }
-
-    /// The standard headers that text with these `needs` must have before it.
-    pub(super) fn headers(&self, needs: &Needs) -> BTreeSet<&'static str> {
-        let symbols = &self.shared.symbols;
-        let header = |word: &str, mention: Mention| {
-            let name = library::find(word).filter(|name| name.is_standard)?;
-            let is_own = symbols.named(word).is_some() || symbols.text.declared.contains(word);
-            let is_meant = mention == Mention::Called || name.kind != Kind::Function;
-            (mention == Mention::Library || (is_meant && !is_own)).then_some(name.header)
-        };
-        let mut headers = needs.headers.clone();
-        headers.extend(needs.words.iter().filter_map(|(word, &mention)| header(word, mention)));
-        match self.shared.options.language {
-            Language::C => {}
-            Language::Cpp => _ = headers.remove("stdbool.h"),
-            Language::OpenCl(_) => headers.clear(),
-        }
-        headers
+        let named = (0..self.pieces.len()).filter(is_foreign).flat_map(|it| &self.pieces[it].named);
+        named.map(|&(id, _)| id).filter(is_retyped).collect()
     }
 
     /// The standard header that the entry at `index` includes, if it is such an item.
     pub(super) fn include_at(&self, index: usize) -> Option<&str> {
         let item = self.entries[index].item;
-        text_of(self.shared.ctx, item, key::INCLUDE).ok().filter(|_| item.kind == emitc::INCLUDE)
+        (item.kind == emitc::INCLUDE).then(|| text_of(self.shared.ctx, item, key::INCLUDE).ok())?
     }
 
     /// Every header that is included, by the input or for it.
     pub(super) fn included(&self) -> BTreeSet<String> {
-        let needed = self
-            .pieces
-            .iter()
-            .flat_map(|piece| self.headers(&piece.needs))
-            .collect::<BTreeSet<_>>();
+        let mut needed = BTreeSet::<&str>::new();
+        self.pieces.iter().for_each(|piece| needed.extend(&piece.headers));
         let stated = (0..self.entries.len()).filter_map(|index| self.include_at(index));
         stated.chain(needed).map(String::from).collect()
     }
@@ -83,15 +55,9 @@ impl Unit<'_> {
     pub(super) fn drop_unused_support(&mut self) {
         let mut providers: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
         let mut is_needed = vec![true; self.entries.len()];
-        for (index, item) in self.entries.iter().map(|entry| entry.item).enumerate() {
-            let is_support = item.has(key::PLAINC_SUPPORT) && !item.has(key::PLAINC_HEADER);
-            let Some(text) = text_of(self.shared.ctx, item, key::VALUE).ok().filter(|_| is_support)
-            else {
-                continue;
-            };
-            let is_static = text::words(text).any(|word| word.text == "static" && word.depth == 0);
-            for word in text::words(text).filter(|word| is_static && word.is_declared()) {
-                providers.entry(word.text).or_default().push(index);
+        for (index, entry) in self.entries.iter().enumerate() {
+            for name in &entry.provided {
+                providers.entry(name).or_default().push(index);
                 is_needed[index] = false;
             }
         }
@@ -118,7 +84,7 @@ impl Unit<'_> {
         for (index, piece) in self.pieces.iter().enumerate() {
             let is_macro = self.own_text(index).is_some_and(|text| text.starts_with('#'));
             if !is_macro && self.entries[index].item.kind != emitc::DECLARE_FUNC {
-                self.references(&piece.needs).for_each(|other| is_used[other] |= other != index);
+                self.references(piece).for_each(|other| is_used[other] |= other != index);
             }
         }
         is_used

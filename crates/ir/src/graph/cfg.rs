@@ -65,7 +65,8 @@ impl Cfg {
         let targets =
             |&block| body.successors(block).iter().filter_map(|it| nodes.get(it.target)).collect();
         let successors: Vec<Nodes> = blocks.iter().map(targets).collect();
-        let mut predecessors = vec![Nodes::new(); blocks.len()];
+        let empty = || Vec::from_iter(blocks.iter().map(|_| Nodes::new()));
+        let mut predecessors = empty();
         for (source, targets) in successors.iter().enumerate() {
             targets.iter().for_each(|target| predecessors[target.index()].push(Node::new(source)));
         }
@@ -75,7 +76,7 @@ impl Cfg {
             let mut back = sources.iter().map(|source| source.index()).filter(|&it| it >= target);
             back.all(|source| subtrees[target].contains(&subtrees[source].start))
         });
-        let mut dominated = vec![Nodes::new(); blocks.len()];
+        let mut dominated = empty();
         for (node, dominator) in dominators.iter().enumerate() {
             dominator.iter().for_each(|&dominator| dominated[dominator].push(Node::new(node)));
         }

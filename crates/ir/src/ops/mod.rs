@@ -155,6 +155,18 @@ impl Dialect {
 
     #[inline]
     fn table(self) -> &'static [OpInfo] {
+        // Every pass asks for each op, and this is quicker than the `match`.
+        static TABLES: [&[OpInfo]; Dialect::ALL.len()] = {
+            let (mut tables, mut left): (_, &[_]) = ([&[] as &[_]; _], &Dialect::ALL);
+            while let [dialect, rest @ ..] = left {
+                (tables[*dialect as usize], left) = (dialect.rows(), rest);
+            }
+            tables
+        };
+        TABLES[self as usize]
+    }
+
+    const fn rows(self) -> &'static [OpInfo] {
         match self {
             Self::Builtin => builtin::TABLE,
             Self::Func => func::TABLE,

@@ -1,7 +1,7 @@
 //! plainc's own C helpers: how lowering names them, and how only those in use are printed.
 //!
 //! A stage keeps its helpers in ordinary C files, lists those that it calls in a [`helpers!`]
-//! table, and reaches them through [`Calls`], which marks each op with `plainc.support`. [`used`]
+//! table, and reaches them through [`Calls`], which marks each op as plainc's own. [`used`]
 //! reads those marks, and a [`Library`] gives the parts of the files that define them.
 
 mod clashes;
@@ -88,7 +88,8 @@ fn text_key(kind: OpKind) -> Option<Name> {
     }
 }
 
-fn is_marked(body: &Body, op: Op) -> bool {
+/// Whether the text of `op` is plainc's own.
+pub(crate) fn is_marked(body: &Body, op: Op) -> bool {
     let marks = [key::PLAINC_SUPPORT, key::PLAINC_PURE, key::PLAINC_READS];
     body.attrs(op).iter().any(|attr| marks.contains(&attr.0))
 }

@@ -76,12 +76,12 @@ pub(crate) trait Calls<'a> {
 
 impl<'a> Calls<'a> for Cursor<'a> {
     fn helper(&mut self, helper: Helper, args: &[Value]) -> NewOp<'_, 'a> {
-        let call = self.call_opaque(helper.name(), args).flag(key::PLAINC_SUPPORT);
-        match helper.effect {
-            Effect::Pure => call.flag(key::PLAINC_PURE),
-            Effect::Read => call.flag(key::PLAINC_READS),
-            _ => call,
-        }
+        // Each of the three marks it as plainc's own.
+        self.call_opaque(helper.name(), args).flag(match helper.effect {
+            Effect::Pure => key::PLAINC_PURE,
+            Effect::Read => key::PLAINC_READS,
+            _ => key::PLAINC_SUPPORT,
+        })
     }
 
     fn own_literal(&mut self, helper: &Helper, ty: Type) -> Value {

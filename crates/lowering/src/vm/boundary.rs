@@ -4,6 +4,7 @@ use plainc_ir::{Context, Cursor, Item, Value};
 
 use super::names::Names;
 use super::plan::{Plan, Rodata};
+use crate::support::Library;
 
 /// How a module meets its host.
 ///
@@ -23,6 +24,9 @@ pub(super) trait Boundary: Sync {
     /// All the items of one module, in order. `functions` are its lowered functions.
     fn module(&self, plan: &Plan, names: &mut Names, functions: Vec<Item>) -> Vec<Item>;
 
-    /// Adds the support code that the modules under `root` use, once they are all lowered.
-    fn add_support(&self, ctx: &Context, plans: &[Plan], root: &mut Item);
+    /// All of its support code.
+    fn library(&self) -> Library<'static>;
+
+    /// Adds the parts of `library` that the modules under `root` use, once they are all lowered.
+    fn add_support(&self, ctx: &Context, library: &Library, plans: &[Plan], root: &mut Item);
 }

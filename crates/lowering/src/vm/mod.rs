@@ -61,8 +61,8 @@ pub(crate) fn lower(
     };
     let plans = Vec::new();
     let mut file = File { ctx, options, boundary, names, module_count, plans, found };
-    file.lower_scope(root);
-    boundary.add_support(ctx, &file.plans, root);
+    let ((), library) = rayon::join(|| file.lower_scope(root), || boundary.library());
+    boundary.add_support(ctx, &library, &file.plans, root);
     file.plans.iter().map(Plan::interface).collect()
 }
 

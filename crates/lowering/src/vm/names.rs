@@ -19,10 +19,14 @@ const FIXED: [&str; 9] = [
 ];
 
 /// Keywords, and names of the C library, that a prefix and a symbol could spell between them.
-const TAKEN_BY_C: &str = "aligned_alloc and_eq at_quick_exit clock_gettime co_await co_return \
-    co_yield const_cast dynamic_cast fd_set math_errhandling not_eq on_exit or_eq posix_memalign \
-    quick_exit rand_r reinterpret_cast static_assert static_cast strerror_r strtok_r thread_local \
-    typeof_unqual va_arg va_copy va_end va_list va_start xor_eq EXIT_FAILURE EXIT_SUCCESS";
+#[rustfmt::skip]
+const TAKEN_BY_C: [&str; 32] = [
+    "aligned_alloc", "and_eq", "at_quick_exit", "clock_gettime", "co_await", "co_return",
+    "co_yield", "const_cast", "dynamic_cast", "fd_set", "math_errhandling", "not_eq", "on_exit",
+    "or_eq", "posix_memalign", "quick_exit", "rand_r", "reinterpret_cast", "static_assert",
+    "static_cast", "strerror_r", "strtok_r", "thread_local", "typeof_unqual", "va_arg", "va_copy",
+    "va_end", "va_list", "va_start", "xor_eq", "EXIT_FAILURE", "EXIT_SUCCESS",
+];
 
 /// The names of one C scope.
 #[derive(Default)]
@@ -97,7 +101,7 @@ fn is_taken_by_c(name: &str) -> bool {
     let is_of_math_h = ["M_", "FP_", "HUGE_VAL", "MATH_ERR"].iter().any(|it| name.starts_with(it));
     name.ends_with("_t")
         || (is_macro_like && (is_limit || is_of_math_h) && name.matches('_').count() <= 2)
-        || TAKEN_BY_C.split(' ').any(|taken| taken == name)
+        || TAKEN_BY_C.contains(&name)
 }
 
 /// The letters and digits of `text`, with one underscore for each run of anything else.

@@ -120,7 +120,9 @@ impl Builder<'_, '_> {
                 if self.class(object) == Class::Pointer { Operator::Arrow } else { Operator::Dot };
             return self.tree.add(Kind::Member(operator, object, text), Ty::VOID);
         }
-        if is_identifier(name) {
+        if let Callee::Support { .. } = self.plan.ops[self.op.index()].callee {
+            self.needs.mention(name, Mention::Called);
+        } else if is_identifier(name) {
             let is_lowered = self.plan.is_own(self.op);
             self.needs.mention(
                 name,

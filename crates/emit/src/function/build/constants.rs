@@ -38,7 +38,8 @@ impl<'a> Builder<'a, '_> {
     /// The value of an integer constant, if it is the same on every target.
     pub(in crate::function) fn int_value(&self, expr: Expr) -> Option<i128> {
         let value = self.written_value(expr)?;
-        self.class(expr).int()?.range().contains(&value).then_some(value)
+        let int = self.class(expr).int()?;
+        (int.is_fixed() || int.range().contains(&value)).then_some(value)
     }
 
     pub(super) fn float_value(&self, expr: Expr) -> Option<f64> {

@@ -372,9 +372,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     fn note_new(&mut self, ty: Ty) {
         self.is_noted.resize(self.is_noted.len().max(ty.index() + 1), false);
         self.is_noted[ty.index()] = true;
-        let headers = std::mem::take(&mut self.needs.headers);
-        self.needs.extend(&self.types[ty].needs);
-        self.needs.headers = headers;
+        self.needs.extend_without_headers(&self.types[ty].needs);
         if let Err(reason) = &self.types[ty].spelling {
             self.refuse(reason.clone());
         }

@@ -146,6 +146,13 @@ impl Reader<'_, '_> {
     /// `op` must be taken to do for that.
     pub(super) fn note_results(&mut self, op: Op) -> Effect {
         let (body, is_cpp) = (self.plan.body, self.shared.options.language == Language::Cpp);
+        let is_ordinary = |result: Value| {
+            let plan = &self.plan.values[result.index()];
+            !plan.is_exposed && !self.types[plan.ty].is_place
+        };
+        if !is_cpp && !self.plan.keeps_names && body.results(op).all(is_ordinary) {
+            return Effect::Pure;
+        }
         let kind = body.kind(op);
         let is_part = matches!(
             kind,

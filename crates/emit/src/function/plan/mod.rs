@@ -57,6 +57,8 @@ pub(super) struct OpPlan {
     pub(super) is_lazy: bool,
     pub(super) in_expression: bool,
     pub(super) is_live: bool,
+    /// Whether it is a number that is just printed wherever it is used, as a third of all ops are.
+    pub(super) is_number: bool,
 }
 
 /// A block, with the blocks that can only follow it.
@@ -128,6 +130,7 @@ impl<'a> Plan<'a> {
             is_lazy: false,
             in_expression: false,
             is_live: false,
+            is_number: false,
         };
         Self {
             body,
@@ -208,7 +211,7 @@ impl<'a> Plan<'a> {
                 match body.def(value) {
                     Def::Result(op) if !self.ops[op.index()].is_live => {
                         self.ops[op.index()].is_live = true;
-                        pending.extend(body.operands(op));
+                        body.operands(op).iter().for_each(|&operand| pending.push(operand));
                     }
                     Def::Argument(_) if self.values[value.index()].uses == 1 => {
                         let first = incoming.partition_point(|pair| pair.0 < value);

@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use plainc_ir::graph::{Cfg, LoopForest};
 use plainc_ir::ops::cf;
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
-use plainc_ir::{Block, Body, Diagnostic, Family, Language, Op, Value, key};
+use plainc_ir::{AttrKind, Block, Body, Diagnostic, Family, Language, Op, Value, key};
 
 use super::exposure::Exposure;
 use super::{Plan, Run, ValuePlan, is_place_op, scopes, short_circuits};
@@ -239,6 +239,11 @@ impl Reader<'_, '_> {
             self.types[ty].spelling.as_ref().map_err(|reason| fail(reason.clone()))?;
             self.plan.values[result.index()].ty = ty;
         }
+        self.plan.steps.push(op);
+        if self.is_number(op) {
+            self.plan.ops[op.index()].is_number = true;
+            return Ok(());
+        }
         let own = self.effect(op).map_err(fail)?;
         let own = own.max(self.note_results(op));
         self.plan.adds_product |= body.kind(op) == emitc::ADD
@@ -262,12 +267,24 @@ impl Reader<'_, '_> {
         if takes_place || !body.edges(op).is_empty() {
             self.trace_places(op, is_lazy);
         }
-        self.plan.steps.push(op);
-        for &block in body.regions(op).iter().flat_map(|&region| body.blocks(region)) {
-            let is_loop = matches!(body.kind(op), emitc::FOR | emitc::DO);
-            self.nested.push((block, (!is_loop).then_some(self.cycle)));
+        for &region in body.regions(op) {
+            let cycle = (!matches!(body.kind(op), emitc::FOR | emitc::DO)).then_some(self.cycle);
+            self.nested.extend(body.blocks(region).iter().map(|&block| (block, cycle)));
         }
         Ok(())
+    }
+
+    /// Whether `op` gives a number that neither a debugger nor a reference of C++ needs to find.
+    fn is_number(&self, op: Op) -> bool {
+        let (body, ctx) = (self.plan.body, self.shared.ctx);
+        let is_written = |it| matches!(ctx.attr_kind(it), AttrKind::Int(..) | AttrKind::Float(..));
+        body.kind(op) == emitc::CONSTANT && !self.plan.keeps_names && {
+            let plan = &self.plan.values[body.result(op).index()];
+            !plan.is_exposed
+                && self.types[plan.ty].class.is_number()
+                && !self.types[plan.ty].is_place
+                && body.attr(op, key::VALUE).is_some_and(is_written)
+        }
     }
 
     /// Follows variables into the places that are parts of them, and notes any other use.

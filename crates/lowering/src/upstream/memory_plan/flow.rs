@@ -11,7 +11,7 @@ use cranelift_entity::SecondaryMap;
 use plainc_ir::graph::Cfg;
 use plainc_ir::ops::{Dialect, builtin, emitc, func, memref, scf};
 use plainc_ir::types::builtin::MemRef;
-use plainc_ir::{Block, Body, Context, Effect, Op, OpKind, Region, Value, key};
+use plainc_ir::{Block, Body, Context, Effect, Op, OpKind, Region, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -382,9 +382,7 @@ impl Walk<'_> {
                 self.seeds.returned.extend(&tracked);
             }
             emitc::ASSIGN => self.seeds.lent.extend(body.operands(op).get(1)),
-            emitc::CALL_OPAQUE | emitc::VERBATIM
-                if body.attr(op, key::PLAINC_SUPPORT).is_none() =>
-            {
+            emitc::CALL_OPAQUE | emitc::VERBATIM if !crate::support::is_marked(body, op) => {
                 self.seeds.lent.extend(&tracked);
             }
             memref::EXTRACT_ALIGNED_POINTER_AS_INDEX => self.seeds.lent.extend(&tracked),

@@ -73,8 +73,11 @@ impl Boundary for Iree<'_> {
         items
     }
 
-    fn add_support(&self, ctx: &Context, _: &[Plan], root: &mut Item) {
-        let library = Library::new(&pc::IREE);
+    fn library(&self) -> Library<'static> {
+        Library::new(&pc::IREE)
+    }
+
+    fn add_support(&self, ctx: &Context, library: &Library, _: &[Plan], root: &mut Item) {
         let always = [pc::CONTEXT, pc::REF, pc::TEXT, pc::LITTLE_ENDIAN];
         let used = support::used(ctx, root.items()).into_iter();
         let mut parts = library.parts_for(used.chain(always.iter().map(Helper::name)));

@@ -42,10 +42,13 @@ impl Boundary for Standalone {
         items
     }
 
+    fn library(&self) -> Library<'static> {
+        Library::new(&pc::STANDALONE)
+    }
+
     /// The header leads with the handles and the module's own functions. Its support code comes
     /// after those, and then the options, which are made of it.
-    fn add_support(&self, ctx: &Context, plans: &[Plan], root: &mut Item) {
-        let library = Library::new(&pc::STANDALONE);
+    fn add_support(&self, ctx: &Context, library: &Library, plans: &[Plan], root: &mut Item) {
         let mut for_host: Vec<Helper> = plans.iter().flat_map(header::needs).collect();
         for_host.push(if self.no_malloc { pc::HOST } else { pc::HEAP });
         let for_host = || for_host.iter().map(Helper::name);
