@@ -123,6 +123,8 @@ pub enum Scalar {
     MaxNum,
     /// A function of the C library.
     Math(MathFn),
+    /// The same within a few last places, by inline arithmetic that can be vectorised.
+    Approximate(MathFn),
     /// The nearest whole number, with ties to even.
     RoundEven,
     /// `1 / sqrt(a)`.
@@ -169,7 +171,7 @@ impl Scalar {
         use Scalar::*;
         match self {
             MulAdd => 3,
-            Math(MathFn(_, arity)) => arity.into(),
+            Math(MathFn(_, arity)) | Approximate(MathFn(_, arity)) => arity.into(),
             Add | Sub | Mul | Div(_) | Rem(_) | Min(_) | Max(_) | And | Or | Xor | Shl | Shr(_)
             | FloatDiv | VmFloatMin | VmFloatMax | PowInt | Compare(..) | FloatCompare(_)
             | NearlyEqual | FloorDiv | FloorRem | CeilDiv(_) | MulHigh(_) | IntPow | Minimum

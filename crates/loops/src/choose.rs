@@ -7,7 +7,7 @@
 use plainc_ir::Value;
 use rustc_hash::FxHashMap;
 
-use crate::cost::{Along, bytes, is_float};
+use crate::cost::{Along, bytes};
 use crate::dependence::Scope;
 use crate::jam::{Tiling, has_reached, jam};
 use crate::reorder::walking_cost;
@@ -151,8 +151,9 @@ impl Chooser<'_> {
             return;
         };
         let widths = match inner.count() {
-            Some(count) if count < 2 * per_vector && count != per_vector => return,
+            Some(count) if count < per_vector => return,
             Some(count) if count % per_vector == 0 => Vec::new(),
+            Some(count) if count < 2 * per_vector && !along.has_slow_operations() => return,
             // Compilers make a call of `memcpy` of it.
             _ if along.is_copy() => Vec::new(),
             Some(_) => vec![per_vector],
@@ -226,7 +227,9 @@ impl Chooser<'_> {
         if let Some((_, rows)) = sharing.filter(|_| self.reaches(best, inner, None)) {
             let wanted = (most / self.target.tile_rows).max(per_vector);
             let width = best.of.count().map_or(wanted, |count| count.min(wanted));
-            self.add_rows(rows.of, (most / width).min(ROWS), None);
+            // Given rows enough to fill a vector, clang may take those for the lanes.
+            let most_rows = if width > per_vector { self.target.tile_rows } else { ROWS };
+            self.add_rows(rows.of, (most / width).min(most_rows), None);
             self.plan.products.push([rows.of.counter, best.of.counter]);
             most = wanted;
         }
@@ -272,7 +275,7 @@ impl Chooser<'_> {
     fn sum(&self, inner: &Loop) -> Option<Choice> {
         let totals = sums::totals(self.tree, inner).filter(|_| inner.is_dense())?;
         let per_vector = self.per_vector(&Along::new(self.tree, &inner.body, inner.counter))?;
-        let floats = totals.iter().filter(|(_, apply)| is_float(apply.ty)).count();
+        let floats = totals.iter().filter(|(_, apply)| apply.ty.is_common_float()).count();
         if floats == 0 {
             let is_long = inner
                 .count()

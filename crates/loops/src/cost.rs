@@ -12,18 +12,9 @@ const REVERSED: i64 = 2;
 const SHUFFLED: i64 = 4;
 const SCATTERED: i64 = 6;
 
-/// The bytes in a number of type `ty`.
+/// The bytes in a number of type `ty`. An `index` may have 64 bits.
 pub(crate) fn bytes(ty: Type) -> i64 {
-    match ty {
-        Type::I1 | Type::I8 | Type::U8 | Type::SI8 => 1,
-        Type::I16 | Type::U16 | Type::SI16 | Type::F16 | Type::BF16 => 2,
-        Type::I32 | Type::U32 | Type::SI32 | Type::F32 => 4,
-        _ => 8,
-    }
-}
-
-pub(crate) fn is_float(ty: Type) -> bool {
-    matches!(ty, Type::F16 | Type::BF16 | Type::F32 | Type::F64)
+    ty.common_width().unwrap_or(64).div_ceil(8).into()
 }
 
 /// The view of some statements from one loop around them.
@@ -53,7 +44,7 @@ impl<'t> Along<'t> {
 
     /// The cost of `access` for each vector, which is 0 if it is the same in all lanes.
     pub(crate) fn cost(&self, access: &Access) -> i64 {
-        if access.gathers.iter().any(|gather| self.varies(&gather.value)) {
+        if self.is_gathered(access) {
             return SCATTERED;
         }
         if !access.mentions(self.counter) {
@@ -82,8 +73,17 @@ impl<'t> Along<'t> {
         self.moving().all(|access| self.cost(access) == CONSECUTIVE)
     }
 
+    /// Whether the accesses skip no element. Two may take turns, as `a[2 * i]` and `a[2 * i + 1]` do.
     pub(crate) fn is_gapless(&self) -> bool {
-        self.moving().all(|access| self.cost(access) <= REVERSED)
+        let has_partner = |access: &Access| {
+            let distance = |other: &Access| &self.tree.offset(other) - &self.tree.offset(access);
+            let mut others = self.moving().filter(|other| other.array == access.array);
+            others.any(|other| matches!(distance(other).as_constant(), Some(1 | -1)))
+        };
+        self.moving().all(|access| match self.cost(access) {
+            SHUFFLED => has_partner(access),
+            cost => cost <= REVERSED,
+        })
     }
 
     /// Whether the statements only copy consecutive elements from one array to another.
@@ -102,7 +102,7 @@ impl<'t> Along<'t> {
     /// Whether any operation takes several cycles, in which another lane could get on.
     pub(crate) fn has_latency(&self) -> bool {
         self.any_varying(|expr| {
-            matches!(expr, Expr::Apply(apply) if is_float(self.tree.ty(&apply.operands[0]))
+            matches!(expr, Expr::Apply(apply) if self.tree.ty(&apply.operands[0]).is_common_float()
                 || matches!(apply.operation, Scalar::Mul | Scalar::MulAdd | Scalar::Div(_) | Scalar::Rem(_)))
         })
     }
@@ -124,29 +124,43 @@ impl<'t> Along<'t> {
         visit::walk(self.block, &mut |stmt| {
             branches |= matches!(stmt, Stmt::If(test, ..) if self.varies(test));
         });
-        let is_guard = |expr: &Expr| matches!(expr, Expr::Guarded(parts) if self.varies(&parts[0]));
-        !branches && !self.any_varying(|expr| is_scalar_only(expr) || is_guard(expr))
+        !branches && !self.any_varying(|expr| is_call(expr) || self.is_scalar_only(expr))
+    }
+
+    fn is_scalar_only(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Apply(apply) => match apply.operation {
+                Scalar::Mul | Scalar::MulAdd => matches!(apply.ty, Type::I64 | Type::INDEX),
+                _ => matches!(apply.ty, Type::F16 | Type::BF16),
+            },
+            Expr::Guarded(parts) => self.varies(&parts[0]),
+            _ => expr.access().is_some_and(|access| self.is_gathered(access)),
+        }
+    }
+
+    fn is_gathered(&self, access: &Access) -> bool {
+        access.gathers.iter().any(|gather| self.varies(&gather.value))
+    }
+
+    pub(crate) fn has_slow_operations(&self) -> bool {
+        self.any_varying(is_slow)
     }
 }
 
 fn is_call(expr: &Expr) -> bool {
     let Expr::Apply(apply) = expr else { return false };
     match apply.operation {
-        // plainc's own approximations are inline arithmetic.
-        Scalar::Math(MathFn(name, _)) => !matches!(name, "fabs" | "pc_exp" | "pc_tanh" | "pc_erf"),
-        operation => matches!(operation, Scalar::Rsqrt | Scalar::RoundEven | Scalar::PowInt),
+        Scalar::Math(MathFn(name, _)) => name != "fabs",
+        Scalar::RoundEven => apply.ty != Type::F32,
+        operation => matches!(operation, Scalar::Rsqrt | Scalar::PowInt),
     }
 }
 
-fn is_scalar_only(expr: &Expr) -> bool {
-    match expr {
-        Expr::Apply(apply) if !is_call(expr) => match apply.operation {
-            Scalar::Mul | Scalar::MulAdd => matches!(apply.ty, Type::I64 | Type::INDEX),
-            _ => matches!(apply.ty, Type::F16 | Type::BF16),
-        },
-        Expr::Apply(_) => true,
-        _ => expr.access().is_some_and(|access| !access.gathers.is_empty()),
-    }
+/// Whether `expr` is an operation that takes as long as many additions.
+pub(crate) fn is_slow(expr: &Expr) -> bool {
+    use Scalar::*;
+    matches!(expr, Expr::Apply(apply)
+        if matches!(apply.operation, Div(_) | Rem(_) | FloatDiv | Approximate(_) | Maximum | Minimum))
 }
 
 /// Whether a choice between `yes` and `no` is better made without `?:`.
@@ -157,7 +171,7 @@ fn is_scalar_only(expr: &Expr) -> bool {
 pub fn wants_no_branch(tree: &Tree, yes: &Expr, no: &Expr) -> bool {
     let may_trap = |expr: &Expr| match expr {
         Expr::Apply(apply) => {
-            is_float(apply.ty) && !matches!(apply.operation, Scalar::Neg | Scalar::Bitcast)
+            apply.ty.is_common_float() && !matches!(apply.operation, Scalar::Neg | Scalar::Bitcast)
         }
         _ => expr.access().is_some_and(|access| !tree.is_local(access.array)),
     };

@@ -17,6 +17,7 @@ use std::cmp::Ordering;
 
 use plainc_ir::Value;
 
+use crate::cost::is_slow;
 use crate::dependence::Scope;
 use crate::tree::{
     Access, ArrayId, Bounds, Expr, Home, Loop, Part, Role, Stmt, Tree, mentions, slope, substituted,
@@ -80,7 +81,7 @@ pub(crate) fn jam(tree: &mut Tree, source: &Loop, tiling: &Tiling, scope: &Scope
 }
 
 /// Gives new locals to the declarations of `block`, which joins a block that has copies of it.
-fn renew_locals(tree: &mut Tree, block: &mut [Stmt]) {
+pub(crate) fn renew_locals(tree: &mut Tree, block: &mut [Stmt]) {
     let mut renewed = Vec::new();
     for stmt in block.iter_mut() {
         if let Stmt::Let(local, _) | Stmt::Declare(local) = stmt {
@@ -342,7 +343,8 @@ impl Sinker<'_> {
         Some(Stmt::Declare(wide))
     }
 
-    /// Moves out of `stmts` the loads, and the work on them, that are the same in all lanes.
+    /// Moves out of `stmts` the loads, the work on them and the slow operations that are the same
+    /// in all lanes.
     fn take_uniform_parts(&mut self, stmts: &mut [Stmt]) -> Vec<Stmt> {
         let mut taken = Vec::new();
         if self.turns.is_independent && self.turns.role != Role::Rows {
@@ -360,7 +362,7 @@ impl Sinker<'_> {
             if !matches!(expr, Expr::Guarded(_)) {
                 expr.children_mut().for_each(|child| self.take_uniform_part(child, own, taken));
             }
-        } else if expr.reads(|array| !self.tree.is_local(array)) {
+        } else if expr.reads(|array| !self.tree.is_local(array)) || expr.any(&is_slow) {
             let is_same = |stmt: &&Stmt| matches!(stmt, Stmt::Let(_, value) if value == expr);
             let local = taken.iter().find(is_same).and_then(Stmt::declared).unwrap_or_else(|| {
                 let local = self.tree.local(self.tree.ty(expr), Vec::new(), None);

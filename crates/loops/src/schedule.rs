@@ -29,6 +29,9 @@ pub fn normalise(ctx: &Context, tree: &mut Tree) -> bool {
 pub fn schedule(ctx: &Context, tree: &mut Tree, target: &Target) -> bool {
     let mut body = std::mem::take(&mut tree.body);
     let scope = Scope::default().with(tree.conditions.clone());
+    if target.is_vectorised() {
+        reorder::open_windows(tree, &mut body);
+    }
     reorder::merge(tree, &mut body, &scope, true);
     siblings::split_at_crossings(tree, &mut body, &scope);
     let mut plan = choose(tree, &body, &scope, target);

@@ -5,7 +5,6 @@ use plainc_ir::range::{self, Range};
 use plainc_ir::{Context, Relation, Scalar, Sign, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::cost::is_float;
 use crate::tree::{Apply, ArrayId, Expr, Stmt, Tree};
 use crate::visit;
 
@@ -216,7 +215,7 @@ impl Prover<'_> {
         let from = self.tree.ty(&apply.operands[0]);
         match apply.operation {
             Scalar::IntResize(Sign::Unsigned) if from == Type::I1 => Some(Range::new(0, 1)),
-            _ if is_float(from) || !is_signless(from) => None,
+            _ if !is_signless(from) => None,
             Scalar::IntResize(sign) => Some(range::resize(operands[0], sign, from, apply.ty)),
             operation if from == apply.ty => {
                 let outcome = range::apply(operation, operands, apply.ty);

@@ -270,12 +270,9 @@ impl Context {
     /// The width of an integer or float type. `index` has none: it is the target's.
     #[inline]
     pub fn bit_width(&self, ty: Type) -> Option<u32> {
-        match ty {
-            Type::I32 | Type::F32 => Some(32),
-            Type::I64 | Type::F64 => Some(64),
-            _ => (self.get::<Integer>(ty).map(|integer| integer.width))
-                .or_else(|| self.get::<Float>(ty).map(|float| float.width)),
-        }
+        (ty.common_width())
+            .or_else(|| self.get::<Integer>(ty).map(|integer| integer.width))
+            .or_else(|| self.get::<Float>(ty).map(|float| float.width))
     }
 
     /// How many bytes a number of type `ty`, at most 64 bits wide, fills in a

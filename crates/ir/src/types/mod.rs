@@ -91,6 +91,24 @@ impl Type {
     pub fn is_common(self) -> bool {
         self.index < Common::Count as u32
     }
+
+    /// Whether this is one of the four float types that C can hold.
+    pub fn is_common_float(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
+    }
+
+    /// What [`Context::bit_width`] gives for one of the associated constants.
+    #[inline]
+    pub fn common_width(self) -> Option<u32> {
+        match self {
+            Self::I1 => Some(1),
+            Self::I8 | Self::SI8 | Self::U8 => Some(8),
+            Self::I16 | Self::SI16 | Self::U16 | Self::F16 | Self::BF16 => Some(16),
+            Self::I32 | Self::SI32 | Self::U32 | Self::F32 => Some(32),
+            Self::I64 | Self::SI64 | Self::U64 | Self::F64 => Some(64),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) fn register_dialects(ctx: &mut Context) {

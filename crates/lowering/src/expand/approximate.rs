@@ -2,14 +2,13 @@
 //! compilers can vectorise.
 
 use plainc_ir::ops::math;
-use plainc_ir::{Body, Context, Language, MathFn, Op, OpKind, Scalar, key};
+use plainc_ir::{Body, Context, Language, Op, OpKind, Scalar, key};
 
 use crate::Options;
 use crate::upstream::has_fastmath;
 
-/// As in `<math.h>`, the name of each helper is this one and an `f`.
-const HELPERS: [(OpKind, &str); 3] =
-    [(math::EXP, "pc_exp"), (math::TANH, "pc_tanh"), (math::ERF, "pc_erf")];
+/// The ops that have a helper, whose name is that of the C library's function after `pc_`.
+const HELPED: [OpKind; 3] = [math::EXP, math::TANH, math::ERF];
 
 /// Marks the ops that may be approximated: by their flags, or because of `--relaxed-floats`.
 pub(super) fn mark(ctx: &Context, body: &mut Body, options: &Options) {
@@ -18,7 +17,7 @@ pub(super) fn mark(ctx: &Context, body: &mut Body, options: &Options) {
     }
     let mut marked = Vec::new();
     body.walk(Body::ROOT, &mut |op| {
-        if HELPERS.iter().any(|helper| helper.0 == body.kind(op))
+        if HELPED.contains(&body.kind(op))
             && (options.relaxed_floats || has_fastmath(ctx, body, op, "afn"))
         {
             marked.push(op);
@@ -27,9 +26,9 @@ pub(super) fn mark(ctx: &Context, body: &mut Body, options: &Options) {
     marked.into_iter().for_each(|op| body.set_attr(op, key::PLAINC_APPROXIMATE, ctx.unit_attr()));
 }
 
-/// The call of a helper that `op` stands for, if it is marked and is on at most 32 bits.
-pub(crate) fn approximation(ctx: &Context, body: &Body, op: Op) -> Option<Scalar> {
-    let (_, name) = HELPERS.iter().find(|helper| helper.0 == body.kind(op))?;
-    body.attr(op, key::PLAINC_APPROXIMATE)?;
-    (ctx.bit_width(body.ty(body.result(op)))? <= 32).then_some(Scalar::Math(MathFn(name, 1)))
+/// What stands for `exact`, the operation of `op`, if that is marked and is on at most 32 bits.
+pub(crate) fn approximation(ctx: &Context, body: &Body, op: Op, exact: Scalar) -> Option<Scalar> {
+    let Scalar::Math(function) = exact else { return None };
+    body.attr(op, key::PLAINC_APPROXIMATE).filter(|_| HELPED.contains(&body.kind(op)))?;
+    (ctx.bit_width(body.ty(body.result(op)))? <= 32).then_some(Scalar::Approximate(function))
 }

@@ -55,16 +55,18 @@ impl Writer<'_> {
             |(value, operand): (Option<Value>, _)| value.unwrap_or_else(|| self.expr(at, operand));
         let operands: SmallVec<[Value; 3]> =
             early.into_iter().zip(&apply.operands).map(late).collect();
+        let is_lane = self.is_in_vector_loop && at.ty(operands[0]) == Type::F32;
         match (apply.operation, apply.ty) {
-            (Scalar::Maximum, Type::F32) if self.is_in_vector_loop => {
-                return at.helper(LANE_MAXIMUM, &operands).value(apply.ty);
+            (Scalar::Maximum, ty) if is_lane => at.helper(LANE_MAXIMUM, &operands).value(ty),
+            (Scalar::Minimum, ty) if is_lane => at.helper(LANE_MINIMUM, &operands).value(ty),
+            (Scalar::FloatToInt(Sign::Signed), ty @ (Type::I8 | Type::I16 | Type::I32))
+                if is_lane =>
+            {
+                let word = scalar::pure_call(at, "pc_lane_trunc_f32_i32", &operands, Type::I32);
+                at.cast(word, ty)
             }
-            (Scalar::Minimum, Type::F32) if self.is_in_vector_loop => {
-                return at.helper(LANE_MINIMUM, &operands).value(apply.ty);
-            }
-            _ => {}
+            (operation, ty) => scalar::lower(at, operation, &operands, ty, apply.freedom.is_plain),
         }
-        scalar::lower(at, apply.operation, &operands, apply.ty, apply.freedom.is_plain)
     }
 
     fn select(&mut self, at: &mut Cursor, parts: &[Expr; 3]) -> Value {

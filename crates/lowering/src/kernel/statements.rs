@@ -154,7 +154,11 @@ impl Writer<'_> {
 
 /// Whether `inner` is a loop that a compiler may vectorise, which branches in it would prevent.
 fn may_be_vectorised(inner: &Loop) -> bool {
-    let is_map = || visit::stores(&inner.body).iter().all(|store| store.mentions(inner.counter));
+    let is_map = || {
+        let own = visit::declarations(&inner.body);
+        let mut stores = visit::stores(&inner.body).into_iter();
+        stores.all(|store| store.mentions(inner.counter) || own.contains(&store.array))
+    };
     inner.role != Role::Rows
         && inner.part.skipped.is_none()
         && visit::depth(&inner.body) == 0

@@ -67,7 +67,7 @@ static inline double pc_select_f64(bool condition, double yes, double no) {
 /* The same as pc_maximum_f32, in a form that GCC vectorises. A chain of them is slow. */
 static inline float pc_lane_maximum_f32(float a, float b) {
 #ifdef __clang__
-  (void)pc_bitcast_f32_i32, (void)pc_bitcast_i32_f32; /* Only the other branch calls them. */
+  (void)pc_bitcast_i32_f32(pc_bitcast_f32_i32(a)); /* Only the other branch calls them. */
   return pc_maximum_f32(a, b);
 #else
   int32_t bits = pc_bitcast_f32_i32(a > b ? a : b) & pc_bitcast_f32_i32(b > a ? b : a);
@@ -78,10 +78,17 @@ static inline float pc_lane_maximum_f32(float a, float b) {
 /* The same as pc_minimum_f32, in a form that GCC vectorises. A chain of them is slow. */
 static inline float pc_lane_minimum_f32(float a, float b) {
 #ifdef __clang__
-  (void)pc_bitcast_f32_i32, (void)pc_bitcast_i32_f32; /* Only the other branch calls them. */
+  (void)pc_bitcast_i32_f32(pc_bitcast_f32_i32(a)); /* Only the other branch calls them. */
   return pc_minimum_f32(a, b);
 #else
   int32_t bits = pc_bitcast_f32_i32(a < b ? a : b) | pc_bitcast_f32_i32(b < a ? b : a);
   return pc_bitcast_i32_f32(bits | (-(int32_t)(isunordered(a, b) != 0) & 0x7FC00000));
 #endif
+}
+
+/* The same as pc_trunc_f32_i32, in a form that GCC vectorises. */
+static inline int32_t pc_lane_trunc_f32_i32(float a) {
+  int32_t bits = pc_bitcast_f32_i32(a);
+  int32_t fits = -(int32_t)((bits & 0x7FFFFFFF) < 0x4F000000);
+  return (int32_t)pc_bitcast_i32_f32(bits & fits) | (INT32_MIN & ~fits);
 }

@@ -323,8 +323,22 @@ impl Lifter<'_> {
         if let Some(test) = self.affine_test(operation, operands) {
             return Some(test);
         }
-        let operands = operands.iter().map(|&operand| self.expr(operand)).collect::<Option<_>>()?;
-        Some(Expr::Apply(Apply { operation, operands, ty, freedom: self.freedom(op) }))
+        let freedom = self.freedom(op);
+        let apply = |operation, operands| Expr::Apply(Apply { operation, operands, ty, freedom });
+        if let Some(power) = self.small_power(operation, operands) {
+            let factors = vec![self.expr(operands[0])?; power];
+            return factors.into_iter().reduce(|product, it| apply(Scalar::Mul, vec![product, it]));
+        }
+        Some(apply(operation, operands.iter().map(|&it| self.expr(it)).collect::<Option<_>>()?))
+    }
+
+    /// The exponent of a power that is no more than a product, as in a variance.
+    fn small_power(&self, operation: Scalar, operands: &[Value]) -> Option<usize> {
+        let &[base, exponent] = operands else { return None };
+        let is_power =
+            operation == Scalar::PowInt && matches!(self.body.ty(base), Type::F32 | Type::F64);
+        let power = is_power.then(|| self.body.fold_int(self.ctx, exponent))??;
+        matches!(power, 2 | 3).then_some(power as usize)
     }
 
     fn freedom(&self, op: Op) -> Freedom {

@@ -29,6 +29,9 @@ int main(void) {
   CHECK(pc_round_f32_i32(NAN) == 0 && pc_round_f32_i32(3e9f) == INT32_MAX);
   CHECK(pc_round_f64_i64(-1e19) == INT64_MIN && pc_round_f32_u32(-1) == 0 && pc_round_f32_u64(1e20f) == -1);
   CHECK(pc_roundeven_f32(2.5f) == 2 && pc_roundeven_f64(-3.5) == -4 && signbit(pc_roundeven_f32(-0.5f)));
+  CHECK(pc_roundeven_f32(8388607.5f) == 8388608 && pc_roundeven_f32(-1e30f) == -1e30f && isnan(pc_roundeven_f32(NAN)));
+  CHECK(!signbit(pc_maximum_f32(0.0f, -0.0f)) && signbit(pc_maximum_f64(-1, -0.0)) && !signbit(pc_maximum_f64(-0.0, 0.0)));
+  CHECK(signbit(pc_minimum_f32(-0.0f, 0.0f)) && signbit(pc_minimum_f64(0.0, -0.0)) && pc_minimum_f32(-1, -0.0f) == -1);
   CHECK(pc_narrow_bf16(1.00390625f) == 0x3F80 && pc_narrow_bf16(pc_to_odd(1.00390625 + 1e-12)) == 0x3F81);
   CHECK(pc_narrow_bf16(pc_fma_to_odd(1.0625f, 1.0625f, 1e-30f)) == 0x3F91);
   pc_i128 big = pc_shl_i128(pc_from_i128(-3), pc_from_i128(100));

@@ -109,39 +109,51 @@ static inline double pc_maxnum_f64(double a, double b) {
 #endif
 }
 
-/* NaN wins over a number, and -0 over +0. */
+/* NaN wins over a number, and -0 over +0. It branches only on those rare operands. */
 static inline float pc_minimum_f32(float a, float b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_minimum)
+  (void)pc_bitcast_f32_i32(b); /* Only the other branch calls it. */
   return __builtin_elementwise_minimum(a, b);
 #else
-  return a < b ? a : b < a ? b : a != b ? a + b : signbit(a) ? a : b;
+  if (isunordered(a, b)) return a + b;
+  if (pc_bitcast_f32_i32(b) == INT32_MIN) return a < 0 ? a : b;
+  return b < a ? b : a;
 #endif
 }
 
-/* NaN wins over a number, and -0 over +0. */
+/* NaN wins over a number, and -0 over +0. It branches only on those rare operands. */
 static inline double pc_minimum_f64(double a, double b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_minimum)
+  (void)pc_bitcast_f64_i64(b); /* Only the other branch calls it. */
   return __builtin_elementwise_minimum(a, b);
 #else
-  return a < b ? a : b < a ? b : a != b ? a + b : signbit(a) ? a : b;
+  if (isunordered(a, b)) return a + b;
+  if (pc_bitcast_f64_i64(b) == INT64_MIN) return a < 0 ? a : b;
+  return b < a ? b : a;
 #endif
 }
 
-/* NaN wins over a number, and +0 over -0. */
+/* NaN wins over a number, and +0 over -0. It branches only on those rare operands. */
 static inline float pc_maximum_f32(float a, float b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_maximum)
+  (void)pc_bitcast_f32_i32(b); /* Only the other branch calls it. */
   return __builtin_elementwise_maximum(a, b);
 #else
-  return a > b ? a : b > a ? b : a != b ? a + b : signbit(a) ? b : a;
+  if (isunordered(a, b)) return a + b;
+  if (pc_bitcast_f32_i32(b) == INT32_MIN) return a < 0 ? b : a;
+  return a > b ? a : b;
 #endif
 }
 
-/* NaN wins over a number, and +0 over -0. */
+/* NaN wins over a number, and +0 over -0. It branches only on those rare operands. */
 static inline double pc_maximum_f64(double a, double b) {
 #if PC_HAS_BUILTIN(__builtin_elementwise_maximum)
+  (void)pc_bitcast_f64_i64(b); /* Only the other branch calls it. */
   return __builtin_elementwise_maximum(a, b);
 #else
-  return a > b ? a : b > a ? b : a != b ? a + b : signbit(a) ? b : a;
+  if (isunordered(a, b)) return a + b;
+  if (pc_bitcast_f64_i64(b) == INT64_MIN) return a < 0 ? b : a;
+  return a > b ? a : b;
 #endif
 }
 
@@ -166,12 +178,16 @@ static inline double pc_sqrt_f64(double a) {
 /* The nearest whole number, with ties to even, whatever the rounding mode. */
 static inline float pc_roundeven_f32(float a) {
 #if (defined(__SSE4_1__) || defined(__aarch64__)) && PC_HAS_BUILTIN(__builtin_elementwise_roundeven)
+  (void)pc_bitcast_i32_f32(pc_bitcast_f32_i32(a)); /* Only the other branch calls them. */
   return __builtin_elementwise_roundeven(a);
 #else
-  if (!(fabsf(a) < 8388608.0f)) return a;
-  int32_t whole = (int32_t)fabsf(a);
-  float rest = fabsf(a) - (float)whole;
-  return copysignf((float)(whole + (rest > 0.5f || (rest == 0.5f && whole % 2))), a);
+  /* Masks take the place of branches, so that GCC can vectorise it. From 2^23 on, all are whole. */
+  int32_t bits = pc_bitcast_f32_i32(a);
+  int32_t rounded = -(int32_t)((bits & 0x7FFFFFFF) < 0x4B000000) & 0x7FFFFFFF;
+  float size = pc_bitcast_i32_f32(bits & rounded);
+  int32_t whole = (int32_t)size;
+  whole += pc_bitcast_f32_i32(size - (float)whole) + (whole & 1) > pc_bitcast_f32_i32(0.5f);
+  return pc_bitcast_i32_f32(pc_bitcast_f32_i32((float)whole) | (bits & ~rounded));
 #endif
 }
 

@@ -29,6 +29,7 @@ impl Operation<'_> {
             Scalar::MinNum => self.float_helper(at, "minnum", operands, self.to.ty),
             Scalar::MaxNum => self.float_helper(at, "maxnum", operands, self.to.ty),
             Scalar::Math(MathFn(name, _)) => self.library(at, name),
+            Scalar::Approximate(MathFn(name, _)) => self.library(at, &format!("pc_{name}")),
             Scalar::RoundEven if self.has_overloads => self.library(at, "rint"),
             Scalar::RoundEven => self.float_helper(at, "roundeven", operands, self.to.ty),
             Scalar::Rsqrt => {

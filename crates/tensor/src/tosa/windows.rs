@@ -90,8 +90,12 @@ impl Layer<'_> {
 
     pub(super) fn pool(&self, c: &mut Cursor) -> Result<Value, String> {
         const RANK: usize = 4;
+        /// This many differences of bytes add up within 16 bits, which puts more in a vector.
+        const SHORT_SUM: i64 = i16::MAX as i64 / u8::MAX as i64;
         let (windows, kernel) = (Window::all(c.ctx, c.body, self.op, 2)?, self.list(key::KERNEL));
-        let (ty, is_maximum) = (self.sum_type(), self.kind == tosa::MAX_POOL2D);
+        let is_maximum = self.kind == tosa::MAX_POOL2D;
+        let is_short = self.element == Type::I8 && kernel[0].saturating_mul(kernel[1]) <= SHORT_SUM;
+        let ty = if is_short && !is_maximum { Type::I16 } else { self.sum_type() };
         let (outside, first) = match is_maximum {
             true => [self.extreme(c, ty, true); 2].into(),
             false if c.ctx.is_integer(ty) => (self.single(c, 1), c.whole(0, ty)),

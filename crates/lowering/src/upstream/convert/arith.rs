@@ -44,7 +44,7 @@ pub(crate) fn scalar_of(ctx: &Context, body: &Body, op: Op) -> Option<Scalar> {
     let number = |key| body.attr(op, key).and_then(|it| ctx.as_int(it)).unwrap_or(0) as usize;
     match family {
         _ if number(key::ROUNDING_MODE) != 0 => None,
-        F::Float(it) => crate::expand::approximate::approximation(ctx, body, op).or(Some(it)),
+        F::Float(it) => crate::expand::approximate::approximation(ctx, body, op, it).or(Some(it)),
         F::Int(it) | F::Classify(it) | F::Convert(it) => Some(it),
         F::PowInt => Some(Scalar::PowInt),
         F::CompareInt => Scalar::comparison(number(key::PREDICATE)),
