@@ -7,6 +7,7 @@ mod fold;
 mod graph;
 mod overlap;
 mod pack;
+mod pixels;
 mod plan;
 mod recognise;
 mod requantise;
@@ -85,6 +86,11 @@ impl Factor<'_> {
     /// Where it is read, and where it is inside.
     pub fn polys(&self) -> Vec<Poly> {
         [vec![self.element.offset()], self.guards.clone()].concat()
+    }
+
+    /// Its subscripts and its guards.
+    fn polys_mut(&mut self) -> impl Iterator<Item = &mut Poly> {
+        self.element.subscripts.iter_mut().map(|it| &mut it.0).chain(&mut self.guards)
     }
 
     /// Whether it can differ between the turns of `dim`.

@@ -118,7 +118,7 @@ impl<'c> Plan<'c> {
     /// A plan for `target`, unless it would be no better than plain loops. New counters come from
     /// `tree`. Floats are packed as they are in `sibling`, a plan for the same contraction.
     pub fn new(
-        ctx: &Context,
+        ctx: &'c Context,
         mut contraction: Contraction<'c>,
         tree: &mut Tree,
         contents: &dyn Fn(ArrayId) -> Option<&'c Dense>,
@@ -131,8 +131,13 @@ impl<'c> Plan<'c> {
             && contraction.suits_bytes(ctx, lanes);
         let zero_point = if takes_bytes { contraction.factors[0].unsigned_zero_point() } else { 0 };
         let sums = is_integer.then(|| contraction.fold_integers(ctx, zero_point, contents));
+        let unit = target.tiles.integers.lanes;
+        let grouped = takes_bytes.then(|| contraction.group_pixels(ctx, tree, lanes, unit));
+        let lanes = grouped.flatten().unwrap_or(lanes);
         let down = contraction.down(lanes).filter(|_| takes_bytes);
-        let rows = down.or(contraction.rows(lanes)).unwrap_or(Dim { counter: tree.new_counter(), count: 1 });
+        let rows = down
+            .or(contraction.rows(lanes))
+            .unwrap_or(Dim { counter: tree.new_counter(), count: 1 });
         let method = if takes_bytes {
             Method::Bytes
         } else {
@@ -220,6 +225,15 @@ impl<'c> Plan<'c> {
         self.contraction.factors.iter().all(|factor| factor.varies(self.lanes))
     }
 
+    /// How many lanes the plane of a depthwise layer holds. Bytes need not lie in whole vectors.
+    pub fn plane_lanes(&self) -> i64 {
+        if self.method == Method::Bytes {
+            self.tile.lanes.min(self.lanes.count)
+        } else {
+            self.tile.lanes
+        }
+    }
+
     /// How many steps of one product a sum takes, with those that are added to round it up.
     pub fn padded_depth(&self) -> i64 {
         turns(&self.steps)
@@ -277,12 +291,11 @@ impl<'c> Plan<'c> {
         let (mut factor, mut lanes) = (factor.clone(), self.lanes);
         if self.is_depthwise() {
             // It holds the lanes of one tile.
-            lanes = Dim { counter: self.within[1], count: self.tile.lanes };
-            let moved = &Poly::from(self.lanes.counter) + &lanes.counter.into();
-            let subscripts = factor.element.subscripts.iter_mut().map(|it| &mut it.0);
-            subscripts
-                .chain(&mut factor.guards)
-                .for_each(|it| *it = substituted(it, self.lanes.counter, &moved));
+            lanes = Dim { counter: self.within[1], count: self.plane_lanes() };
+            let is_whole = lanes.count >= self.lanes.count;
+            let first = if is_whole { Poly::default() } else { self.lanes.counter.into() };
+            let moved = &first + &lanes.counter.into();
+            factor.polys_mut().for_each(|it| *it = substituted(it, self.lanes.counter, &moved));
         }
         let mut dims =
             [&self.outer(|varies| varies != [true; 2]), &[self.rows, lanes][..], reduction]
@@ -294,7 +307,8 @@ impl<'c> Plan<'c> {
             Method::Plain | Method::Floats => !is_wide || plane.runs_along(lanes),
             Method::Quads if !self.is_depthwise() => false,
             Method::Bytes if self.is_depthwise() => {
-                let is_by_pixel = |&taps: &Dim| stride(&plane.offset, taps) == self.unit;
+                let is_by_pixel =
+                    |&taps: &Dim| (1..=self.unit).contains(&stride(&plane.offset, taps));
                 plane.runs_along(lanes) && reduction.last().is_some_and(is_by_pixel)
             }
             Method::Pairs | Method::Bytes | Method::Quads => {
@@ -423,10 +437,14 @@ impl Contraction<'_> {
 
     /// The loop that moves a depthwise window down, so that rows of it serve several results.
     fn down(&self, lanes: Dim) -> Option<Dim> {
-        let ([image, _], &[.., by_row, _]) = (&self.factors, &self.reduction[..]) else { return None };
+        let ([image, _], &[.., by_row, _]) = (&self.factors, &self.reduction[..]) else {
+            return None;
+        };
         let is_down = |&dim: &Dim| {
             let mut subscripts = image.element.subscripts.iter();
-            subscripts.any(|(it, _)| stride(it, by_row) == 1 && (1..by_row.count).contains(&stride(it, dim)))
+            subscripts.any(|(it, _)| {
+                stride(it, by_row) == 1 && (1..by_row.count).contains(&stride(it, dim))
+            })
         };
         self.parallel.iter().copied().find(is_down).filter(|_| image.varies(lanes))
     }

@@ -210,12 +210,14 @@ impl<'c> Contraction<'c> {
             self.parallel.iter().chain(&self.reduction).any(|it| it.counter == dim.counter)
         };
         let dropped = Vec::from_iter(all.into_iter().filter(|dim| !is_kept(dim)));
-        let factors = self.factors.iter_mut().flat_map(|factor| {
-            factor.element.subscripts.iter_mut().map(|it| &mut it.0).chain(&mut factor.guards)
-        });
+        self.map_polys(|poly| without(poly, &dropped));
+    }
+
+    pub(super) fn map_polys(&mut self, new: impl Fn(&Poly) -> Poly) {
+        let factors = self.factors.iter_mut().flat_map(Factor::polys_mut);
         let nodes = self.graph.0.values_mut().flat_map(|node| node.kind.polys_mut());
         let output = self.output.subscripts.iter_mut().map(|it| &mut it.0);
-        factors.chain(nodes).chain(output).for_each(|poly| *poly = without(poly, &dropped));
+        factors.chain(nodes).chain(output).for_each(|poly| *poly = new(poly));
     }
 
     /// Finds the factor that can be packed, if there is one, and puts it second.

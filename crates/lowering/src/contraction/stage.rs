@@ -58,7 +58,7 @@ impl Tiler<'_> {
         let is_wide = self.factor(side).varies(plan.lanes);
         let is_ragged = is_wide && plan.lanes.count % plan.unit != 0;
         let is_rounded = plan.padded_depth() != turns(&plan.contraction.reduction);
-        if is_rounded && is_wide && plan.method == Method::Bytes {
+        if is_wide && plan.method == Method::Bytes {
             plan.unit * plan.depth
         } else if is_ragged {
             plan.unit
@@ -155,7 +155,8 @@ impl Tiler<'_> {
             transfer.to = &transfer.to + &position.scaled(axis.stride);
             transfer.from = &transfer.from + &position.scaled(axis.source_stride);
             let lane = Dim { counter: self.plan.within[1], count: tile.lanes };
-            let absent = (self.plan.tile.lanes - tile.lanes) * stride(&axis.subscript, lane);
+            let absent =
+                (self.plan.plane_lanes() - tile.lanes).max(0) * stride(&axis.subscript, lane);
             dims.push(Dim {
                 counter,
                 count: axis.inside.end.min(axis.size - absent) - axis.inside.start,

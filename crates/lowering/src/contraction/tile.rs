@@ -3,7 +3,7 @@
 use plainc_ir::ops::emitc;
 use plainc_ir::range::Range;
 use plainc_ir::{Context, Cursor, Scalar, Sign, Type, Value};
-use plainc_loops::contraction::{Method, Source, Tile, rounded_up};
+use plainc_loops::contraction::{Method, Source, Tile, rounded_up, stride};
 use plainc_loops::{Poly, mentions, substituted};
 
 use super::Tiler;
@@ -283,7 +283,11 @@ impl Tiler<'_> {
             Method::Pairs if is_wide => LOAD_PAIRS.of(&ctx.show(element)),
             Method::Pairs => SPLAT_PAIR,
             Method::Bytes if side == 1 => LOAD_BYTES,
-            Method::Bytes if is_wide => LOAD_TAPS,
+            Method::Bytes if is_wide => {
+                let apart = self.plan.steps.last().map_or(0, |&taps| stride(&offset, taps));
+                let operands = [self.address(at, base, &offset), at.int(apart, Type::I32)];
+                return at.helper(LOAD_TAPS, &operands).value(self.operand_type(ctx));
+            }
             Method::Bytes => SPLAT_BYTES,
             _ if matches!(self.plan.sources[side], Source::Plane(_)) => LOAD_QUAD.of("unaligned"),
             Method::Quads | Method::SharedQuads => LOAD_QUAD.of(&ctx.show(element)),

@@ -256,14 +256,14 @@ static inline PC_WIDE pc_bytes pc_splat_bytes(const uint8_t *from) {
   PC_X16(pc_bytes, _mm512_broadcastd_epi32(_mm_loadu_si32(from)), from[i % 4]);
 }
 
-/* Four pixels of sixteen channels, as the four bytes of each channel. */
-static inline PC_WIDE pc_bytes pc_load_taps(const uint8_t *from) {
+/* For each of the first sixteen bytes, itself and the next three that are so far `apart`. */
+static inline PC_WIDE pc_bytes pc_load_taps(const uint8_t *from, int apart) {
 #if PC_AVX512
-  __m512i channels = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-  __m512i order = _mm512_add_epi8(_mm512_mullo_epi32(channels, _mm512_set1_epi32(0x01010101)),
-                                  _mm512_set1_epi32(0x30201000));
+  __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  __m512i order = _mm512_add_epi8(_mm512_mullo_epi32(lanes, _mm512_set1_epi32(0x01010101)),
+                                  _mm512_set1_epi32(0x03020100 * apart));
 #endif
-  PC_X16(pc_bytes, _mm512_permutexvar_epi8(order, _mm512_loadu_si512(from)), from[i % 4 * 16 + i / 4]);
+  PC_X16(pc_bytes, _mm512_permutexvar_epi8(order, _mm512_loadu_si512(from)), from[i % 4 * apart + i / 4]);
 }
 
 /* Adds to each lane of `sums` four products of an unsigned byte of `a` and a signed one of `b`. */
