@@ -4,7 +4,14 @@
 #include <string.h>
 
 #if defined(__AVX2__) && defined(__FMA__)
+/* In C++, GCC 12 warns of its own header. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #define PC_AVX2 1
 #else
 #define PC_AVX2 0
