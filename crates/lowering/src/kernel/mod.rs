@@ -4,16 +4,18 @@
 mod expressions;
 mod polynomial;
 mod statements;
+mod transcript;
+
+use std::hash::{Hash, Hasher};
 
 use cranelift_entity::SecondaryMap;
 use plainc_ir::ops::emitc;
 use plainc_ir::types::c::Qualifiers;
-use plainc_ir::{
-    Attr, Block, Body, Context, Cursor, Item, Loc, Name, Op, OpKind, Type, Value, Visibility, key,
-};
+use plainc_ir::{Attr, Body, Context, Cursor, Item, Loc, Name, Op, Type, Value, Visibility, key};
 use plainc_loops::{Access, ArrayId, Home, Tree, visit};
 pub(crate) use polynomial::{polynomial, sides};
 use rustc_hash::FxHashMap;
+pub(crate) use transcript::{Code, transcript};
 
 use crate::support::{Helper, helpers};
 
@@ -30,6 +32,9 @@ helpers! { in [crate::scalar::SUPPORT, SUPPORT]:
     LANE_MAXIMUM "pc_lane_maximum_f32" Pure;
     LANE_MINIMUM "pc_lane_minimum_f32" Pure;
 }
+
+/// Room for the ops of most kernels.
+const USUAL_OPS: usize = 256;
 
 /// The code of a kernel, and what its caller must pass.
 pub(crate) struct Kernel {
@@ -93,6 +98,7 @@ pub(crate) struct Writer<'a> {
 /// Writes all of `tree`.
 pub(crate) fn write(ctx: &Context, tree: &Tree, style: Style, loc: Loc) -> Kernel {
     let mut body = Body::with_params(&[]);
+    body.reserve(USUAL_OPS);
     let entry = body.entry();
     let at = &mut Cursor { ctx, body: &mut body, block: entry, loc };
     let mut writer = Writer::new(tree, style);
@@ -108,6 +114,7 @@ pub(crate) fn write(ctx: &Context, tree: &Tree, style: Style, loc: Loc) -> Kerne
     }
     let returned = results.first().copied();
     at.op(emitc::RETURN).operands(returned.as_slice()).build();
+    body.shrink_to_fit();
     Kernel {
         result: returned.map(|value| body.ty(value)),
         body,
@@ -165,32 +172,11 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// A part of the description of a kernel's code.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) enum Token {
-    Op(OpKind),
-    Operand(Value),
-    Attr(Name, Attr),
-    Type(Type),
-    Edge(Block),
-}
-
-/// Bodies that were written by the same calls have the same tokens, and no others do.
-pub(crate) fn tokens(body: &Body) -> Vec<Token> {
-    let parameters = body.args(body.entry()).iter();
-    let mut tokens =
-        Vec::from_iter(parameters.flat_map(|&it| [Token::Operand(it), Token::Type(body.ty(it))]));
-    body.walk(Body::ROOT, &mut |op| {
-        tokens.push(Token::Op(body.kind(op)));
-        tokens.extend(body.operands(op).iter().map(|&operand| Token::Operand(operand)));
-        tokens.extend(body.attrs(op).iter().map(|&(key, value)| Token::Attr(key, value)));
-        tokens.extend(body.results(op).map(|result| Token::Type(body.ty(result))));
-        for edge in body.edges(op) {
-            tokens.push(Token::Edge(edge.target));
-            tokens.extend(edge.args.iter().map(|&argument| Token::Operand(argument)));
-        }
-    });
-    tokens
+/// It hashes as its code does.
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (Code(&self.body), self.wide.as_ref().map(|wide| &wide.kernel)).hash(state);
+    }
 }
 
 impl Kernel {
@@ -198,12 +184,6 @@ impl Kernel {
     pub(crate) fn parameters(&self) -> Vec<Type> {
         let body = &self.body;
         body.args(body.entry()).iter().map(|&parameter| body.ty(parameter)).collect()
-    }
-
-    /// What tells it from other kernels.
-    pub(crate) fn tokens(&self) -> Vec<Token> {
-        let wide = self.wide.iter().flat_map(|wide| wide.kernel.tokens());
-        tokens(&self.body).into_iter().chain(wide).collect()
     }
 
     /// The private function `name`, with `comment` above it.

@@ -20,6 +20,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Options;
+use crate::kernel::transcript;
 use design::Design;
 use names::{Outlined, add_kernels};
 use survey::Survey;
@@ -182,6 +183,7 @@ impl Rewrite<'_> {
         let layer = at.body.attr(op, key::PLAINC_LAYER).and_then(|layer| at.ctx.as_str(layer));
         let stem = layer.map_or_else(|| format!("{}_loops", self.name), str::to_owned);
         self.replaced.extend(at.body.results(op).zip(results));
-        self.outlined.push(Outlined { kernel, call, constants, stem, comment, loc: at.loc });
+        let code = transcript((&kernel, comment));
+        self.outlined.push(Outlined { kernel, code, call, constants, stem, comment, loc: at.loc });
     }
 }

@@ -10,6 +10,8 @@ use crate::kernel::Kernel;
 /// A kernel that has no name yet.
 pub(super) struct Outlined {
     pub(super) kernel: Kernel,
+    /// The transcript of the kernel and its comment.
+    pub(super) code: Box<[u8]>,
     pub(super) call: Op,
     pub(super) constants: Vec<Constant>,
     /// What its name starts with.
@@ -40,7 +42,7 @@ pub(super) fn add_kernels(
     };
     let (mut written, mut globals) = (FxHashMap::default(), FxHashMap::default());
     for (mut item, kernels) in std::mem::take(items).into_iter().zip(outlined) {
-        for Outlined { mut kernel, call, constants, stem, comment, loc } in kernels {
+        for Outlined { mut kernel, code, call, constants, stem, comment, loc } in kernels {
             let Some(body) = item.body_mut() else { continue };
             for Constant { reference, value, role } in constants {
                 let name = *globals.entry(value).or_insert_with(|| {
@@ -56,7 +58,7 @@ pub(super) fn add_kernels(
                 });
                 body.set_attr(reference, key::NAME, ctx.symbol_attr(name));
             }
-            let name = *written.entry((kernel.tokens(), comment)).or_insert_with(|| {
+            let name = *written.entry(code).or_insert_with(|| {
                 let name = numbered(stem.clone());
                 items.extend(kernel.take_wide(ctx, || numbered(format!("{stem}_wide")), loc));
                 items.push(kernel.into_item(ctx, name, comment, loc));

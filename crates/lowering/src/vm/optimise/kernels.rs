@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kinds::{Kinds, Position};
 use super::outline::Outlined;
-use crate::kernel::{self, Kernel, Style};
+use crate::kernel::{self, Code, Kernel, Style};
 use crate::vm::shortcut::{Formula, Guard, Shortcut, Shortcuts, stored_type};
 
 /// The test for dependences compares every two accesses, so a nest with more stays as it is.
@@ -55,12 +55,10 @@ impl<'a> Kernels<'a> {
     /// Writes a kernel for the nest at `position`, unless an equal nest comes before it.
     pub(super) fn write(&self, outlined: Outlined, position: Position) -> Call {
         let Outlined { call: op, loc, loops, results, guard, nest, values } = outlined;
-        let (kind, is_first) =
-            self.nests.sort((kernel::tokens(&loops), &guard, &values, &nest), position);
+        let (kind, is_first) = self.nests.sort((Code(&loops), &guard, &values, &nest), position);
         let callee = is_first.then(|| {
-            let (mut kernel, purpose, comment) = write(self.ctx, self.target, nest, loc);
-            kernel.body.shrink_to_fit();
-            let (kernel_kind, _) = self.kernels.sort((kernel.tokens(), comment), position);
+            let (kernel, purpose, comment) = write(self.ctx, self.target, nest, loc);
+            let (kernel_kind, _) = self.kernels.sort((&kernel, comment), position);
             Box::new(Callee {
                 loc,
                 loops,
