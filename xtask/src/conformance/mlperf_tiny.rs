@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::Case;
 use super::iree_abi::page;
+use super::{Case, TUNINGS, Tuning, UNTUNED};
 use crate::driver::{ARM_GCC, CORTEX_M4, Driver};
 use crate::npy::Array;
 use crate::process::Run;
@@ -33,16 +33,20 @@ const HEADER_LINES: usize = 60;
 pub fn run(corpus: &Path) -> Result<Vec<Case>> {
     let cases = |&(name, peer_ram): &(&str, Option<u64>)| {
         let dir = corpus.join("mlperf-tiny").join(name);
-        let mut cases = vec![Case::new(format!("{name}: on this machine"), run_natively(&dir))];
-        cases.extend(peer_ram.map(|limit| match run_emulated(&dir) {
+        let natively =
+            |tuning| Case::new(format!("{name}: {tuning:?}"), run_natively(&dir, tuning));
+        let mut cases: Vec<Case> = TUNINGS.into_par_iter().chain([UNTUNED]).map(natively).collect();
+        let emulated =
+            peer_ram.into_iter().flat_map(|limit| [(limit, "generic"), (limit, "cortex-m4")]);
+        cases.extend(emulated.map(|(limit, target)| match run_emulated(&dir, target) {
             Ok(ram) => {
                 let outcome = (ram <= limit).then_some(()).context("TFLite Micro needs less");
                 Case::new(
-                    format!("{name}: {ram} bytes of RAM on a Cortex-M4, against {limit}"),
+                    format!("{name}, {target}: {ram} bytes of RAM on a Cortex-M4, against {limit}"),
                     outcome,
                 )
             }
-            Err(error) => Case::new(format!("{name}: on a Cortex-M4"), Err(error)),
+            Err(error) => Case::new(format!("{name}, {target}: on a Cortex-M4"), Err(error)),
         }));
         cases
     };
@@ -75,7 +79,7 @@ struct Project {
 }
 
 impl Project {
-    fn new(dir: &Path, most_calls: usize) -> Result<Self> {
+    fn new(dir: &Path, most_calls: usize, target: &str) -> Result<Self> {
         let (inputs, mut expected) =
             (Array::read(&dir.join("inputs.npy"))?, Array::read(&dir.join("expected.npy"))?);
         let (&count, shape) = inputs.shape.split_first().context("the inputs are not stacked")?;
@@ -100,27 +104,29 @@ static int call(void **array) {{
         let shape: Vec<String> = shape.iter().map(u64::to_string).collect();
         let mut emit = tools::plainc_on("emit", &dir.join("model.mlirbc"))?;
         emit.args(["--input-shape", &shape.join("x"), "--no-malloc", "--prefix=model"]);
-        emit.args(["-o", "model.c", "--header", "model.h"])
+        emit.args(["-o", "model.c", "--header", "model.h", "--target", target])
             .current_dir(driver.path(""))
             .succeed()?;
         Ok(Self { driver, input_bytes, expected })
     }
 }
 
-fn run_natively(dir: &Path) -> Result<()> {
-    let Project { driver, expected, .. } = Project::new(dir, usize::MAX)?;
+fn run_natively(dir: &Path, (target, flags): Tuning) -> Result<()> {
+    let Project { driver, expected, .. } = Project::new(dir, usize::MAX, target)?;
     let lines = tools::read(&driver.path("model.h"))?.lines().count();
     ensure!(lines < HEADER_LINES, "the header has {lines} lines");
     driver
         .tool("clang-22")?
         .args(STRICT)
         .args(FIRMWARE)
+        .args(flags)
         .args(["-fsyntax-only", "model.c"])
         .succeed()?;
     driver
         .tool("gcc")?
         .args(STRICT)
         .args(FIRMWARE)
+        .args(flags)
         .args(SANITIZE)
         .args(["-O1", "-c", "model.c"])
         .succeed()?;
@@ -129,8 +135,8 @@ fn run_natively(dir: &Path) -> Result<()> {
 }
 
 /// Gives all the RAM that a call takes: the arena, the stack, the input and the output.
-fn run_emulated(dir: &Path) -> Result<u64> {
-    let Project { driver, input_bytes, expected } = Project::new(dir, 1)?;
+fn run_emulated(dir: &Path, target: &str) -> Result<u64> {
+    let Project { driver, input_bytes, expected } = Project::new(dir, 1, target)?;
     let mut gcc = driver.tool(ARM_GCC)?;
     gcc.args(CORTEX_M4).args(STRICT).args(FIRMWARE).args(["-O2", "-c", "model.c"]).succeed()?;
     let called = driver.emulate("model")?;

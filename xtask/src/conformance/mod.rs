@@ -135,9 +135,26 @@ fn compiles_strictly_at(file: &Path, level: &str) -> Result<()> {
     Ok(())
 }
 
+/// A target, and the flags that build one branch of its C for this machine.
+type Tuning = (&'static str, &'static [&'static str]);
+
+const UNTUNED: Tuning = ("generic", &[]);
+
+/// The last is the plain branch of the primitives for 16-bit halves.
+const TUNINGS: [Tuning; 3] = [
+    ("x86-64-v3", &["-march=x86-64-v3"]),
+    ("x86-64-v3", &["-march=x86-64-v3", "-DPC_AVX512=0"]),
+    ("cortex-m4", &[]),
+];
+
 /// `plainc run FILE`, set to build under the strict flags and the sanitizers.
 fn sanitized_run(file: &Path) -> Result<Command> {
+    tuned_run(file, UNTUNED)
+}
+
+fn tuned_run(file: &Path, (target, flags): Tuning) -> Result<Command> {
     let mut command = tools::plainc_on("run", file)?;
-    command.env("CC", "gcc").env("CFLAGS", [&STRICT[..], &SANITIZE].concat().join(" "));
+    command.args(["--target", target]);
+    command.env("CC", "gcc").env("CFLAGS", [&STRICT[..], &SANITIZE, flags].concat().join(" "));
     Ok(command)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::{Case, compiles_strictly, sanitized_run};
+use super::{Case, TUNINGS, Tuning, UNTUNED, compiles_strictly, tuned_run};
 use crate::models::Model;
 use crate::process::Run;
 use crate::{npy, tools};
@@ -20,23 +20,24 @@ pub fn run(corpus: &Path) -> Result<Vec<Case>> {
 fn cases(model: &Model) -> Vec<Case> {
     let case = |what: &str, outcome| Case::new(format!("{}: {what}", model.name), outcome);
     let mut cases = vec![
-        case("results", gives(model, "expected", 1)),
+        case("results", gives(model, "expected", 1, UNTUNED)),
         case("strict flags", compiles_strictly(&model.module)),
         case("structure", is_structured(model)),
     ];
+    cases.extend(TUNINGS.map(|it| case(&format!("{it:?}"), gives(model, "expected", 1, it))));
     if !model.arrays("call3_output").is_empty() {
-        cases.push(case("third call", gives(model, "call3_output", 3)));
+        cases.push(case("third call", gives(model, "call3_output", 3, UNTUNED)));
     }
     cases
 }
 
 /// Checks the results of the last of `calls` calls against the files that start with `prefix`.
-fn gives(model: &Model, prefix: &str, calls: u32) -> Result<()> {
+fn gives(model: &Model, prefix: &str, calls: u32, tuning: Tuning) -> Result<()> {
     let expected = model.arrays(prefix);
     ensure!(!expected.is_empty(), "there is no {prefix}0.npy");
     let dir = tempfile::tempdir()?;
     let output = |index| dir.path().join(format!("{index}.npy"));
-    sanitized_run(&model.module)?
+    tuned_run(&model.module, tuning)?
         .arg(format!("--function={}", model.function))
         .arg(format!("--repeat={calls}"))
         .args(model.arrays("input").iter().map(|path| format!("--input=@{}", path.display())))

@@ -193,7 +193,11 @@ impl<'t> Tracer<'t> {
             Expr::Guarded(_) => Kind::Guarded,
         };
         let operands = expr.children().map(|child| self.expr(child)).collect::<Option<Vec<_>>>()?;
-        (self.graph.0.len() < MAX_NODES)
-            .then(|| self.graph.add(kind, &operands, self.tree.ty(expr)))
+        let ty = Some(self.tree.ty(expr)).filter(|_| self.graph.0.len() < MAX_NODES)?;
+        if let (&Kind::Apply(Scalar::MulAdd, freedom), &[a, b, added]) = (&kind, &operands[..]) {
+            let product = self.graph.add(Kind::Apply(Scalar::Mul, freedom), &[a, b], ty);
+            return Some(self.graph.add(Kind::Apply(Scalar::Add, freedom), &[product, added], ty));
+        }
+        Some(self.graph.add(kind, &operands, ty))
     }
 }

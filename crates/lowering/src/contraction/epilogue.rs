@@ -212,6 +212,7 @@ impl Tiler<'_> {
         }
         let offset = self.in_tile(&contraction.output.offset());
         let place = self.place(at, self.pointer(contraction.output.array), &offset);
+        let value = at.implicit_cast(value, at.ctx.stored(at.ty(place)).unwrap_or(Type::NONE));
         at.assign(place, value);
     }
 
@@ -274,6 +275,7 @@ impl Tiler<'_> {
             index = Some(index.map_or(term, |index| at.binary(emitc::ADD, index, term)));
         }
         let place = at.subscript(base, index.as_slice());
-        at.load(place)
+        let (value, ty) = (at.load(place), self.element_of(at, base));
+        at.implicit_cast(value, ty)
     }
 }

@@ -47,7 +47,7 @@ static inline pc_quad pc_load_quad_i16(const int16_t *from) {
 }
 
 /* The first integer is in the lowest bits. */
-static inline pc_quad pc_load_quad_i64(const int64_t *from) {
+static inline pc_quad pc_load_quad_i64(const pc_i64 *from) {
 #if PC_DSP
   uint64_t both = *(const pc_two_words *)from;
   pc_quad result = {{(int32_t)both, (int32_t)(both >> 32)}};

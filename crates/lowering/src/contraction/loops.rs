@@ -211,7 +211,17 @@ impl Tiler<'_> {
 
     pub(super) fn read(&mut self, at: &mut Cursor, base: Value, offset: &Poly) -> Value {
         let place = self.place(at, base, offset);
-        at.load(place)
+        let (value, ty) = (at.load(place), self.element_of(at, base));
+        at.implicit_cast(value, ty)
+    }
+
+    /// The numbers that an array holds or a pointer points to, whatever the caller calls them.
+    pub(super) fn element_of(&self, at: &Cursor, base: Value) -> Type {
+        let (ctx, ty) = (at.ctx, at.ctx.unqualified(at.ty(base)));
+        let held = ctx
+            .unqualified(ctx.pointee(ty).or_else(|| Some(ctx.shape(ty)?.1)).unwrap_or(Type::NONE));
+        let mut numbers = [Type::I16, Type::I32, Type::I64, Type::F32, Type::F64].into_iter();
+        numbers.find(|&it| (self.writer.style.stored)(ctx, it) == held).unwrap_or(held)
     }
 
     /// `&base[offset]`.
@@ -219,11 +229,4 @@ impl Tiler<'_> {
         let place = self.place(at, base, offset);
         at.address_of(place)
     }
-}
-
-/// What an array holds or a pointer points to, without qualifiers.
-pub(super) fn element_of(at: &Cursor, base: Value) -> Type {
-    let ctx = at.ctx;
-    let ty = ctx.unqualified(at.ty(base));
-    ctx.unqualified(ctx.pointee(ty).or_else(|| Some(ctx.shape(ty)?.1)).unwrap_or(Type::NONE))
 }

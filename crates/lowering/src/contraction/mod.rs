@@ -35,9 +35,6 @@ pub(crate) struct Tiled {
     pub(crate) comment: String,
 }
 
-/// The most bytes of copies that a kernel keeps on the stack, on a target that is not short of RAM.
-const MAX_STACK_BYTES: i64 = 64 << 10;
-
 /// The fewest products for which a kernel is written again with wider vectors.
 const LEAST_WIDE_PRODUCTS: i64 = 2048;
 
@@ -46,9 +43,21 @@ const LEAST_WIDE_PRODUCTS: i64 = 2048;
 pub(crate) struct Caller<'a> {
     /// An entry for each of its memories, with the elements if they are constant.
     pub(crate) contents: &'a [Option<&'a Dense>],
-    /// Whether it can give an [`Extra::Scratch`].
-    pub(crate) has_scratch: bool,
+    /// The most bytes of copies that the kernel may keep on the stack, unless the caller can give an
+    /// [`Extra::Scratch`].
+    pub(crate) stack_bytes: Option<i64>,
     pub(crate) style: Style<'a>,
+}
+
+impl Caller<'_> {
+    fn has_scratch(&self) -> bool {
+        self.stack_bytes.is_none()
+    }
+}
+
+/// The most bytes of copies that a kernel should keep on the stack.
+pub(crate) fn stack_bytes(target: &Target) -> i64 {
+    if target.tiles.saves_memory { 2 << 10 } else { 64 << 10 }
 }
 
 /// The kernel for `tree`, if it is a contraction.
@@ -59,7 +68,16 @@ pub(crate) fn write(
     target: &Target,
     loc: Loc,
 ) -> Option<Tiled> {
-    let Caller { contents, has_scratch, style } = caller;
+    // Copies of a whole image may be too large for the stack, where those of a tile are not.
+    let mut thrifty = *target;
+    thrifty.wide_tiles.iter_mut().chain([&mut thrifty.tiles]).for_each(|it| it.saves_memory = true);
+    let retries = !caller.has_scratch() && thrifty != *target;
+    tiled(ctx, tree, caller, target, loc)
+        .or_else(|| retries.then(|| tiled(ctx, tree, caller, &thrifty, loc))?)
+}
+
+fn tiled(ctx: &Context, tree: &Tree, caller: Caller, target: &Target, loc: Loc) -> Option<Tiled> {
+    let Caller { contents, stack_bytes, style } = caller;
     let contents_of = |array: ArrayId| match tree.arrays[array].home {
         Home::Outside(memory) => *contents.get(memory)?,
         Home::Local(_) => None,
@@ -86,11 +104,10 @@ pub(crate) fn write(
         |plan, target| Tiler::new(Writer::new(&counters, style), plan, target, &own, caller);
 
     let mut narrow = tiler(&plan, target);
-    let room = if target.tiles.saves_memory { 0 } else { MAX_STACK_BYTES };
-    let room = if has_scratch { i64::MAX } else { room - narrow.copied_bytes(ctx) };
+    let room = stack_bytes.map_or(i64::MAX, |most| most - narrow.copied_bytes(ctx));
     (room >= 0).then_some(())?;
     let wide = wide.as_ref().map(|(plan, target)| tiler(plan, target));
-    let distance = plan.overlap(ctx).filter(|_| target.tiles.saves_memory);
+    let distance = plan.overlap(ctx).filter(|_| target.tiles.saves_memory && caller.has_scratch());
     let wide = wide.filter(|wide| wide.copied_bytes(ctx) <= room);
     let kernel = narrow.kernel(ctx, loc, distance.is_some(), wide);
     let overlap = distance.map(|distance| [1, 0, distance]);
@@ -117,8 +134,7 @@ struct Tiler<'a> {
     ranges: FxHashMap<Value, Range>,
     counters: &'a Counters,
     vectors: Vectors,
-    has_scratch: bool,
-    first_extra: usize,
+    caller: Caller<'a>,
     extras: Vec<Extra>,
     /// The pointer to each factor's copy, if it has one.
     copies: [Option<Value>; 2],
@@ -159,7 +175,7 @@ impl<'a> Tiler<'a> {
         plan: &'a Plan<'a>,
         target: &'a Target,
         counters: &'a Counters,
-        caller: Caller,
+        caller: Caller<'a>,
     ) -> Self {
         Self {
             writer,
@@ -169,8 +185,7 @@ impl<'a> Tiler<'a> {
             ranges: FxHashMap::default(),
             counters,
             vectors: Vectors(plan.unit),
-            has_scratch: caller.has_scratch,
-            first_extra: caller.contents.len(),
+            caller,
             extras: Vec::new(),
             copies: [None; 2],
             tables: Tables::default(),

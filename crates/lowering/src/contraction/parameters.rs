@@ -20,6 +20,10 @@ pub(crate) enum Extra {
 }
 
 impl Extra {
+    pub(crate) fn into_constant(self) -> Option<(Attr, &'static str)> {
+        if let Self::Constant(value, name) = self { Some((value, name)) } else { None }
+    }
+
     fn name(&self) -> &'static str {
         if let Self::Constant(_, name) = self { name } else { "copy" }
     }
@@ -56,7 +60,7 @@ impl Tiler<'_> {
         let mut operands = Vec::new();
         for (argument, ty) in kernel.arguments.iter().zip(kernel.parameters()) {
             let extra = match *argument {
-                Argument::Memory(number) => number.checked_sub(self.first_extra),
+                Argument::Memory(number) => number.checked_sub(self.caller.contents.len()),
                 _ => None,
             };
             let name =
@@ -106,7 +110,7 @@ impl Tiler<'_> {
     pub(super) fn declare_copies(&mut self, at: &mut Cursor) {
         for (side, &element) in self.plan.staged.iter().enumerate() {
             let Some(size) = self.scratch_size(side) else { continue };
-            self.copies[side] = Some(if self.has_scratch {
+            self.copies[side] = Some(if self.caller.has_scratch() {
                 self.extra(at, Extra::Scratch(size, element), element)
             } else {
                 let array = at.variable(at.ctx.array(vec![size], element), None);
@@ -120,6 +124,7 @@ impl Tiler<'_> {
         let Home::Outside(memory) = tree.arrays[array].home else { return };
         let (element, is_written) =
             (tree.arrays[array].element, array == self.plan.contraction.output.array);
+        let element = (self.writer.style.stored)(ctx, element);
         let pointer = ctx.pointer(if is_written { element } else { ctx.const_of(element) });
         let ty = if is_alone { ctx.qualified(pointer, Qualifiers::RESTRICT) } else { pointer };
         self.writer.arrays[array] =
@@ -127,8 +132,9 @@ impl Tiler<'_> {
     }
 
     pub(super) fn extra(&mut self, at: &mut Cursor, extra: Extra, element: Type) -> Value {
-        let (ctx, name, first) = (at.ctx, extra.name(), self.first_extra);
-        let element = if let Extra::Constant(..) = extra { ctx.const_of(element) } else { element };
+        let (ctx, name, first) = (at.ctx, extra.name(), self.caller.contents.len());
+        let stored = ctx.const_of((self.writer.style.stored)(ctx, element));
+        let element = if let Extra::Constant(..) = extra { stored } else { element };
         let ty = ctx.qualified(ctx.pointer(element), Qualifiers::RESTRICT);
         // The kernel that hands over to this one may have it already.
         let is_free = |at: usize| !self.writer.arguments.contains(&Argument::Memory(first + at));

@@ -7,7 +7,7 @@ use plainc_loops::contraction::{Method, Source, Tile, rounded_up, stride};
 use plainc_loops::{Poly, mentions, substituted};
 
 use super::Tiler;
-use super::loops::{Turns, element_of, name_from_inside};
+use super::loops::{Turns, name_from_inside};
 use super::primitives::*;
 use crate::scalar;
 use crate::support::Calls;
@@ -268,8 +268,10 @@ impl Tiler<'_> {
 
     fn operand(&mut self, at: &mut Cursor, side: usize, sums: Sums) -> Value {
         let (ctx, (base, mut offset)) = (at.ctx, self.source(side, sums));
-        let (element, is_wide) =
-            (element_of(at, base), self.plan.contraction.factors[side].varies(self.plan.lanes));
+        let (element, is_wide) = (
+            self.element_of(at, base),
+            self.plan.contraction.factors[side].varies(self.plan.lanes),
+        );
         let helper = match self.plan.method {
             Method::Plain | Method::Dots => return self.read(at, base, &offset),
             Method::Floats if is_wide => {

@@ -28,11 +28,12 @@
 #define PC_UNROLLED
 #endif
 
-/* Where windows overlap, GCC would carry what one step loads to later ones, and spill it all. */
+/* Makes GCC finish a step of a tile before the next. It would work out all the products before it
+   adds one, or carry what overlapping windows load to later steps, and spill them. */
 #if defined(__GNUC__) && !defined(__clang__)
-#define PC_LOAD_AGAIN() __asm__ volatile("")
+#define PC_FINISH(operand) __asm__ volatile("" : operand)
 #else
-#define PC_LOAD_AGAIN() (void)0
+#define PC_FINISH(operand) (void)0
 #endif
 
 #if PC_AVX2
@@ -77,8 +78,16 @@ static inline pc_f32x8 pc_sub_f32x8(pc_f32x8 a, pc_f32x8 b) {
   PC_X8(pc_f32x8, _mm256_sub_ps(a, b), a.lane[i] - b.lane[i]);
 }
 
+/* The product is rounded, and never fused with a sum. */
 static inline pc_f32x8 pc_mul_f32x8(pc_f32x8 a, pc_f32x8 b) {
-  PC_X8(pc_f32x8, _mm256_mul_ps(a, b), a.lane[i] * b.lane[i]);
+#if PC_AVX2
+  a = _mm256_mul_ps(a, b);
+  PC_FINISH("+x"(a));
+#else
+  for (int i = 0; i < 8; i++) a.lane[i] *= b.lane[i];
+  PC_FINISH("+m"(a));
+#endif
+  return a;
 }
 
 static inline pc_f32x8 pc_div_f32x8(pc_f32x8 a, pc_f32x8 b) {
@@ -94,7 +103,7 @@ static inline pc_f32x8 pc_min_f32x8(pc_f32x8 a, pc_f32x8 b) {
 }
 
 static inline pc_f32x8 pc_fma_f32x8(pc_f32x8 a, pc_f32x8 b, pc_f32x8 c) {
-  PC_LOAD_AGAIN();
+  PC_FINISH();
   PC_X8(pc_f32x8, _mm256_fmadd_ps(a, b, c), a.lane[i] * b.lane[i] + c.lane[i]);
 }
 
@@ -172,7 +181,7 @@ static inline pc_i32x8 pc_splat_i32x8(int32_t a) {
 }
 
 /* Loads and stores touch the first `count` lanes. A load makes the others 0. */
-static inline pc_f32x8 pc_load_f32x8(const float *from, int count) {
+static inline pc_f32x8 pc_load_f32x8(const pc_f32 *from, int count) {
 #if PC_AVX2
   __m256i first = _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 #endif
@@ -180,7 +189,7 @@ static inline pc_f32x8 pc_load_f32x8(const float *from, int count) {
         i < count ? from[i] : 0);
 }
 
-static inline void pc_store_f32x8(float *to, pc_f32x8 a, int count) {
+static inline void pc_store_f32x8(pc_f32 *to, pc_f32x8 a, int count) {
 #if PC_AVX2
   if (count == 8) {
     _mm256_storeu_ps(to, a);
@@ -190,7 +199,7 @@ static inline void pc_store_f32x8(float *to, pc_f32x8 a, int count) {
   memcpy(to, &a, sizeof *to * (size_t)count);
 }
 
-static inline pc_i32x8 pc_load_i32x8(const int32_t *from, int count) {
+static inline pc_i32x8 pc_load_i32x8(const pc_i32 *from, int count) {
   pc_i32x8 result;
 #if PC_AVX2
   if (count == 8) return _mm256_loadu_si256((const __m256i *)(const void *)from);
@@ -200,7 +209,7 @@ static inline pc_i32x8 pc_load_i32x8(const int32_t *from, int count) {
   return result;
 }
 
-static inline void pc_store_i32x8(int32_t *to, pc_i32x8 a, int count) {
+static inline void pc_store_i32x8(pc_i32 *to, pc_i32x8 a, int count) {
 #if PC_AVX2
   if (count == 8) {
     _mm256_storeu_si256((__m256i *)(void *)to, a);
@@ -210,7 +219,7 @@ static inline void pc_store_i32x8(int32_t *to, pc_i32x8 a, int count) {
   memcpy(to, &a, sizeof *to * (size_t)count);
 }
 
-static inline pc_i32x8 pc_load_i16x8(const int16_t *from, int count) {
+static inline pc_i32x8 pc_load_i16x8(const pc_i16 *from, int count) {
 #if PC_AVX2
   __m128i halves = _mm_setzero_si128();
   memcpy(&halves, from, sizeof *from * (size_t)count);
@@ -219,7 +228,7 @@ static inline pc_i32x8 pc_load_i16x8(const int16_t *from, int count) {
 }
 
 /* It saturates. */
-static inline void pc_store_i16x8(int16_t *to, pc_i32x8 a, int count) {
+static inline void pc_store_i16x8(pc_i16 *to, pc_i32x8 a, int count) {
 #if PC_AVX2
   __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
   memcpy(to, &halves, sizeof *to * (size_t)count);
@@ -267,7 +276,7 @@ typedef __m256i pc_pairs;
 typedef struct { int16_t lane[16]; } pc_pairs;
 #endif
 
-static inline pc_pairs pc_load_pairs_i16(const int16_t *from) {
+static inline pc_pairs pc_load_pairs_i16(const pc_i16 *from) {
   PC_X8(pc_pairs, _mm256_loadu_si256((const __m256i *)(const void *)from), from[i]);
 }
 
@@ -296,10 +305,7 @@ static inline pc_pairs pc_splat_pair(const int16_t *from) {
 static inline pc_i32x8 pc_dot_pairs(pc_pairs a, pc_pairs b, pc_i32x8 sums) {
 #if PC_AVX2
   sums = _mm256_add_epi32(sums, _mm256_madd_epi16(a, b));
-#if defined(__GNUC__) && !defined(__clang__)
-  /* GCC would work out all of a tile's products before it adds one, and spill them. */
-  __asm__ volatile("" : "+x"(sums));
-#endif
+  PC_FINISH("+x"(sums));
 #else
   for (int i = 0; i < 16; i++)
     sums.lane[i / 2] = (int32_t)((uint32_t)sums.lane[i / 2] + (uint32_t)((int32_t)a.lane[i] * b.lane[i]));

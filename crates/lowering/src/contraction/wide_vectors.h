@@ -71,8 +71,16 @@ static inline PC_WIDE pc_f32x16 pc_sub_f32x16(pc_f32x16 a, pc_f32x16 b) {
   PC_X16(pc_f32x16, _mm512_sub_ps(a, b), a.lane[i] - b.lane[i]);
 }
 
+/* The product is rounded, and never fused with a sum. */
 static inline PC_WIDE pc_f32x16 pc_mul_f32x16(pc_f32x16 a, pc_f32x16 b) {
-  PC_X16(pc_f32x16, _mm512_mul_ps(a, b), a.lane[i] * b.lane[i]);
+#if PC_AVX512
+  a = _mm512_mul_ps(a, b);
+  PC_FINISH("+v"(a));
+#else
+  for (int i = 0; i < 16; i++) a.lane[i] *= b.lane[i];
+  PC_FINISH("+m"(a));
+#endif
+  return a;
 }
 
 static inline PC_WIDE pc_f32x16 pc_div_f32x16(pc_f32x16 a, pc_f32x16 b) {
@@ -88,7 +96,7 @@ static inline PC_WIDE pc_f32x16 pc_min_f32x16(pc_f32x16 a, pc_f32x16 b) {
 }
 
 static inline PC_WIDE pc_f32x16 pc_fma_f32x16(pc_f32x16 a, pc_f32x16 b, pc_f32x16 c) {
-  PC_LOAD_AGAIN();
+  PC_FINISH();
   PC_X16(pc_f32x16, _mm512_fmadd_ps(a, b, c), a.lane[i] * b.lane[i] + c.lane[i]);
 }
 
@@ -196,16 +204,16 @@ static inline PC_WIDE void pc_write_part(void *to, __m512i a, int size) {
 #endif
 
 /* Loads and stores touch the first `count` lanes. A load makes the others 0. */
-static inline PC_WIDE pc_f32x16 pc_load_f32x16(const float *from, int count) {
+static inline PC_WIDE pc_f32x16 pc_load_f32x16(const pc_f32 *from, int count) {
   PC_X16(pc_f32x16, count == 16 ? _mm512_loadu_ps(from) : _mm512_castsi512_ps(pc_read_part(from, 4 * count)),
          i < count ? from[i] : 0);
 }
 
-static inline PC_WIDE pc_i32x16 pc_load_i32x16(const int32_t *from, int count) {
+static inline PC_WIDE pc_i32x16 pc_load_i32x16(const pc_i32 *from, int count) {
   PC_X16(pc_i32x16, pc_read_part(from, 4 * count), i < count ? from[i] : 0);
 }
 
-static inline PC_WIDE pc_i32x16 pc_load_i16x16(const int16_t *from, int count) {
+static inline PC_WIDE pc_i32x16 pc_load_i16x16(const pc_i16 *from, int count) {
   PC_X16(pc_i32x16, _mm512_cvtepi16_epi32(_mm512_castsi512_si256(pc_read_part(from, 2 * count))),
          i < count ? from[i] : 0);
 }
@@ -215,7 +223,7 @@ static inline PC_WIDE pc_i32x16 pc_load_i8x16(const int8_t *from, int count) {
          i < count ? from[i] : 0);
 }
 
-static inline PC_WIDE void pc_store_f32x16(float *to, pc_f32x16 a, int count) {
+static inline PC_WIDE void pc_store_f32x16(pc_f32 *to, pc_f32x16 a, int count) {
 #if PC_AVX512
   if (count == 16) {
     _mm512_storeu_ps(to, a);
@@ -225,12 +233,12 @@ static inline PC_WIDE void pc_store_f32x16(float *to, pc_f32x16 a, int count) {
   PC_STORE(to, count, _mm512_castps_si512(a), a.lane[i]);
 }
 
-static inline PC_WIDE void pc_store_i32x16(int32_t *to, pc_i32x16 a, int count) {
+static inline PC_WIDE void pc_store_i32x16(pc_i32 *to, pc_i32x16 a, int count) {
   PC_STORE(to, count, a, a.lane[i]);
 }
 
 /* It saturates. */
-static inline PC_WIDE void pc_store_i16x16(int16_t *to, pc_i32x16 a, int count) {
+static inline PC_WIDE void pc_store_i16x16(pc_i16 *to, pc_i32x16 a, int count) {
   PC_STORE(to, count, _mm512_castsi256_si512(_mm512_cvtsepi32_epi16(a)),
            (int16_t)PC_CLAMPED(a.lane[i], INT16_MIN, INT16_MAX));
 }

@@ -20,7 +20,8 @@ pub(crate) use transcript::{Code, transcript};
 use crate::support::{Helper, helpers};
 
 /// The C that kernels and their guards use. It comes after [`crate::scalar::SUPPORT`].
-pub(crate) const SUPPORT: &str = include_str!("support.c");
+pub(crate) const SUPPORT: &str =
+    concat!(include_str!("aliasing.h"), "\n", include_str!("support.c"));
 
 helpers! { in [crate::scalar::SUPPORT, SUPPORT]:
     KERNEL "PC_KERNEL" Write;

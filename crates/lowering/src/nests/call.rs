@@ -199,7 +199,9 @@ impl Caller<'_> {
                         Extra::Constant(value, role) => {
                             constants.push(Constant { reference: memref, value, role })
                         }
-                        Extra::Scratch(..) => scratch.push(at.body.result(memref)),
+                        Extra::Scratch(..) => {
+                            scratch.push(at.named(at.body.result(memref), "copy"))
+                        }
                     }
                     let memref = at.body.result(memref);
                     at.op(builtin::UNREALIZED_CONVERSION_CAST).operands(&[memref]).value(pointer)

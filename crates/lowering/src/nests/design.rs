@@ -54,7 +54,7 @@ impl Design {
     }
 }
 
-/// The kernel of `nest`, if it is a contraction. Only a layer may take more memory than its source.
+/// The kernel of `nest`, if it is a contraction. Only a layer may take more of the heap than its source.
 fn tiled(shared: &Shared, body: &Body, root: Op, nest: &Nest) -> Option<Tiled> {
     let Shared { ctx, options, .. } = *shared;
     (!matches!(options.language, Language::OpenCl(_))).then_some(())?;
@@ -62,9 +62,10 @@ fn tiled(shared: &Shared, body: &Body, root: Op, nest: &Nest) -> Option<Tiled> {
         |attr| if let AttrKind::Dense(dense) = ctx.attr_kind(attr) { Some(dense) } else { None };
     let contents =
         Vec::from_iter(nest.memories.iter().map(|memory| memory.contents.and_then(dense)));
-    let (name_of, has_scratch) =
+    let (name_of, is_layer) =
         (|value| nest.name_of(body, value), body.attr(root, key::PLAINC_LAYER).is_some());
-    let caller = contraction::Caller { contents: &contents, has_scratch, style: style(&name_of) };
+    let stack_bytes = (!is_layer).then(|| contraction::stack_bytes(&options.target));
+    let caller = contraction::Caller { contents: &contents, stack_bytes, style: style(&name_of) };
     contraction::write(ctx, &nest.tree, caller, &options.target, body.loc(root))
 }
 

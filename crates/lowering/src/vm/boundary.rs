@@ -25,7 +25,7 @@ pub(super) trait Boundary: Sync {
     fn module(&self, plan: &Plan, names: &mut Names, functions: Vec<Item>) -> Vec<Item>;
 
     /// All of its support code.
-    fn library(&self) -> Library<'static>;
+    fn support_files(&self) -> &'static [&'static str];
 
     /// Adds the parts of `library` that the modules under `root` use, once they are all lowered.
     fn add_support(&self, ctx: &Context, library: &Library, plans: &[Plan], root: &mut Item);

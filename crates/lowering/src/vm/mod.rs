@@ -39,7 +39,7 @@ use boundary::Boundary;
 pub use interface::*;
 use names::Names;
 use plan::Plan;
-use shortcut::{Shortcut, Shortcuts};
+use shortcut::{Shortcut, Shortcuts, Unplaced};
 
 /// Replaces each `vm.module` under `root` with EmitC-level items.
 pub(crate) fn lower(
@@ -61,7 +61,10 @@ pub(crate) fn lower(
     };
     let plans = Vec::new();
     let mut file = File { ctx, options, boundary, names, module_count, plans, found };
-    let ((), library) = rayon::join(|| file.lower_scope(root), || boundary.library());
+    let tiles = optimise::has_tiles(&options.target).then_some(crate::contraction::SUPPORT);
+    let files = [boundary.support_files(), tiles.as_slice()].concat();
+    let ((), library) =
+        rayon::join(|| file.lower_scope(root), || crate::support::Library::new(&files));
     boundary.add_support(ctx, &library, &file.plans, root);
     file.plans.iter().map(Plan::interface).collect()
 }
@@ -120,7 +123,13 @@ impl File<'_> {
             plan.arena = Some(arena::plan(&plan, &mut module, &mut self.names, self.found));
         }
         let functions = std::mem::take(module.items_mut()?).into_iter().filter(plan::is_function);
-        let functions = lower_functions(&plan, boundary, functions.collect(), shortcuts.kernels);
+        let functions = lower_functions(
+            &plan,
+            boundary,
+            functions.collect(),
+            shortcuts.kernels,
+            &mut self.names,
+        );
         let items = boundary.module(&plan, &mut self.names, functions);
         self.plans.push(plan);
         Some(items)
@@ -151,17 +160,21 @@ fn lower_functions(
     plan: &Plan,
     boundary: &dyn Boundary,
     functions: Vec<Item>,
-    kernels: Vec<Item>,
+    kernels: Vec<Unplaced>,
+    names: &mut Names,
 ) -> Vec<Item> {
     let used = functions.into_par_iter().zip(&plan.functions).filter(|pair| pair.1.is_used);
     let lowered: Vec<_> =
         used.map(|(item, it)| (it, body::lower(plan, boundary, it, item))).collect();
-    let mut kernels: Vec<Option<Item>> = kernels.into_iter().map(Some).collect();
+    let mut kernels: Vec<Option<Unplaced>> = kernels.into_iter().map(Some).collect();
     let mut items = Vec::from_iter(globals::accessors(plan));
     for (function, item) in lowered {
-        if let Some(&Shortcut { kernel, .. }) = function.shortcut.as_ref() {
-            let name = Some(plan.ctx.name(&plan.kernel_names[kernel]));
-            items.extend(kernels[kernel].take().map(|kernel| Item { name, ..kernel }));
+        if let Some(&Shortcut { kernel: number, .. }) = function.shortcut.as_ref()
+            && let Some(Unplaced { mut kernel, comment, loc, .. }) = kernels[number].take()
+        {
+            let (ctx, name) = (plan.ctx, &plan.kernel_names[number]);
+            items.extend(kernel.take_wide(ctx, || ctx.name(&names.claim(name, "wide")), loc));
+            items.push(kernel.into_item(ctx, ctx.name(name), comment, loc));
         }
         items.extend(item);
     }

@@ -15,7 +15,7 @@ use super::globals::Global;
 use super::hal::{Builtin, Hal};
 use super::names::Names;
 use super::record::Record;
-use super::shortcut::{Shortcut, Shortcuts};
+use super::shortcut::{Shortcut, Shortcuts, Unplaced};
 use super::standalone::tensors::Declaration;
 use super::{effects, prepare};
 use crate::{Abi, Options};
@@ -240,7 +240,7 @@ impl<'c> Plan<'c> {
     }
 
     /// An exported function that is not its own entry point leaves its name to that.
-    fn name_private_functions(&mut self, items: &[&Item], kernels: &[Item], names: &mut Names) {
+    fn name_private_functions(&mut self, items: &[&Item], kernels: &[Unplaced], names: &mut Names) {
         let entries = self.exports.iter().filter(|export| export.c_name.is_some());
         let entries: FxHashSet<&str> = entries.map(|export| &*export.name).collect();
         for (function, item) in self.functions.iter_mut().zip(items) {
@@ -249,7 +249,7 @@ impl<'c> Plan<'c> {
                 function.shortcut.as_ref().filter(|_| function.is_used).map(|it| it.kernel);
             if let Some(kernel) = kernel.filter(|&kernel| self.kernel_names[kernel].is_empty()) {
                 self.kernel_names[kernel] =
-                    names.claim(&self.prefix, kernels[kernel].symbol(self.ctx));
+                    names.claim(&self.prefix, self.ctx.text(kernels[kernel].name));
             }
             if function.is_used && !function.is_public {
                 let suffix = if entries.contains(symbol) { "_body" } else { "" };

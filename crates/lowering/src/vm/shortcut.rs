@@ -3,14 +3,14 @@
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc;
 use plainc_ir::range::Range;
-use plainc_ir::{Context, Cursor, Item, Name, Relation, Scalar, Sign, Type, Value, key};
+use plainc_ir::{Attr, Context, Cursor, Loc, Name, Relation, Scalar, Sign, Type, Value, key};
 use plainc_loops::Poly;
 use plainc_loops::flat::LIMIT;
 use rustc_hash::FxHashMap;
 
 use super::c::Build;
 use super::pc;
-use crate::kernel::{self, Argument};
+use crate::kernel::{self, Argument, Kernel};
 use crate::scalar;
 use crate::support::Calls;
 
@@ -18,8 +18,15 @@ use crate::support::Calls;
 #[derive(Default)]
 pub(super) struct Shortcuts {
     pub(super) of_function: FxHashMap<Name, Shortcut>,
-    /// EmitC functions, whose names are not yet those of the C.
-    pub(super) kernels: Vec<Item>,
+    pub(super) kernels: Vec<Unplaced>,
+}
+
+/// A kernel whose name is not yet that of the C.
+pub(super) struct Unplaced {
+    pub(super) kernel: Kernel,
+    pub(super) name: Name,
+    pub(super) comment: Attr,
+    pub(super) loc: Loc,
 }
 
 /// A kernel that does all that a function does, if its guard passes.

@@ -73,8 +73,8 @@ impl Boundary for Iree<'_> {
         items
     }
 
-    fn library(&self) -> Library<'static> {
-        Library::new(&pc::IREE)
+    fn support_files(&self) -> &'static [&'static str] {
+        &pc::IREE
     }
 
     fn add_support(&self, ctx: &Context, library: &Library, _: &[Plan], root: &mut Item) {

@@ -1,6 +1,6 @@
 //! What is known of buffers: how long they are, and which cannot share memory.
 
-use plainc_ir::{Body, Context, Value};
+use plainc_ir::{Attr, Body, Context, Value};
 use rustc_hash::FxHashMap;
 
 use plainc_ir::range::Range;
@@ -13,7 +13,8 @@ pub(super) struct Buffer {
     pub(super) is_writable: bool,
     /// It is a buffer, and not null, even if it may be empty.
     exists: bool,
-    is_rodata: bool,
+    /// Its bytes, if it is read-only data.
+    pub(super) rodata: Option<Attr>,
     /// This function allocated it, at the time `born`.
     is_fresh: bool,
     /// Its memory existed by this time, which orders any two refs that one op can use.
@@ -21,8 +22,8 @@ pub(super) struct Buffer {
 }
 
 impl Buffer {
-    pub(super) fn rodata(length: i64) -> Self {
-        Self { length, is_rodata: true, ..Self::default() }
+    pub(super) fn rodata(length: i64, bytes: Attr) -> Self {
+        Self { length, rodata: Some(bytes), ..Self::default() }
     }
 
     /// Some other ref to part of the same memory.
@@ -47,7 +48,7 @@ impl Buffer {
 
     /// Whether writing to one of the two cannot change the other.
     pub(super) fn is_apart_from(self, other: Self) -> bool {
-        let apart = |a: Self, b: Self| a.is_rodata || a.is_fresh && b.born < a.born;
+        let apart = |a: Self, b: Self| a.rodata.is_some() || a.is_fresh && b.born < a.born;
         apart(self, other) || apart(other, self)
     }
 }

@@ -413,8 +413,10 @@ impl Prover<'_, '_> {
         let (ctx, body) = (self.ctx, &*self.body);
         let operands = body.operands(op);
         if family == VmFamily::RodataRef {
-            let length = self.globals.rodata_length(symbol(ctx, body, op, key::RODATA)?);
-            return Some((body.result(op), Buffer::rodata(length)));
+            return Some((
+                body.result(op),
+                self.globals.rodata(symbol(ctx, body, op, key::RODATA)?)?,
+            ));
         }
         let (hal, result) = (&self.globals.hal, body.results(op).last()?);
         let length = match hal.memory(body, op).gives {

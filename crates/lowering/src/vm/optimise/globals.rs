@@ -15,7 +15,7 @@ use plainc_ir::range::Range;
 
 /// Facts about the symbols of one `vm.module`.
 pub(super) struct Globals<'c> {
-    rodata_lengths: FxHashMap<Name, i64>,
+    rodata: FxHashMap<Name, Buffer>,
     pub(super) hal: Hal<'c>,
     settled: FxHashMap<Name, Settled>,
     /// The functions that may run before the globals have settled.
@@ -32,17 +32,17 @@ pub(super) struct Settled {
 impl<'c> Globals<'c> {
     pub(super) fn new(ctx: &Context, items: &[Item], hal: Hal<'c>) -> Self {
         let rodata = items.iter().filter(|item| item.kind == vm::RODATA);
-        let rodata_lengths = rodata.filter_map(|it| it.name.zip(length(ctx, it))).collect();
+        let rodata = rodata.filter_map(|it| it.name.zip(buffer(ctx, it))).collect();
         let (settled, early) = Default::default();
-        let mut globals = Self { rodata_lengths, hal, settled, early };
+        let mut globals = Self { rodata, hal, settled, early };
         if let Some(init) = exported_as(ctx, items, INIT) {
             globals.settle(ctx, items, init);
         }
         globals
     }
 
-    pub(super) fn rodata_length(&self, name: Name) -> i64 {
-        self.rodata_lengths.get(&name).copied().unwrap_or(0)
+    pub(super) fn rodata(&self, name: Name) -> Option<Buffer> {
+        self.rodata.get(&name).copied()
     }
 
     /// What `function` finds in `global`, if start-up decides that for good.
@@ -80,9 +80,10 @@ impl<'c> Globals<'c> {
     }
 }
 
-fn length(ctx: &Context, rodata: &Item) -> Option<i64> {
-    let AttrKind::Dense(dense) = ctx.attr_kind(rodata.attr(key::VALUE)?) else { return None };
-    dense.byte_length(ctx).try_into().ok()
+fn buffer(ctx: &Context, rodata: &Item) -> Option<Buffer> {
+    let bytes = rodata.attr(key::VALUE)?;
+    let AttrKind::Dense(dense) = ctx.attr_kind(bytes) else { return None };
+    Some(Buffer::rodata(dense.byte_length(ctx).try_into().ok()?, bytes))
 }
 
 /// The function that is exported as `wanted`.

@@ -22,6 +22,7 @@ mod kernels;
 mod kinds;
 mod lift;
 mod outline;
+mod packed;
 mod plan;
 mod scratch;
 mod site;
@@ -36,6 +37,7 @@ use facts::Facts;
 use flow::Flow;
 use globals::Globals;
 use kernels::Kernels;
+pub(super) use kernels::has_tiles;
 use outline::Outlined;
 use site::Function;
 
@@ -56,7 +58,7 @@ pub(super) fn run(ctx: &Context, vm_module: &mut Item, options: &Options) -> Sho
         nests.map(|(number, nest)| kernels.write(nest, (user, number))).collect()
     });
     let calls = calls.collect();
-    kernels::add(ctx, items, calls)
+    kernels.add(items, calls)
 }
 
 /// What the functions of a module share.

@@ -1,8 +1,11 @@
 //! Puts a call in the place of each nest of a function.
 
+use std::ops::Range;
+
 use plainc_ir::ops::vm;
-use plainc_ir::{Block, Body, Context, Cursor, Edge, Loc, Op, Type};
-use plainc_loops::flat::Windowed;
+use plainc_ir::{Attr, Block, Body, Context, Cursor, Edge, Loc, Op, Type};
+use plainc_loops::Poly;
+use plainc_loops::flat::{Window, Windowed};
 use rustc_hash::FxHashSet;
 
 use super::extract::{Extracted, extract};
@@ -14,6 +17,7 @@ use crate::vm::shortcut::{Formula, Guard};
 pub(super) struct Outlined {
     /// The `vm.call` in its place, which has no callee yet.
     pub(super) call: Op,
+    pub(super) block: Block,
     pub(super) loc: Loc,
     /// The source's loops, as the body of the callee.
     pub(super) loops: Body,
@@ -22,6 +26,8 @@ pub(super) struct Outlined {
     pub(super) nest: Windowed,
     /// Each parameter of `nest`.
     pub(super) values: Vec<Formula>,
+    /// For each window of integers in read-only data: all that data, and the bytes that it covers.
+    pub(super) constants: Vec<Option<(Attr, Range<usize>)>>,
 }
 
 /// Carries out `plans`.
@@ -67,6 +73,24 @@ fn replace(at: &mut Cursor, facts: &Facts, plan: Plan, mut callee: Extracted) ->
     let guard = callee.guard(at.body, facts, &plan);
     let Plan { nest, layout, site, .. } = plan;
     let nest = nest.over_windows(&layout);
+    let constant = |window: &Window| {
+        let data = facts
+            .buffers
+            .get(window.buffer)
+            .rodata
+            .filter(|_| at.ctx.is_integer(window.element))?;
+        let bytes = |count: &Poly| {
+            usize::try_from(count.as_constant()?)
+                .ok()?
+                .checked_mul(at.ctx.byte_size(window.element)?)
+        };
+        let (start, lengths) = (bytes(&window.first)?, window.lengths.iter().map(bytes));
+        Some((
+            data,
+            start..start.checked_add(lengths.collect::<Option<Vec<_>>>()?.into_iter().max()?)?,
+        ))
+    };
+    let (constants, block) = (layout.windows.iter().map(constant).collect(), at.block);
     let values =
         nest.parameters.iter().map(|it| callee.formula(at.body, facts, &it.poly)).collect();
     let results: Vec<Type> = site.results.iter().map(|&it| at.ty(it)).collect();
@@ -80,5 +104,15 @@ fn replace(at: &mut Cursor, facts: &Facts, plan: Plan, mut callee: Extracted) ->
     at.block = after;
     let Edge { target, args } = site.exit.get(at.body).clone();
     at.op(vm::BR).edge(target, &args).build();
-    Outlined { call, loc: site.loc, loops: callee.body, results, guard, nest, values }
+    Outlined {
+        call,
+        block,
+        constants,
+        loc: site.loc,
+        loops: callee.body,
+        results,
+        guard,
+        nest,
+        values,
+    }
 }

@@ -42,8 +42,8 @@ impl Boundary for Standalone {
         items
     }
 
-    fn library(&self) -> Library<'static> {
-        Library::new(&pc::STANDALONE)
+    fn support_files(&self) -> &'static [&'static str] {
+        &pc::STANDALONE
     }
 
     /// The header leads with the handles and the module's own functions. Its support code comes
