@@ -2,7 +2,7 @@
 
 use plainc_ir::ops::emitc;
 use plainc_ir::types::c::Qualifiers;
-use plainc_ir::{Attr, Body, Context, Cursor, Type, Value};
+use plainc_ir::{Attr, Body, Context, Cursor, Type, Value, key};
 use plainc_loops::contraction::{Kind, Source, rounded_up};
 use plainc_loops::{ArrayId, Home};
 
@@ -114,6 +114,12 @@ impl Tiler<'_> {
                 self.extra(at, Extra::Scratch(size, element), element)
             } else {
                 let array = at.variable(at.ctx.array(vec![size], element), None);
+                let alignment =
+                    at.ctx.int_attr(self.target.vector_bytes.max(SCRATCH_ALIGNMENT), Type::I64);
+                at.body
+                    .defining_op(array)
+                    .into_iter()
+                    .for_each(|op| at.body.set_attr(op, key::PLAINC_ALIGN, alignment));
                 at.named(array, "copy")
             });
         }
