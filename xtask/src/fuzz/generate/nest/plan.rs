@@ -37,6 +37,9 @@ const SHAPES: [&str; 24] = [
 /// The most times that one statement runs.
 const MOST_POINTS: i128 = 2_400;
 
+/// The most elements of an array. One that is read in several shapes grows to hold them all.
+const MOST_ELEMENTS: i128 = 100_000;
+
 /// The arrays that the host passes, which come first.
 pub const HOST_ARRAYS: usize = 3;
 
@@ -186,6 +189,16 @@ impl Linear {
 
 impl Plan {
     pub fn new(b: &mut Builder) -> Self {
+        let is_small = |array: &Array| array.sizes.iter().product::<i128>() <= MOST_ELEMENTS;
+        loop {
+            let plan = Self::of_any_size(b);
+            if plan.arrays.iter().all(is_small) {
+                return plan;
+            }
+        }
+    }
+
+    fn of_any_size(b: &mut Builder) -> Self {
         let is_vm = b.program.dialect == Dialect::Vm;
         let (arrays, loops, accesses, body) = Default::default();
         let (oddity, is_relaxed) = (b.choose(&[0, 0, 5, 20]), !is_vm && b.chance(12));
