@@ -35,8 +35,8 @@ pub use tosa::*;
 pub use upstream::*;
 pub use vm::*;
 
-/// Interns every key, in the order of their numbers. `ctx` has no name yet.
-pub(crate) fn register(ctx: &crate::Context) {
+/// The text of every key, in the order of their numbers.
+fn spellings() -> impl Iterator<Item = &'static str> {
     let lists = [
         common::SPELLINGS,
         emitc::SPELLINGS,
@@ -46,7 +46,17 @@ pub(crate) fn register(ctx: &crate::Context) {
         structured::SPELLINGS,
         tosa::SPELLINGS,
     ];
-    for (number, spelling) in (0..tosa::END).zip(lists.into_iter().flatten()) {
+    lists.into_iter().flatten().copied()
+}
+
+/// The text of `key`, where there is no context to ask.
+pub(crate) fn spelling(key: crate::Name) -> &'static str {
+    spellings().nth(key.0 as usize).unwrap_or_default()
+}
+
+/// Interns every key. `ctx` has no name yet.
+pub(crate) fn register(ctx: &crate::Context) {
+    for (number, spelling) in (0..tosa::END).zip(spellings()) {
         let name = ctx.name(spelling);
         debug_assert_eq!(name.0, number, "the key '{spelling}' is listed twice");
     }

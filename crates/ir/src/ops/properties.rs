@@ -1,7 +1,8 @@
 //! The properties of each op: the attributes that MLIR stores with it, and that bytecode lists
-//! without their names.
+//! without their names. Those of TOSA, whose kinds are known too, come from [`tosa::properties`].
 
-use crate::{Attr, AttrKind, Context, Name, OpKind};
+use super::{Dialect, tosa};
+use crate::{Attr, AttrKind, Context, Name, OpKind, key};
 
 /// The names of some ops, their properties, and how many groups their operands come in, if MLIR
 /// stores the size of each.
@@ -151,28 +152,6 @@ const LAYOUTS: &[(&str, &[Row])] = &[
         ("pad", "nofold? static_high static_low", 3),
         ("scatter", "scatter_dims unique?", 0),
     ]),
-    ("tosa", &[
-        ("apply_scale", "rounding_mode", 0),
-        ("argmax reduce_max reduce_min", "axis nan_mode?", 0),
-        ("arithmetic_right_shift", "round", 0),
-        ("avg_pool2d", "acc_type kernel pad stride", 0),
-        ("cast", "+input_unsigned?", 0),
-        ("clamp", "max_val min_val nan_mode?", 0),
-        ("concat dim reduce_all reduce_any reduce_product reduce_sum reverse", "axis", 0),
-        ("const const_shape", "values", 0),
-        ("conv2d conv3d depthwise_conv2d", "acc_type dilation local_bound? pad stride", 0),
-        ("custom", "domain_name implementation_attrs operator_name", 0),
-        ("fft2d", "inverse local_bound?", 0),
-        ("max_pool2d", "kernel nan_mode? pad stride", 0),
-        ("maximum minimum", "nan_mode?", 0),
-        ("rescale", "input_unsigned output_unsigned per_channel rounding_mode scale32", 0),
-        ("resize", "mode", 0),
-        ("rfft2d", "local_bound?", 0),
-        ("transpose", "perms", 0),
-        ("transpose_conv2d", "acc_type local_bound? out_pad stride", 0),
-        ("variable", "initial_value? sym_name +sym_visibility? type var_shape", 0),
-        ("variable_read variable_write", "name", 0),
-    ]),
     ("ub", &[
         ("poison", "value?", 0),
     ]),
@@ -277,6 +256,15 @@ pub struct Layout {
 impl OpKind {
     /// What MLIR stores with this op. It searches a table, so keep the result.
     pub fn layout(self) -> Layout {
+        if self.dialect() == Dialect::Tosa {
+            let property = |it: &tosa::Property| Property {
+                name: key::spelling(it.key),
+                storage: if it.is_optional { Storage::Optional } else { Storage::Required },
+                is_recent: it.is_recent,
+            };
+            let properties = tosa::properties(self).iter().map(property).collect();
+            return Layout { properties, segments: 0 };
+        }
         let (dialect, op) = self.name().split_once('.').unwrap_or_default();
         let rows = LAYOUTS.iter().filter(|entry| entry.0 == dialect).flat_map(|entry| entry.1);
         let named = rows.flat_map(|row| row.0.split(' ').map(move |pattern| (pattern, row)));

@@ -12,6 +12,8 @@ pub struct Property {
     pub kind: PropertyKind,
     /// Whether it may be left out.
     pub is_optional: bool,
+    /// Whether LLVM 22 lacks it.
+    pub is_recent: bool,
 }
 
 /// What an attribute holds.
@@ -66,11 +68,11 @@ impl Enumeration {
 }
 
 const fn required(key: Name, kind: PropertyKind) -> Property {
-    Property { key, kind, is_optional: false }
+    Property { key, kind, is_optional: false, is_recent: false }
 }
 
 const fn optional(key: Name, kind: PropertyKind) -> Property {
-    Property { key, kind, is_optional: true }
+    Property { is_optional: true, ..required(key, kind) }
 }
 
 const TRUTH: PropertyKind = PropertyKind::Integer(Type::I1);
@@ -96,7 +98,8 @@ const ROUND: Property = required(key::ROUND, TRUTH);
 const ROUNDING: Property = required(key::SCALE_ROUNDING, PropertyKind::Word(Enumeration::ROUNDING));
 const SCALE32: Property = required(key::SCALE32, TRUTH);
 const STRIDE: Property = required(key::STRIDE, SIZES);
-const UNSIGNED_CAST: Property = optional(key::INPUT_UNSIGNED, TRUTH);
+const UNSIGNED_CAST: Property =
+    Property { is_recent: true, ..optional(key::INPUT_UNSIGNED, TRUTH) };
 const VALUES: Property = required(key::VALUES, PropertyKind::Typed);
 
 /// The attributes of an op, sorted by name, as bytecode holds them.
