@@ -32,6 +32,7 @@ use plainc_ir::ops::{builtin, emitc, func, memref, vm};
 use plainc_ir::{Context, Diagnostic, Item, Language, Module, Severity, Visibility, key};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+pub(crate) use survey::needs_native_bf16;
 use survey::{Findings, Survey};
 use types::Types;
 

@@ -188,13 +188,7 @@ impl Findings {
         let (ctx, kind) = (types.ctx, body.kind(op));
         let symbol = |key| body.attr(op, key).and_then(|it| ctx.as_symbol(it));
         self.has_work = self.has_work || needs_lowering(types, body, op);
-        if kind.dialect() == Dialect::EmitC || kind == builtin::UNREALIZED_CONVERSION_CAST {
-            let mut values = body.results(op).chain(body.operands(op).iter().copied());
-            self.needs_native_bf16 |= values.any(|value| match body.ty(value) {
-                ty if ty.is_common() || kind.dialect() == Dialect::EmitC => ty == Type::BF16,
-                ty => ctx.shape(ty).is_some_and(|(_, element)| element == Type::BF16),
-            });
-        }
+        self.needs_native_bf16 |= needs_native_bf16(ctx, body, op);
         self.shares_buffers |= shares_buffers(kind);
         match kind {
             func::CALL | emitc::CALL => {
@@ -234,4 +228,15 @@ fn needs_lowering(types: Types, body: &Body, op: Op) -> bool {
 fn shares_buffers(kind: OpKind) -> bool {
     use memref::{ALLOCA, DIM, GET_GLOBAL, LOAD, STORE};
     kind.dialect() == Dialect::MemRef && !matches!(kind, ALLOCA | DIM | GET_GLOBAL | LOAD | STORE)
+}
+
+/// Whether `op` shows a `bf16` to EmitC, other than as a pointer to its bits.
+pub(crate) fn needs_native_bf16(ctx: &Context, body: &Body, op: Op) -> bool {
+    let mut types = body.results(op).chain(body.operands(op).iter().copied()).map(|it| body.ty(it));
+    if body.kind(op) != builtin::UNREALIZED_CONVERSION_CAST {
+        return body.kind(op).dialect() == Dialect::EmitC && types.any(|ty| ty == Type::BF16);
+    }
+    let is_bits = |it| ctx.pointee(body.ty(it)).is_some_and(|ty| ctx.unqualified(ty) == Type::U16);
+    types.any(|ty| ctx.shape(ty).map_or(ty, |(_, element)| element) == Type::BF16)
+        && !body.results(op).any(is_bits)
 }
