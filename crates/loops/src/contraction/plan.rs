@@ -102,11 +102,8 @@ const SHAREABLE_WEIGHT: Range = Range::new(-127, 127);
 /// those of 16-bit integers.
 const SHORT_SUM: i64 = 64;
 
-/// Storing one number takes about as long as this many products of vectors.
-const SCATTERED_STORE_COST: f64 = 2.0;
-
-/// How much of its speed a tile keeps if its lanes must be gathered into a copy.
-const GATHERED_SPEED: f64 = 0.5;
+/// Copying or storing one number takes about as long as this many products of vectors.
+const MOVE_COST: f64 = 2.0;
 
 /// The most bytes of a panel.
 const MAX_PANEL_BYTES: i64 = 1 << 20;
@@ -166,7 +163,9 @@ impl<'c> Plan<'c> {
         let weights = &contraction.factors[1];
         let shares_weights =
             !is_integer && !is_depthwise && weights.contents.is_some() && weights.varies(lanes);
-        let shared = sibling.map(|it| it.column).filter(|_| shares_weights);
+        let shared = sibling
+            .filter(|it| shares_weights && (it.lanes, it.column[1]) == (lanes, registers.lanes))
+            .map(|it| it.column);
         let wider = target.wide_tiles.filter(|_| shares_weights && lanes.count > registers.lanes);
         let packing_unit = wider.map_or(registers.lanes, |it| it.floats.lanes);
         let suits = |width: i64| match method {
@@ -301,7 +300,7 @@ impl<'c> Plan<'c> {
             [&self.outer(|varies| varies != [true; 2]), &[self.rows, lanes][..], reduction]
                 .concat();
         dims.retain(|&dim| factor.varies(dim));
-        let plane = Plane::new(&factor, &dims)?;
+        let plane = Plane::new(&factor, &dims, Some(lanes))?;
         let is_wide = factor.varies(lanes);
         let suits = match self.method {
             Method::Plain | Method::Floats => !is_wide || plane.runs_along(lanes),
@@ -406,14 +405,25 @@ impl Contraction<'_> {
     /// are always best taken across channels, wherever they lie.
     fn lanes(&self, is_integer: bool, unit: i64) -> Option<Dim> {
         let ([image, weights], last) = (&self.factors, *self.parallel.last()?);
-        let is_next = |dim: Dim| stride(&image.element.offset(), dim) == 1;
-        let filled = |dim: Dim| dim.count as f64 / rounded_up(dim.count, unit) as f64;
+        let (products, offset) = (turns(&self.reduction), image.element.offset());
+        // What must be copied one by one for a pixel, before the next pixel's lie beside it.
+        let gathered = match stride(&offset, last).abs() {
+            1 => 0,
+            apart if image.element.subscripts.iter().any(|it| stride(&it.0, last) == 1) => {
+                apart.min(products)
+            }
+            _ => products,
+        };
         let is_better = |&dim: &Dim| {
-            // Each result is then stored by itself.
-            let products = turns(&self.reduction) as f64 / unit as f64;
-            let by_channel = filled(dim) * products / (products + SCATTERED_STORE_COST);
-            let by_pixel = filled(last) * if is_next(last) { 1.0 } else { GATHERED_SPEED };
-            if image.varies(dim) { is_next(dim) } else { is_integer || by_channel > by_pixel }
+            let vectors = |count: i64| (rounded_up(count, unit) / unit) as f64;
+            let by_channel = products as f64 * vectors(dim.count) + MOVE_COST * dim.count as f64;
+            let by_pixel = (products * dim.count) as f64 * vectors(last.count) / last.count as f64
+                + MOVE_COST * gathered as f64;
+            if image.varies(dim) {
+                stride(&offset, dim) == 1
+            } else {
+                is_integer || by_channel < by_pixel
+            }
         };
         let channels = self.channels.iter().filter(|_| weights.contents.is_some());
         let is_taken = weights.contents.is_some() && weights.varies(last) && !image.varies(last);
@@ -453,7 +463,7 @@ impl Contraction<'_> {
     fn has_adjacent_taps(&self, lanes: Dim) -> bool {
         let [image, weights] = &self.factors;
         let own = self.parallel.iter().filter(|&&dim| !weights.varies(dim)).chain(&self.reduction);
-        let plane = Plane::new(image, &Vec::from_iter(own.copied()));
+        let plane = Plane::new(image, &Vec::from_iter(own.copied()), None);
         weights.contents.is_some()
             && weights.varies(lanes)
             && self.graph[self.sum].ty == Type::I32
@@ -471,7 +481,11 @@ impl Contraction<'_> {
         let [image, weights] = &self.factors;
         let is_by_pixel = || {
             let own = self.parallel.iter().filter(|&&dim| dim == lanes || !weights.varies(dim));
-            let plane = Plane::new(image, &Vec::from_iter(own.chain(&self.reduction).copied()))?;
+            let plane = Plane::new(
+                image,
+                &Vec::from_iter(own.chain(&self.reduction).copied()),
+                Some(lanes),
+            )?;
             let taps = stride(&plane.offset, *self.reduction.last()?);
             Some(plane.runs_along(lanes) && taps == lanes.count)
         };

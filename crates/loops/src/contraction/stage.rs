@@ -33,9 +33,11 @@ pub struct PlaneAxis {
 
 impl Plane {
     /// All that `dims` read of `factor`, if each of its guards is a fixed bound on one subscript.
-    pub(super) fn new(factor: &Factor, dims: &[Dim]) -> Option<Self> {
+    /// It has the order of the array, but that the subscript which `lanes` count is the last.
+    pub(super) fn new(factor: &Factor, dims: &[Dim], lanes: Option<Dim>) -> Option<Self> {
         let mut subscripts = factor.element.subscripts.clone();
-        subscripts.sort_by_key(|&(_, stride)| stride);
+        subscripts
+            .sort_by_key(|(it, apart)| (lanes.is_none_or(|lanes| stride(it, lanes) != 1), *apart));
         let mut guards = factor.guards.clone();
         let mut plane =
             Self { axes: Vec::new(), origin: Poly::default(), offset: Poly::default(), size: 1 };
