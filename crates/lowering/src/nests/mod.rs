@@ -32,6 +32,7 @@ struct Shared<'a> {
     /// The initial value, if it is known, of each constant global.
     constants: FxHashMap<Name, Option<Attr>>,
     /// The element types of views of bytes, whose memrefs may be misaligned or have two types.
+    /// `bf16` is also among them if EmitC ops handle it, since it is then not held as its bits.
     viewed: &'a FxHashSet<Type>,
 }
 
@@ -53,6 +54,7 @@ fn viewed_types(ctx: &Context, body: &Body) -> Vec<Type> {
         if body.kind(op) == memref::VIEW {
             types.extend(ctx.shape(body.ty(body.result(op))).map(|(_, element)| element));
         }
+        types.extend(crate::upstream::needs_native_bf16(ctx, body, op).then_some(Type::BF16));
     });
     types
 }
