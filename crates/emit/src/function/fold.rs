@@ -17,7 +17,7 @@ use plainc_ir::{Family, Op, Value};
 
 use super::effect::Effect;
 use super::opaque::Callee;
-use super::plan::{Plan, is_place_op, short_circuits};
+use super::plan::{Plan, short_circuits};
 use crate::lines::line_of;
 use crate::names::locals;
 use crate::shared::Shared;
@@ -107,13 +107,16 @@ impl Folder<'_, '_> {
         if !plan.is_live || plan.is_number {
             return;
         }
-        let private = self.private_place(op);
-        let is_assignment = matches!(body.kind(op).family(), Family::EmitC(F::Assign(_)));
+        let family = body.kind(op).family();
+        let is_assignment = matches!(family, Family::EmitC(F::Assign(_)));
+        let is_access =
+            is_assignment || matches!(family, Family::EmitC(F::Load | F::MemberOfPointer));
+        let private = is_access.then(|| self.private_place(op)).flatten();
         let effect = match private {
             Some(_) if !is_assignment => plan.hidden.max(Effect::Local),
             _ => plan.effect,
         };
-        let is_place = is_place_op(body, op, self.types, &self.plan.values);
+        let is_place = plan.is_place;
         let destination = self.destination(op);
         let folded = destination.filter(|site| {
             plan.is_lazy
@@ -170,15 +173,10 @@ impl Folder<'_, '_> {
         }
     }
 
-    /// The private variable that `op` loads from or assigns to.
+    /// The private variable that the load or assignment `op` reaches.
     #[inline]
     fn private_place(&self, op: Op) -> Option<Value> {
-        let body = self.plan.body;
-        let Family::EmitC(F::Load | F::MemberOfPointer | F::Assign(_)) = body.kind(op).family()
-        else {
-            return None;
-        };
-        let root = self.plan.value(body.operands(op)[0]).root;
+        let root = self.plan.value(self.plan.body.operands(op)[0]).root;
         self.plan.values[root.index()].is_private.then_some(root)
     }
 
@@ -311,9 +309,9 @@ impl Folder<'_, '_> {
             // A place inside a value is part of a copy, which must not turn into the original.
             F::Subscript | F::Member
                 if index == 0
+                    && plan.is_place
                     && !info().is_place
-                    && info().class != Class::Pointer
-                    && is_place_op(body, op, self.types, &self.plan.values) =>
+                    && info().class != Class::Pointer =>
             {
                 Effect::Nothing
             }

@@ -69,6 +69,11 @@ impl<'m> TextNames<'m> {
         self.declared.iter().chain(&self.in_macros).copied()
     }
 
+    /// Whether `name` is one of those.
+    pub(super) fn is_visible(&self, name: &str) -> bool {
+        self.declared.contains(name) || self.in_macros.contains(name)
+    }
+
     /// Whether support code declares `name`.
     pub(crate) fn is_support(&self, name: &str) -> bool {
         self.support.contains_key(name)

@@ -87,8 +87,6 @@ pub(crate) struct Symbols<'m> {
     parents: PrimaryMap<Scope, Option<Scope>>,
     by_name: FxHashMap<(Scope, Name), SymbolId>,
     by_c_name: FxHashMap<String, SymbolId>,
-    /// Every name at file scope, of a symbol or in text, until all symbols are named.
-    visible: FxHashSet<Cow<'m, str>>,
 }
 
 impl<'m> Symbols<'m> {
@@ -101,15 +99,16 @@ impl<'m> Symbols<'m> {
         avoided: &FxHashSet<String>,
         shared: &[SymbolId],
     ) -> (Self, Vec<Entry<'m>>) {
-        let (list, text, forbidden, parents, by_name, by_c_name, visible) = Default::default();
-        let mut symbols = Self { list, text, forbidden, parents, by_name, by_c_name, visible };
+        let (list, text, forbidden, parents, by_name, by_c_name) = Default::default();
+        let mut symbols = Self { list, text, forbidden, parents, by_name, by_c_name };
         let mut entries = Vec::new();
         let gather = || symbols.gather(ctx, root, None, options, &mut entries);
         symbols.forbidden = rayon::join(gather, || Forbidden::new(options.language)).1;
-        symbols.visible.extend(symbols.text.visible().map(Cow::from));
+        symbols.by_c_name.reserve(symbols.list.len());
         symbols.assign_names(ctx, options.language, avoided);
         symbols.share(shared);
-        symbols.forbidden.add(symbols.visible.drain().collect());
+        let given = symbols.by_c_name.keys().map(|name| name.clone().into());
+        symbols.forbidden.add(symbols.text.visible().map(Cow::from).chain(given).collect());
         (symbols, entries)
     }
 
@@ -136,6 +135,11 @@ impl<'m> Symbols<'m> {
     /// The symbol that C text means by `word`.
     pub(crate) fn named(&self, word: &str) -> Option<SymbolId> {
         self.by_c_name.get(word).copied()
+    }
+
+    /// Whether a symbol or text has `name` at file scope.
+    fn is_visible(&self, name: &str) -> bool {
+        self.named(name).is_some() || self.text.is_visible(name)
     }
 
     fn gather(
@@ -194,7 +198,7 @@ impl<'m> Symbols<'m> {
         for id in external {
             if self.list[id].name.is_empty() {
                 let name = super::for_linker(wanted_name(ctx, self.list[id].item));
-                let is_free = !self.visible.contains(&*name) && !avoided.contains(&name);
+                let is_free = !self.is_visible(&name) && !avoided.contains(&name);
                 if is_free || self.list[id].linkage == Linkage::Imported {
                     self.give(id, name);
                 }
@@ -213,7 +217,7 @@ impl<'m> Symbols<'m> {
             let mut name = stem.clone();
             while name == "main"
                 || is_reserved(&name, language)
-                || self.visible.contains(&*name)
+                || self.is_visible(&name)
                 || avoided.contains(&name)
             {
                 *suffix += 1;
@@ -245,14 +249,13 @@ impl<'m> Symbols<'m> {
 
     fn give(&mut self, id: SymbolId, name: String) {
         self.by_c_name.entry(name.clone()).or_insert(id);
-        self.visible.insert(name.clone().into());
         self.list[id].name = name;
     }
 
     fn can_keep(&self, ctx: &Context, symbol: &Symbol, language: Language) -> bool {
         let name = wanted_name(ctx, symbol.item);
-        let is_function = symbol.item.signature(ctx).is_some();
-        if language == Language::Cpp && is_function && super::is_special_in_cpp(name) {
+        let is_function = || symbol.item.signature(ctx).is_some();
+        if language == Language::Cpp && is_function() && super::is_special_in_cpp(name) {
             return true;
         } else if !text::is_identifier(name) || reserved::is_keyword(name, language) {
             return false;
@@ -269,7 +272,7 @@ impl<'m> Symbols<'m> {
                     && is_valid_main(ctx, symbol.item, language)
             }
             Linkage::Imported if is_opencl => true,
-            Linkage::Imported if !is_function => {
+            Linkage::Imported if !is_function() => {
                 library.is_none_or(|it| it.prototype.is_none() && it.kind == Kind::Function)
                     || library::is_object(name)
             }
@@ -284,7 +287,7 @@ impl<'m> Symbols<'m> {
                 is_overload || !(is_math || reserved::is_opencl_builtin(name))
             }
             Linkage::Exported => {
-                is_declarable && (is_function || library.is_none_or(|it| it.prototype.is_none()))
+                is_declarable && (is_function() || library.is_none_or(|it| it.prototype.is_none()))
             }
         }
     }

@@ -108,11 +108,10 @@ impl Unit<'_> {
         let ctx = self.shared.ctx;
         let mut types = Types::new(ctx, self.shared.options.language);
         let (mut seen, mut errors) = (FxHashMap::default(), Vec::new());
-        for Symbol { item, name, .. } in self.shared.symbols.list.values() {
+        let symbols = self.shared.symbols.list.values();
+        for Symbol { item, name, .. } in symbols.filter(|it| it.item.has(key::PLAINC_OVERLOADABLE))
+        {
             let Some(function) = item.signature(ctx) else { continue };
-            if !item.has(key::PLAINC_OVERLOADABLE) {
-                continue;
-            }
             let params: Vec<_> = function.inputs.iter().map(|&ty| types.plain(ty)).collect();
             let Some(first) = seen.insert((name, params), item) else { continue };
             let is_repeat = first.body().and(item.body()).is_none()

@@ -161,8 +161,7 @@ impl<'u> Unit<'u> {
 
     /// Whether the entry at `index` has the name of a library function, and is not that of C++.
     pub(super) fn has_library_name(&self, index: usize) -> bool {
-        self.symbol(index)
-            .is_some_and(|it| it.linkage != Linkage::Class && library::find(&it.name).is_some())
+        self.symbol(index).is_some_and(|it| it.is_external() && library::find(&it.name).is_some())
     }
 
     fn public_declaration(&self, index: usize) -> String {

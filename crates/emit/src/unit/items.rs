@@ -37,13 +37,10 @@ impl<'u> Unit<'u> {
             .par_iter()
             .map_init(types, |types, entry| piece(shared, types, entry, 0))
             .collect();
-        let (mut pieces, mut errors) = (Vec::with_capacity(entries.len()), Vec::new());
-        for result in printed {
-            match result {
-                Ok(piece) => pieces.push(piece),
-                Err(found) => errors.extend(found),
-            }
-        }
+        let mut errors = Vec::new();
+        let printed = printed.into_iter();
+        let pieces =
+            printed.filter_map(|it| it.map_err(|found| errors.extend(found)).ok()).collect();
         errors.dedup();
         let homes = entries
             .iter()

@@ -56,7 +56,7 @@ impl Names {
 
     /// A new C name that starts with `prefix` and an underscore, and resembles `symbol`.
     pub(super) fn claim(&mut self, prefix: &str, symbol: &str) -> String {
-        self.claim_identifier(&format!("{prefix}_{}", identifier(symbol)))
+        self.claim_identifier(&[prefix, "_", &identifier(symbol)].concat())
     }
 
     /// A new name in capitals. `what` is a word of ours that ends no macro of the C library.

@@ -7,7 +7,7 @@ use plainc_ir::{AttrKind, Family, Language, Op, Value, key};
 
 use super::read::Reader;
 use crate::function::effect::Effect;
-use crate::function::opaque;
+use crate::function::opaque::{self, Callee};
 use crate::types::Class;
 
 impl Reader<'_, '_> {
@@ -100,8 +100,12 @@ impl Reader<'_, '_> {
     fn effect_of_call(&mut self, op: Op, family: F) -> Result<Effect, String> {
         let (body, shared) = (self.plan.body, self.shared);
         let language = shared.options.language;
-        let has = |key| body.attr(op, key).is_some();
-        if family != F::Call {
+        let attrs = body.attrs(op);
+        let has = |key| attrs.iter().any(|attr| attr.0 == key);
+        let is_plain = matches!(self.plan.ops[op.index()].callee, Callee::Support { .. })
+            && !has(key::TEMPLATE_ARGS)
+            && body.results(op).len() <= 1;
+        if family != F::Call && !is_plain {
             let name =
                 body.attr(op, key::CALLEE).and_then(|it| shared.ctx.as_str(it)).unwrap_or("");
             let templates =
@@ -146,13 +150,6 @@ impl Reader<'_, '_> {
     /// `op` must be taken to do for that.
     pub(super) fn note_results(&mut self, op: Op) -> Effect {
         let (body, is_cpp) = (self.plan.body, self.shared.options.language == Language::Cpp);
-        let is_ordinary = |result: Value| {
-            let plan = &self.plan.values[result.index()];
-            !plan.is_exposed && !self.types[plan.ty].is_place
-        };
-        if !is_cpp && !self.plan.keeps_names && body.results(op).all(is_ordinary) {
-            return Effect::Pure;
-        }
         let kind = body.kind(op);
         let is_part = matches!(
             kind,

@@ -57,6 +57,8 @@ pub(super) struct OpPlan {
     pub(super) is_lazy: bool,
     pub(super) in_expression: bool,
     pub(super) is_live: bool,
+    /// Whether it only names a place, so that it is printed wherever the place is used.
+    pub(super) is_place: bool,
     /// Whether it is a number that is just printed wherever it is used, as a third of all ops are.
     pub(super) is_number: bool,
 }
@@ -130,6 +132,7 @@ impl<'a> Plan<'a> {
             is_lazy: false,
             in_expression: false,
             is_live: false,
+            is_place: false,
             is_number: false,
         };
         Self {
@@ -241,9 +244,8 @@ pub(super) fn short_circuits(body: &Body, op: Op) -> bool {
     matches!(body.kind(op), emitc::LOGICAL_AND | emitc::LOGICAL_OR | emitc::CONDITIONAL)
 }
 
-/// Whether `op` only names a place, so that it is printed wherever the place is used.
-#[inline]
-pub(super) fn is_place_op(body: &Body, op: Op, types: &Types, values: &[ValuePlan]) -> bool {
+/// Works out [`OpPlan::is_place`].
+fn is_place_op(body: &Body, op: Op, types: &Types, values: &[ValuePlan]) -> bool {
     let names_place = matches!(
         body.kind(op).family(),
         Family::EmitC(

@@ -233,32 +233,42 @@ impl Reader<'_, '_> {
 
     fn read_op(&mut self, op: Op) -> Checked {
         let body = self.plan.body;
+        let (kind, operands) = (body.kind(op), body.operands(op));
         let fail = |message: String| Box::new(Diagnostic::error(body.loc(op), message));
+        // Most results are plain values of C, of which there is nothing to note.
+        let mut is_ordinary =
+            !self.plan.keeps_names && self.shared.options.language != Language::Cpp;
+        let mut class = Class::Unknown;
         for result in body.results(op) {
-            let ty = self.types.get(body.ty(result));
-            self.types[ty].spelling.as_ref().map_err(|reason| fail(reason.clone()))?;
-            self.plan.values[result.index()].ty = ty;
+            let plan = &mut self.plan.values[result.index()];
+            plan.ty = self.types.get(body.ty(result));
+            let info = &self.types[plan.ty];
+            info.spelling.as_ref().map_err(|reason| fail(reason.clone()))?;
+            (is_ordinary, class) = (is_ordinary && !plan.is_exposed && !info.is_place, info.class);
         }
         self.plan.steps.push(op);
-        if self.is_number(op) {
+        if kind == emitc::CONSTANT && is_ordinary && class.is_number() && self.has_number(op) {
             self.plan.ops[op.index()].is_number = true;
             return Ok(());
         }
-        let own = self.effect(op).map_err(fail)?;
-        let own = own.max(self.note_results(op));
-        self.plan.adds_product |= body.kind(op) == emitc::ADD
-            && matches!(self.types[self.plan.value(body.result(op)).ty].class, Class::Float(_))
-            && body.operands(op).iter().any(|&operand| self.plan.is_product(operand));
+        let mut own = self.effect(op).map_err(fail)?;
+        if !is_ordinary {
+            own = own.max(self.note_results(op));
+        }
+        self.plan.adds_product |= kind == emitc::ADD
+            && matches!(class, Class::Float(_))
+            && operands.iter().any(|&operand| self.plan.is_product(operand));
         let (mut hidden, mut takes_place) = (Effect::Pure, false);
-        for &operand in body.operands(op) {
+        for &operand in operands {
             let operand = self.plan.value(operand);
             hidden = hidden.max(operand.carries);
             takes_place |= self.types[operand.ty].is_place;
         }
+        let is_place = !is_ordinary && is_place_op(body, op, self.types, &self.plan.values);
         let plan = &mut self.plan.ops[op.index()];
         let is_lazy = plan.is_lazy;
-        (plan.effect, plan.hidden) = (own.max(hidden), hidden);
-        if is_lazy || is_place_op(body, op, self.types, &self.plan.values) {
+        (plan.effect, plan.hidden, plan.is_place) = (own.max(hidden), hidden, is_place);
+        if is_lazy || is_place {
             for result in body.results(op) {
                 let carries = &mut self.plan.values[result.index()].carries;
                 *carries = hidden.max(*carries).max(if is_lazy { own } else { Effect::Pure });
@@ -268,23 +278,15 @@ impl Reader<'_, '_> {
             self.trace_places(op, is_lazy);
         }
         for &region in body.regions(op) {
-            let cycle = (!matches!(body.kind(op), emitc::FOR | emitc::DO)).then_some(self.cycle);
+            let cycle = (!matches!(kind, emitc::FOR | emitc::DO)).then_some(self.cycle);
             self.nested.extend(body.blocks(region).iter().map(|&block| (block, cycle)));
         }
         Ok(())
     }
 
-    /// Whether `op` gives a number that neither a debugger nor a reference of C++ needs to find.
-    fn is_number(&self, op: Op) -> bool {
-        let (body, ctx) = (self.plan.body, self.shared.ctx);
-        let is_written = |it| matches!(ctx.attr_kind(it), AttrKind::Int(..) | AttrKind::Float(..));
-        body.kind(op) == emitc::CONSTANT && !self.plan.keeps_names && {
-            let plan = &self.plan.values[body.result(op).index()];
-            !plan.is_exposed
-                && self.types[plan.ty].class.is_number()
-                && !self.types[plan.ty].is_place
-                && body.attr(op, key::VALUE).is_some_and(is_written)
-        }
+    fn has_number(&self, op: Op) -> bool {
+        let value = self.plan.body.attr(op, key::VALUE).map(|it| self.shared.ctx.attr_kind(it));
+        matches!(value, Some(AttrKind::Int(..) | AttrKind::Float(..)))
     }
 
     /// Follows variables into the places that are parts of them, and notes any other use.
