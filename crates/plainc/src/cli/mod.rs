@@ -2,7 +2,6 @@
 
 mod chunks;
 mod expectations;
-mod heap;
 mod input;
 mod mlir_translate;
 mod options;
@@ -21,9 +20,6 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use report::Format;
-
-#[global_allocator]
-static HEAP: heap::Heap = heap::Heap;
 
 const AFTER_HELP: &str = "\
 Examples:
