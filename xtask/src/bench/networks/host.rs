@@ -19,13 +19,18 @@ struct Build {
     heading: &'static str,
     target: &'static str,
     compiler: &'static str,
+    flags: &'static [&'static str],
 }
 
+const TUNED: Build =
+    Build { heading: "gcc", target: "x86-64-v3", compiler: COMPILERS[0], flags: &[] };
+
 /// The first is the one that has goals.
-const BUILDS: [Build; 3] = [
-    Build { heading: "gcc", target: "x86-64-v3", compiler: COMPILERS[0] },
-    Build { heading: "clang", target: "x86-64-v3", compiler: COMPILERS[1] },
-    Build { heading: "generic, gcc", target: "generic", compiler: COMPILERS[0] },
+const BUILDS: [Build; 4] = [
+    TUNED,
+    Build { heading: "clang", compiler: COMPILERS[1], ..TUNED },
+    Build { heading: "gcc, no AVX-512", flags: &["-DPC_AVX512=0"], ..TUNED },
+    Build { heading: "generic, gcc", target: "generic", ..TUNED },
 ];
 
 const RELAXED: &str = "--relaxed-floats";
@@ -69,13 +74,13 @@ struct Built {
 struct Race {
     peer: &'static str,
     /// For each of [`BUILDS`], the geometric mean of our time over the peer's, if it was timed.
-    means: [Option<f64>; 3],
+    means: [Option<f64>; BUILDS.len()],
     built: Vec<Built>,
 }
 
 impl Race {
     fn goals(&self, bound: f64) -> Vec<Goal> {
-        let [Some(gcc), Some(clang), _] = self.means else { return Vec::new() };
+        let [Some(gcc), Some(clang), ..] = self.means else { return Vec::new() };
         vec![
             Goal::at_most(format!("time over {}'s", self.peer), gcc, bound),
             Goal::at_most("time with clang over that with gcc", clang / gcc, 1.25),
@@ -90,7 +95,7 @@ fn race(scope: &Scope, peer: &'static str, dirs: Vec<PathBuf>, options: &[&str])
     let mut headings = vec!["model", &peer_heading];
     headings.extend(wanted.iter().flatten().map(|build| build.heading));
     let mut table = Table::new(&headings);
-    let (mut ratios, mut built) = ([const { Vec::new() }; 3], Vec::new());
+    let (mut ratios, mut built) = ([const { Vec::new() }; BUILDS.len()], Vec::new());
     for dir in dirs.iter().filter(|dir| dir.is_dir()) {
         let network = Network::open(dir)?;
         let mut row = vec![time_peer(&network)? * 1e6];
@@ -121,7 +126,11 @@ fn time(network: &Network, build: Build, options: &[&str]) -> Result<(f64, Built
     let dir = tempfile::tempdir()?;
     let translation = cost::usage(network.emit(build.target, dir.path())?.args(options))?;
     let mut compile = tools::peer(build.compiler)?;
-    compile.args(STRICT).args(["-O2", "-march=x86-64-v3", "-c", "model.c"]).current_dir(&dir);
+    compile
+        .args(STRICT)
+        .args(build.flags)
+        .args(["-O2", "-march=x86-64-v3", "-c", "model.c"])
+        .current_dir(&dir);
     let compilation = cost::usage(&compile)?;
     let c_bytes = dir.path().join("model.c").metadata()?.len();
 
