@@ -76,7 +76,12 @@ impl Tiler<'_> {
         let call = at.op(emitc::CALL).operands(&operands).build();
         at.op(emitc::RETURN).build();
         at.block = blocks[1];
-        Wide { kernel, call, specifier: WIDE, comment: describe(wide.plan) }
+        let mut comment = format!("The next kernel, for wide vectors. {}", describe(wide.plan));
+        let [own, other] = [self.plan.lanes, wide.plan.lanes];
+        if own.counter == other.counter && own.count < other.count {
+            comment += &format!("\nA vector holds {} pixels.", other.count / own.count);
+        }
+        Wide { kernel, call, specifier: WIDE, comment }
     }
 
     /// Adds the parameters: the output, what is read, and then the extras.

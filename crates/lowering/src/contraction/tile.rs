@@ -212,10 +212,12 @@ impl Tiler<'_> {
     }
 
     fn operand_names(&self, side: usize) -> &'static [&'static str] {
-        match side {
-            0 => &["x"],
-            _ if self.plan.method == Method::SharedQuads => &["both", "second"],
-            _ => &["w"],
+        match (side, self.plan.method) {
+            // So short a name is left out where it would be used once.
+            (_, Method::Plain | Method::Dots) => [&["x"], &["w"]][side],
+            (0, _) => &["input"],
+            (_, Method::SharedQuads) => &["both", "second"],
+            _ => &["weight"],
         }
     }
 

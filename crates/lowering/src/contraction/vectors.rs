@@ -205,6 +205,10 @@ impl Tiler<'_> {
                     let pointer = self.address(at, base, &self.in_tile(&offset));
                     self.vectors.load(at, pointer, ty, count)
                 }
+                Step::Call(helper, _) if helper == UPPER_HALF => {
+                    let upper = self.vectors.call(at, &helper, ty, &operands);
+                    at.named(upper, "scaled")
+                }
                 Step::Call(helper, _) => self.vectors.call(at, &helper, ty, &operands),
                 Step::Choice(comparison, _) => {
                     self.vectors.choose(at, &comparison, [0, 1, 2, 3].map(|it| operands[it]))
