@@ -202,7 +202,15 @@ impl<'s> Parser<'s> {
         self.joined(AffineOp::Mul, tree, (AffineExpr::Constant(-1), 1))
     }
 
+    /// As in MLIR, `d0 * 1` and `d0 + 0` are `d0`, which matters where a map must be a plain one.
     fn joined(&self, op: AffineOp, left: Tree, right: Tree) -> Parse<Tree> {
+        use AffineExpr::Constant;
+        use AffineOp::{Add, CeilDiv, FloorDiv, Mul};
+        match (op, &left.0, &right.0) {
+            (Add, _, Constant(0)) | (Mul | FloorDiv | CeilDiv, _, Constant(1)) => return Ok(left),
+            (Add, Constant(0), _) | (Mul, Constant(1), _) => return Ok(right),
+            _ => {}
+        }
         match left.1.max(right.1) + 1 {
             depth if depth > limits::NESTING => too_deep(self.loc(), Nesting::Term),
             depth => Ok((AffineExpr::Binary(op, Box::new([left.0, right.0])), depth)),
