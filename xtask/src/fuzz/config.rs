@@ -35,8 +35,8 @@ pub const EVERY_BATCH: usize = 0;
 const GCC: &str = COMPILERS[0];
 const CLANG: &str = COMPILERS[1];
 
-const LOOPS: &[Kind] = &[Kind::Nest, Kind::Affine, Kind::Tensor, Kind::Tosa];
-const LAYERS: &[Kind] = &[Kind::Tosa];
+const LOOPS: &[Kind] = &[Kind::Nest, Kind::Affine, Kind::Tensor, Kind::Tosa, Kind::Network];
+const LAYERS: &[Kind] = &[Kind::Tosa, Kind::Network];
 
 /// Few name a standard or keep products from being fused, since few users do.
 pub static CONFIGS: [Config; 26] = [

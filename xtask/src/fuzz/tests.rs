@@ -65,6 +65,7 @@ agreement_tests! {
     memref_nests_agree_with_the_evaluator: Affine,
     tensor_programs_agree_with_the_evaluator: Tensor,
     tosa_layers_agree_with_the_evaluator: Tosa,
+    networks_agree_with_the_evaluator: Network,
 }
 
 /// Otherwise the batches would test less than single programs do.

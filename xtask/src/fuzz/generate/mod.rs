@@ -3,9 +3,11 @@
 mod builder;
 mod emitc;
 mod graph;
+mod layers;
 mod linalg;
 mod memref;
 mod nest;
+mod network;
 mod opaque;
 mod range;
 mod source;
@@ -52,6 +54,8 @@ pub enum Kind {
     Tensor,
     /// Quantised TOSA layers.
     Tosa,
+    /// Layers in linalg, on floats or bytes, with their channels first or last.
+    Network,
 }
 
 impl Kind {
@@ -62,7 +66,7 @@ impl Kind {
             Self::Vm | Self::Opaque => 150,
             Self::Nest | Self::Affine => 100,
             Self::Tensor | Self::Half | Self::Objects => 50,
-            Self::Tosa => 4,
+            Self::Tosa | Self::Network => 4,
         }
     }
 
@@ -71,7 +75,7 @@ impl Kind {
             Self::Vm | Self::Nest | Self::Range => Dialect::Vm,
             Self::Emitc | Self::Opaque | Self::Objects => Dialect::EmitC,
             Self::Upstream | Self::Half | Self::Affine => Dialect::Upstream,
-            Self::Tensor | Self::Tosa => Dialect::Tensor,
+            Self::Tensor | Self::Tosa | Self::Network => Dialect::Tensor,
         }
     }
 }
@@ -98,6 +102,7 @@ pub fn generate(kind: Kind, seed: u64) -> (Program, Expected) {
             Kind::Affine => nest::memref::program(builder),
             Kind::Tensor => mixed(&tensor::Tensors, builder),
             Kind::Tosa => tosa::program(builder),
+            Kind::Network => network::program(builder),
         };
         if let Some(expected) = edit::repair(&mut program, &mut rng) {
             return (program, expected);

@@ -2,55 +2,20 @@
 //! points and shifts. The meanings follow the pseudocode of the TOSA specification.
 
 use super::builder::{Builder, placeholders};
+use super::layers::{MOST_PRODUCTS, Sweep, chain, channels, image, sweeps};
 use super::tensor::{compute, type_of};
-use crate::fuzz::model::{Call, Id, PARAMETERS, Program, Stop, Window, commas, dense};
+use crate::fuzz::model::{Id, Program, Stop, commas, dense};
 use crate::fuzz::number::{I8, I32, I64, Number, Scalar};
 use crate::fuzz::tensor::{Tensor, TensorType};
 
-/// About the most products that a convolution takes.
-const MOST_PRODUCTS: i64 = 40_000;
-
-pub fn program(mut builder: Builder) -> Program {
-    let b = &mut builder;
-    let sides = [1, 1, 2, 3, 4, 5, 7, 8, 9];
-    let sizes = [b.choose(&[1, 1, 1, 2, 3]), b.choose(&sides), b.choose(&sides), channels(b)];
-    let (input, spare) = (TensorType::new(I8, &sizes), TensorType::new(I8, &[1]));
-    let mut results = Vec::new();
-    super::entry(
-        b,
-        "func",
-        &[input.clone().into(), spare.clone().into(), spare.into()],
-        &[],
-        |b, parameters| {
-            let mut activations = vec![parameters[PARAMETERS.len()]];
-            for _ in 0..b.choose(&[1, 2, 2, 3, 3, 4, 5]) {
-                activations.push(layer(b, &activations));
-            }
-            let values = [
-                b.int(I64, 0),
-                activations[activations.len() - 1],
-                parameters[PARAMETERS.len() + 1],
-            ];
-            results = b.types(&values);
-            b.leave("func.return", &values);
-        },
-    );
-    b.program.functions[0].heading.1 = format!(" -> ({})", commas(results));
+pub fn program(mut b: Builder) -> Program {
     // Noise, the two ends of the range at random, and each end alone.
-    for ends in [&[][..], &[-128, 127], &[-128], &[127]] {
-        let window = Window::Bytes { start: b.program.memory.len(), length: 0, writable: false };
-        let mut element = |_| if ends.is_empty() { b.rng.i8(..) } else { b.choose(ends) } as u8;
-        let bytes = Vec::from_iter((0..input.count()).map(&mut element));
-        b.program.memory.extend(bytes);
-        b.program
-            .calls
-            .push(Call { numbers: PARAMETERS.map(|ty| ty.int(0)), windows: [window; 3] });
-    }
-    builder.program
-}
-
-fn channels(b: &mut Builder) -> i64 {
-    b.choose(&[1, 2, 3, 4, 5, 7, 8, 8, 12, 13, 16, 16, 17, 24, 33])
+    const ENDS: [&[i8]; 4] = [&[], &[-128, 127], &[-128], &[127]];
+    let input = TensorType::new(I8, &image(&mut b));
+    let bytes = |b: &mut Builder, call: usize| {
+        vec![if ENDS[call].is_empty() { b.rng.i8(..) } else { b.choose(ENDS[call]) } as u8]
+    };
+    chain(b, input, ENDS.len(), bytes, layer)
 }
 
 fn zero_point(b: &mut Builder) -> i64 {
@@ -99,49 +64,6 @@ fn layer(b: &mut Builder, activations: &[Id]) -> Id {
     if b.chance(50) { clamp(b, result) } else { result }
 }
 
-/// How a window moves along one dimension.
-#[derive(Clone, Copy)]
-struct Sweep {
-    window: i64,
-    stride: i64,
-    dilation: i64,
-    before: i64,
-    after: i64,
-    outputs: i64,
-}
-
-impl Sweep {
-    /// Each pad is smaller than the window, and the last window ends with the padded input.
-    fn new(b: &mut Builder, size: i64, window: i64, dilation: i64) -> Self {
-        let span = (window - 1) * dilation + 1;
-        loop {
-            let [before, after] = if b.chance(50) {
-                [(span - 1) / 2, span / 2]
-            } else {
-                [(); 2].map(|()| b.rng.i64(0..span))
-            };
-            let (stride, room) = (b.choose(&[1, 1, 1, 2, 2, 3]), size + before + after - span);
-            if room >= 0 && room % stride == 0 {
-                return Self {
-                    window,
-                    stride,
-                    dilation,
-                    before,
-                    after,
-                    outputs: room / stride + 1,
-                };
-            }
-        }
-    }
-
-    /// The place in the window and the place in the input of each element that is not padding.
-    fn taps(self, output: i64, size: i64) -> impl Iterator<Item = (i64, i64)> + Clone {
-        let taps = (0..self.window)
-            .map(move |tap| (tap, output * self.stride - self.before + tap * self.dilation));
-        taps.filter(move |(_, at)| (0..size).contains(at))
-    }
-}
-
 fn placement([y, x]: [Sweep; 2]) -> String {
     let pad = commas([y.before, y.after, x.before, x.after]);
     format!("pad = array<i64: {pad}>, stride = array<i64: {}, {}>", y.stride, x.stride)
@@ -156,21 +78,8 @@ fn window([y, x]: [Sweep; 2], at: &[i64], input: &Tensor) -> Vec<[i64; 4]> {
 
 fn convolution(b: &mut Builder, input: Id, is_depthwise: bool) -> Id {
     let sizes = type_of(b, input).sizes;
-    let (depth, windows) = (
-        sizes[3],
-        b.choose(&[[1, 1], [1, 1], [3, 3], [3, 3], [3, 3], [5, 5], [1, 7], [2, 4], [3, 1]]),
-    );
-    // Only a layer that keeps its input's shape can be added to it.
     let keeps_shape = b.chance(30);
-    let sweeps = [0, 1].map(|axis| {
-        let dilation = b.choose(&[1, 1, 1, 1, 2]);
-        loop {
-            let sweep = Sweep::new(b, sizes[axis + 1], windows[axis], dilation);
-            if !keeps_shape || sweep.outputs == sizes[axis + 1] {
-                return sweep;
-            }
-        }
-    });
+    let (depth, sweeps) = (sizes[3], sweeps(b, [sizes[1], sizes[2]], keeps_shape));
     let ([y, x], multiplier) = (sweeps, b.choose(&[1, 1, 1, 2, 3]));
     let terms = y.window * x.window * if is_depthwise { 1 } else { depth };
     let most = (MOST_PRODUCTS / (sizes[0] * y.outputs * x.outputs * terms)).max(1);
