@@ -21,6 +21,7 @@ mod target;
 mod tidy;
 mod tree;
 pub mod visit;
+mod windows;
 
 pub use cost::wants_no_branch;
 pub use poly::{Poly, Term};

@@ -2,12 +2,8 @@
 
 use crate::cost::Along;
 use crate::dependence::Scope;
-use crate::jam::renew_locals;
 use crate::tree::{Expr, Loop, Stmt, Tree, slope};
 use crate::visit;
-
-/// The most operations for one result of a pool whose windows are written out.
-const MAX_WINDOW_SIZE: usize = 32;
 
 /// Puts the bodies of the loops that turn once in their place.
 pub(crate) fn open_single_turns(block: &mut Vec<Stmt>) {
@@ -21,47 +17,6 @@ pub(crate) fn open_single_turns(block: &mut Vec<Stmt>) {
             _ => block.push(stmt),
         }
     }
-}
-
-/// Writes out the loops over each window, in a pool of 2 or 2 x 2 whose windows lie side by side
-/// along a row. The loop along the row then reads pairs with no gaps, and can be vectorised.
-pub(crate) fn open_windows(tree: &mut Tree, block: &mut [Stmt]) {
-    visit::walk_mut(block, &mut |stmt| {
-        let Stmt::Loop(row) = stmt else { return };
-        let mut is_window =
-            (1..=2).contains(&visit::depth(&row.body)) && visit::size(&row.body) <= MAX_WINDOW_SIZE;
-        visit::walk(&row.body, &mut |stmt| {
-            is_window &= stmt.as_loop().is_none_or(|inner| {
-                let only_sums = visit::stores(&inner.body).iter().all(|it| tree.is_local(it.array));
-                inner.count() == Some(2) && inner.is_dense() && only_sums
-            });
-        });
-        if is_window && !Along::new(tree, &row.body, row.counter).is_gapless() {
-            let opened = written_out(tree, &row.body);
-            let along = Along::new(tree, &opened, row.counter);
-            if along.is_gapless() && along.has_vector_operations() {
-                row.body = opened;
-            }
-        }
-    });
-}
-
-/// `block` with a copy of the body of each loop for each of its turns, whose number is known.
-fn written_out(tree: &mut Tree, block: &[Stmt]) -> Vec<Stmt> {
-    let mut stmts = Vec::new();
-    for stmt in block {
-        let Stmt::Loop(inner) = stmt else {
-            stmts.push(stmt.clone());
-            continue;
-        };
-        for turn in 0..inner.count().unwrap_or(0) {
-            let mut body = written_out(tree, &inner.body);
-            visit::substitute(&mut body, inner.counter, &(&inner.lower[0] + turn));
-            renew_locals(tree, &mut body);
-            stmts.append(&mut body);
-        }
-    }
-    stmts
 }
 
 /// Moves loops inwards: those that add to the same elements in every turn, and those that walk

@@ -7,7 +7,7 @@ use crate::choose::{Choice, choose};
 use crate::dependence::Scope;
 use crate::jam::{Tiling, jam};
 use crate::tree::{Role, Stmt, Tree};
-use crate::{Target, blocks, promote, reorder, siblings, sums, tidy, visit};
+use crate::{Target, blocks, promote, reorder, siblings, sums, tidy, visit, windows};
 
 /// Brings `tree` into the form in which nests are best compared: no loop turns only once, the loops
 /// of a sum are innermost, and what they add to is a variable. Says whether that gained anything.
@@ -30,7 +30,7 @@ pub fn schedule(ctx: &Context, tree: &mut Tree, target: &Target) -> bool {
     let mut body = std::mem::take(&mut tree.body);
     let scope = Scope::default().with(tree.conditions.clone());
     if target.is_vectorised() {
-        reorder::open_windows(tree, &mut body);
+        windows::open(ctx, tree, &mut body);
     }
     reorder::merge(tree, &mut body, &scope, true);
     siblings::split_at_crossings(tree, &mut body, &scope);
