@@ -1,26 +1,28 @@
 //! The numbers and subscripts of a kernel.
 
 use plainc_ir::ops::emitc;
-use plainc_ir::{Cursor, Scalar, Sign, Type, Value};
+use plainc_ir::{AttrKind, Cursor, Scalar, Sign, Type, Value};
 use plainc_loops::{Access, Apply, Expr, Poly, wants_no_branch};
 use smallvec::SmallVec;
 
 use super::polynomial::extended;
 use super::{Argument, LANE_MAXIMUM, LANE_MINIMUM, SELECT, Writer, sides};
-use crate::scalar::{self, Number};
+use crate::scalar::{self, Number, Operation};
 use crate::support::Calls;
 
 impl Writer<'_> {
     pub(crate) fn expr(&mut self, at: &mut Cursor, expr: &Expr) -> Value {
+        let ty = Number::held(at.ctx, self.tree.ty(expr)).ty;
         match expr {
-            &Expr::Constant(value, ty) => match at.ctx.as_int(value) {
-                Some(number) => at.int(number, ty),
-                None => at.constant(value, ty),
+            &Expr::Constant(value, _) => match *at.ctx.attr_kind(value) {
+                AttrKind::Int(number, _) => at.int(number, ty),
+                AttrKind::Float(bits, Type::BF16) => at.int(bits as i64, ty),
+                _ => at.constant(value, ty),
             },
-            &Expr::Input(value, ty) => self.parameter(at, Argument::Input(value), ty, "x"),
-            Expr::Index(poly, ty) => {
+            &Expr::Input(value, _) => self.parameter(at, Argument::Input(value), ty, "x"),
+            Expr::Index(poly, _) => {
                 let value = self.poly(at, poly);
-                at.cast(value, *ty)
+                at.cast(value, ty)
             }
             Expr::Natural(poly) => match poly.as_constant() {
                 Some(constant) => at.int((constant >= 0).into(), Type::I1),
@@ -34,7 +36,7 @@ impl Writer<'_> {
                 let place = self.place(at, access);
                 let value =
                     if at.ctx.stored(at.ty(place)).is_some() { at.load(place) } else { place };
-                at.implicit_cast(value, self.tree.arrays[access.array].element)
+                at.implicit_cast(value, ty)
             }
             Expr::Apply(apply) => self.apply(at, apply),
             Expr::Select(parts) => self.select(at, parts),
@@ -65,7 +67,12 @@ impl Writer<'_> {
                 let word = scalar::pure_call(at, "pc_lane_trunc_f32_i32", &operands, Type::I32);
                 at.cast(word, ty)
             }
-            (operation, ty) => scalar::lower(at, operation, &operands, ty, apply.freedom.is_plain),
+            (operation, ty) => {
+                let types = [self.tree.ty(&apply.operands[0]), ty];
+                let ([from, to], operands) = (types.map(|ty| Number::held(at.ctx, ty)), &operands);
+                let (proved, has_overloads) = (apply.freedom.is_plain, false);
+                Operation { operation, operands, from, to, proved, has_overloads }.lower(at)
+            }
         }
     }
 
@@ -83,7 +90,7 @@ impl Writer<'_> {
 
     fn guarded(&mut self, at: &mut Cursor, [test, yes, no]: &[Expr; 3]) -> Value {
         let test = self.expr(at, test);
-        let variable = at.variable(self.tree.ty(yes), None);
+        let variable = at.variable(Number::held(at.ctx, self.tree.ty(yes)).ty, None);
         let mut set = |at: &mut Cursor, value| {
             let value = self.expr(at, value);
             at.assign(variable, value);

@@ -5,6 +5,7 @@ use plainc_ir::{Cursor, Region, Relation, Type, Value};
 use plainc_loops::{ArrayId, Home, Loop, Part, Poly, Role, Stmt, visit};
 
 use super::{INDEPENDENT, UNROLL, Writer};
+use crate::scalar::Number;
 use crate::support::Calls;
 
 const COUNTERS: [&str; 10] = ["i", "j", "k", "l", "m", "p", "q", "r", "s", "t"];
@@ -61,9 +62,10 @@ impl Writer<'_> {
 
     fn declare(&mut self, at: &mut Cursor, local: ArrayId) {
         let array = &self.tree.arrays[local];
+        let element = Number::held(at.ctx, array.element).ty;
         let ty = match &array.home {
-            Home::Local(sizes) if !sizes.is_empty() => at.ctx.array(sizes.clone(), array.element),
-            _ => array.element,
+            Home::Local(sizes) if !sizes.is_empty() => at.ctx.array(sizes.clone(), element),
+            _ => element,
         };
         let variable = at.variable(ty, None);
         self.bind(at, local, variable);

@@ -43,6 +43,11 @@ impl Number {
         Self::new(if is_odd { integer_type(bits, Sign::Signed) } else { ty }, bits)
     }
 
+    /// The same in a kernel, which holds a `bf16` as its bits.
+    pub(crate) fn held(ctx: &Context, ty: Type) -> Self {
+        if ty == Type::BF16 { Self::BF16_BITS } else { Self::of(ctx, ty) }
+    }
+
     pub(crate) fn is_float(self) -> bool {
         self.is_half() || matches!(self.ty, Type::F32 | Type::F64)
     }
