@@ -10,6 +10,7 @@ use super::indices::Measure;
 use super::lift::Nest;
 use crate::contraction::{Extra, SCRATCH_ALIGNMENT};
 use crate::kernel::{self, Argument, DISJOINT, IS_SMALL, Kernel};
+use crate::scalar::Number;
 use crate::support::Calls;
 
 /// The call of a kernel.
@@ -131,7 +132,7 @@ impl Caller<'_> {
 
     fn pointer(&mut self, at: &mut Cursor, number: usize) -> Value {
         let (ctx, memory) = (at.ctx, &self.nest.memories[number]);
-        let element = self.nest.tree.arrays[memory.array].element;
+        let element = Number::held(ctx, self.nest.tree.arrays[memory.array].element).ty;
         let ty = ctx.pointer(if memory.is_written { element } else { ctx.const_of(element) });
         let memref = self.value(at, memory.memref);
         let cast = || at.op(builtin::UNREALIZED_CONVERSION_CAST).operands(&[memref]).value(ty);
@@ -177,10 +178,8 @@ impl Caller<'_> {
                 at.cast(count, Type::I64)
             }
         };
-        let size = at
-            .ctx
-            .byte_size(self.nest.tree.arrays[memory.array].element)
-            .unwrap_or(size_of::<u64>());
+        let element = Number::held(at.ctx, self.nest.tree.arrays[memory.array].element).ty;
+        let size = at.ctx.byte_size(element).unwrap_or(size_of::<u64>());
         [self.pointer(at, number), count, at.int(size as i64, Type::SIZE_T)]
     }
 
@@ -206,7 +205,10 @@ impl Caller<'_> {
                     let memref = at.body.result(memref);
                     at.op(builtin::UNREALIZED_CONVERSION_CAST).operands(&[memref]).value(pointer)
                 }
-                Argument::Amount(value) | Argument::Input(value) => self.value(at, value),
+                Argument::Amount(value) | Argument::Input(value) => {
+                    let value = self.value(at, value);
+                    as_held(at, value)
+                }
                 Argument::Result(_) => {
                     places.push(at.variable(at.ctx.pointee(ty).unwrap_or(ty), None));
                     at.address_of(places[places.len() - 1])
@@ -224,7 +226,30 @@ impl Caller<'_> {
             at.op(memref::DEALLOC).operands(&[memref]).build();
         }
         let results = at.body.results(call).chain(places.into_iter().map(|place| at.load(place)));
-        Call { call, results: results.collect(), constants }
+        let pairs = Vec::from_iter(results).into_iter().zip(at.body.results(self.root));
+        let results = pairs.map(|(held, own)| from_held(at, held, at.ty(own))).collect();
+        Call { call, results, constants }
+    }
+}
+
+/// The number `value`, as a type that C has: a `bf16` as its bits, and an odd integer widened.
+fn as_held(at: &mut Cursor, value: Value) -> Value {
+    match (at.ty(value), Number::held(at.ctx, at.ty(value)).ty) {
+        (own, held) if own == held => value,
+        (Type::BF16, _) => at.op(arith::BITCAST).operands(&[value]).value(Type::I16),
+        (_, held) => at.op(arith::EXTSI).operands(&[value]).value(held),
+    }
+}
+
+/// The number of type `ty` that a kernel gives as `held`.
+fn from_held(at: &mut Cursor, held: Value, ty: Type) -> Value {
+    match ty {
+        _ if at.ty(held) == ty => held,
+        Type::BF16 => {
+            let bits = at.cast(held, Type::I16);
+            at.op(arith::BITCAST).operands(&[bits]).value(ty)
+        }
+        _ => at.op(arith::TRUNCI).operands(&[held]).value(ty),
     }
 }
 

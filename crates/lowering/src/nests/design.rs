@@ -7,6 +7,7 @@ use super::Shared;
 use super::lift::Nest;
 use crate::contraction::{self, Extra, Tiled};
 use crate::kernel::{self, Kernel, Style};
+use crate::scalar::Number;
 
 /// A nest of fewer turns than this is over before a kernel would gain anything, and a kernel that
 /// needs a guard must gain more.
@@ -57,7 +58,12 @@ impl Design {
 /// The kernel of `nest`, if it is a contraction. Only a layer may take more of the heap than its source.
 fn tiled(shared: &Shared, body: &Body, root: Op, nest: &Nest) -> Option<Tiled> {
     let Shared { ctx, options, .. } = *shared;
-    (!matches!(options.language, Language::OpenCl(_))).then_some(())?;
+    let is_own_type = |ty| Number::held(ctx, ty).ty == ty;
+    let mut are_own_types = nest.tree.arrays.values().all(|array| is_own_type(array.element));
+    visit::walk_exprs(&nest.tree.body, &mut |expr| {
+        are_own_types &= is_own_type(nest.tree.ty(expr))
+    });
+    (are_own_types && !matches!(options.language, Language::OpenCl(_))).then_some(())?;
     let dense =
         |attr| if let AttrKind::Dense(dense) = ctx.attr_kind(attr) { Some(dense) } else { None };
     let contents =
@@ -70,7 +76,7 @@ fn tiled(shared: &Shared, body: &Body, root: Op, nest: &Nest) -> Option<Tiled> {
 }
 
 fn style(name_of: &dyn Fn(Value) -> Option<String>) -> Style<'_> {
-    Style { index: Type::PTRDIFF_T, stored: |_, element| element, name_of }
+    Style { index: Type::PTRDIFF_T, stored: |ctx, element| Number::held(ctx, element).ty, name_of }
 }
 
 /// The most turns that any statement of `block` may take.
