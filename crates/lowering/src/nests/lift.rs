@@ -2,6 +2,7 @@
 
 use plainc_ir::ops::{ArithFamily, UpstreamFamily, builtin, memref, scf};
 use plainc_ir::types::DYNAMIC;
+use plainc_ir::types::builtin::{Integer, Signedness};
 use plainc_ir::{Block, Body, Context, Effect, Family, Op, Region, Scalar, Sign, Type, Value, key};
 use plainc_loops::{Access, Apply, ArrayId, Bounds, Expr, Freedom, Loop, Poly, Stmt, Tree};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -90,26 +91,6 @@ fn count_ops(body: &Body, op: Op, ops: &mut usize, accesses: &mut usize) -> Opti
         .try_for_each(|&inner| count_ops(body, inner, ops, accesses))
 }
 
-/// Whether C has a type that is just `ty`, and computes with it.
-pub(super) fn is_plain_number(ty: Type) -> bool {
-    matches!(
-        ty,
-        Type::I1
-            | Type::I8
-            | Type::I16
-            | Type::I32
-            | Type::I64
-            | Type::INDEX
-            | Type::U8
-            | Type::U16
-            | Type::U32
-            | Type::U64
-            | Type::F16
-            | Type::F32
-            | Type::F64
-    )
-}
-
 /// Statements.
 impl Lifter<'_> {
     fn op(&mut self, op: Op) -> Option<()> {
@@ -170,7 +151,7 @@ impl Lifter<'_> {
 
     /// A local for the number `value`.
     fn local(&mut self, value: Value, name: Option<&str>) -> Option<ArrayId> {
-        let ty = Some(self.body.ty(value)).filter(|&ty| is_plain_number(ty))?;
+        let ty = Some(self.body.ty(value)).filter(|&ty| self.can_hold(ty))?;
         let local = self.nest.tree.local(ty, Vec::new(), name.map(str::to_owned));
         self.arrays.insert(value, local);
         Some(local)
@@ -291,6 +272,18 @@ impl Lifter<'_> {
 
 /// Numbers.
 impl Lifter<'_> {
+    /// Whether a kernel can hold a number of type `ty` as the rest of the module does.
+    pub(super) fn can_hold(&self, ty: Type) -> bool {
+        match self.ctx.get::<Integer>(ty) {
+            Some(&Integer { width, signedness: Signedness::Signless }) => (1..=64).contains(&width),
+            _ if ty == Type::BF16 => !self.shared.viewed.contains(&ty),
+            _ => {
+                ty.is_common_float()
+                    || [Type::INDEX, Type::U8, Type::U16, Type::U32, Type::U64].contains(&ty)
+            }
+        }
+    }
+
     /// Lifts an op that gives one number.
     fn number(&mut self, op: Op) -> Option<()> {
         let (body, operands) = (self.body, self.body.operands(op));
@@ -349,7 +342,7 @@ impl Lifter<'_> {
     }
 
     pub(super) fn expr(&mut self, value: Value) -> Option<Expr> {
-        let ty = Some(self.body.ty(value)).filter(|&ty| is_plain_number(ty))?;
+        let ty = Some(self.body.ty(value)).filter(|&ty| self.can_hold(ty))?;
         if let Some(constant) = self.body.fold(self.ctx, value) {
             let is_portable = |number| ty != Type::INDEX || i32::try_from(number).is_ok();
             return self

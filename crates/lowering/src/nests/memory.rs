@@ -6,7 +6,7 @@ use plainc_ir::{Attr, Body, Op, Value, key};
 use plainc_loops::{Access, Array, ArrayId, Gather, Home, Poly, Stmt, visit};
 
 use super::indices::Measure;
-use super::lift::{Lifter, Nest, given_name, is_plain_number};
+use super::lift::{Lifter, Nest, given_name};
 use super::survey::{Origin, Root};
 
 /// The most elements of an `alloca` that becomes a kernel's own array. A tile has several of it.
@@ -84,7 +84,7 @@ impl Lifter<'_> {
         let (ctx, ty) = (self.ctx, self.body.ty(memref));
         let (sizes, element) = ctx.shape(ty)?;
         let is_small = (1..=MAX_LOCAL_ELEMENTS).contains(&ctx.element_count(ty)?);
-        (is_small && is_plain_number(element) && Layout::of(ctx, ty)?.is_identity).then_some(())?;
+        (is_small && self.can_hold(element) && Layout::of(ctx, ty)?.is_identity).then_some(())?;
         let name = given_name(self.body, memref).map(str::to_owned);
         let local = self.nest.tree.local(element, sizes.to_vec(), name);
         self.arrays.insert(memref, local);
@@ -101,7 +101,7 @@ impl Lifter<'_> {
         let element = ctx.shape(ty)?.1;
         let is_typed = matches!(origin.root, Root::Fresh(root) if root == memref)
             || !self.shared.viewed.contains(&element);
-        (is_typed && is_plain_number(element)).then_some(())?;
+        (is_typed && self.can_hold(element)).then_some(())?;
         let sizes = (0..layout.sizes.len())
             .map(|dimension| self.size(memref, dimension))
             .collect::<Option<Vec<_>>>()?;
