@@ -3,9 +3,10 @@
 
 use cranelift_entity::SecondaryMap;
 use plainc_ir::range::{self, Range};
-use plainc_ir::{Context, Dense, Scalar, Type};
+use plainc_ir::{Context, Dense, Scalar, Sign, Type};
 
 use super::graph::{Kind, NodeId};
+use super::requantise::requantise;
 use super::{Contraction, bits_at, offsets, turns, without};
 use crate::ArrayId;
 
@@ -17,6 +18,27 @@ fn is_analysed(ty: Type) -> bool {
 }
 
 impl Contraction<'_> {
+    /// Simplifies all around a sum of integers, and gives a range that holds it in every channel.
+    /// The image gets this `zero_point`, if it can.
+    pub(super) fn fold_integers<'d>(
+        &mut self,
+        ctx: &Context,
+        zero_point: i64,
+        contents: &dyn Fn(ArrayId) -> Option<&'d Dense>,
+    ) -> Range {
+        self.fold_zero_point(ctx, zero_point);
+        let sums = self.sum_ranges(ctx);
+        let all = sums.iter().copied().reduce(Range::union).unwrap_or(Range::ANY);
+        if self.graph[self.sum].ty == Type::I64 && all.is_within(Range::of(Type::I32)) {
+            self.wrap_sum(Type::I32, |graph, sum| {
+                graph.apply(Scalar::IntResize(Sign::Signed), &[sum], Type::I64)
+            });
+        }
+        let ranges = self.fold(ctx, &sums, contents);
+        requantise(ctx, &mut self.graph, self.result, &ranges);
+        all
+    }
+
     /// Calls `visit` with the weights of each channel in turn, if they are constant.
     pub(super) fn each_channel<T>(
         &self,
@@ -37,7 +59,7 @@ impl Contraction<'_> {
     }
 
     /// Gives the image the zero point `wanted`: `sum((x - z) * w) = sum(x * w) - z * sum(w)`.
-    pub(super) fn fold_zero_point(&mut self, ctx: &Context, wanted: i64) {
+    fn fold_zero_point(&mut self, ctx: &Context, wanted: i64) {
         let (zero_point, ty) = (self.factors[0].zero_point - wanted, self.graph[self.sum].ty);
         let fits = self.factors[0].stored == Type::I8 || !self.factors[0].is_unsigned;
         let excess = |weights: &[i64]| {
@@ -54,11 +76,7 @@ impl Contraction<'_> {
     }
 
     /// Makes the sum one of type `ty`, from which `old` works out what it was.
-    pub(super) fn wrap_sum(
-        &mut self,
-        ty: Type,
-        old: impl FnOnce(&mut super::Graph, NodeId) -> NodeId,
-    ) {
+    fn wrap_sum(&mut self, ty: Type, old: impl FnOnce(&mut super::Graph, NodeId) -> NodeId) {
         let sum = self.graph.add(Kind::Sum, &[], ty);
         let old = old(&mut self.graph, sum);
         self.graph.0[self.sum] = self.graph[old].clone();
@@ -66,7 +84,7 @@ impl Contraction<'_> {
     }
 
     /// For each channel, a range that holds the sum of any of its products, before it wraps.
-    pub(super) fn sum_ranges(&self, ctx: &Context) -> Vec<Range> {
+    fn sum_ranges(&self, ctx: &Context) -> Vec<Range> {
         let [image, weights] = self.factors.each_ref().map(|factor| factor.range(ctx));
         let add = |sum: Range, weight: Range, count| {
             let product = image.times(weight)?.union(Range::exactly(0));
@@ -89,7 +107,7 @@ impl Contraction<'_> {
     }
 
     /// Folds and simplifies the integers that the result is made from, and gives their ranges.
-    pub(super) fn fold<'d>(
+    fn fold<'d>(
         &mut self,
         ctx: &Context,
         sums: &[Range],
@@ -169,7 +187,7 @@ impl Contraction<'_> {
             (Kind::Apply(..), _) if node.ty == Type::I1 => (whole, false),
             (&Kind::Apply(Scalar::IntResize(sign), _), &[given]) => {
                 let range = range::resize(given, sign, from, node.ty);
-                (range, range == given && (sign == plainc_ir::Sign::Signed || given.is_natural()))
+                (range, range == given && (sign == Sign::Signed || given.is_natural()))
             }
             (&Kind::Apply(operation, _), _) => {
                 let outcome = range::apply(operation, &operands, node.ty);

@@ -4,6 +4,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use plainc_ir::{Attr, Context, Scalar, Type, Value};
 use smallvec::SmallVec;
 
+use super::{Dim, reach, stride, without};
 use crate::{ArrayId, Freedom, Poly};
 
 /// Names a [`Node`].
@@ -63,6 +64,32 @@ impl Element {
     pub fn offset(&self) -> Poly {
         let parts = self.subscripts.iter().map(|(subscript, stride)| subscript.scaled(*stride));
         parts.fold(Poly::default(), |sum, part| &sum + &part)
+    }
+
+    /// Finds the dimensions behind a single subscript, such as `y * 224 + x * 32 + c`.
+    pub(super) fn unflatten(&mut self, dims: &[Dim]) {
+        let [(flat, 1)] = &self.subscripts[..] else { return };
+        let mut dims = Vec::from_iter(dims.iter().copied().filter(|&dim| stride(flat, dim) != 0));
+        dims.sort_by_key(|&dim| stride(flat, dim));
+        let (mut parts, mut rest, mut unit, mut first) = (Vec::new(), flat.clone(), 1, 0);
+        for (at, &dim) in dims.iter().enumerate() {
+            let (size, inner) = (stride(flat, dim), &dims[first..at]);
+            let divides = |dim: &Dim| stride(flat, *dim) % size == 0;
+            if size > unit
+                && size % unit == 0
+                && reach(flat, &dims[..at]).high < size
+                && dims[at..].iter().all(divides)
+            {
+                let outer = without(&rest, inner);
+                parts.extend((&rest - &outer).divided(unit).map(|part| (part, unit)));
+                (rest, unit, first) = (outer, size, at);
+            }
+        }
+        let start = without(&rest, &dims);
+        if let Some(last) = (&rest - &start).divided(unit).filter(|_| !parts.is_empty()) {
+            parts[0].0 = &parts[0].0 + &start;
+            self.subscripts = parts.into_iter().chain([(last, unit)]).rev().collect();
+        }
     }
 }
 

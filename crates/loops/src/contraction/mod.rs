@@ -3,6 +3,7 @@
 //! One is known by the shape of its nest alone. [`recognise`] reads a tree as a [`Contraction`],
 //! and [`Plan::new`] decides how a target works it out in tiles, and packs its weights.
 
+mod choices;
 mod fold;
 mod graph;
 mod overlap;

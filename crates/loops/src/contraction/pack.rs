@@ -1,7 +1,7 @@
 //! Puts constant weights in the order that tiles read them.
 
 use plainc_ir::range::Range;
-use plainc_ir::{Context, Type};
+use plainc_ir::{Attr, Context, Type};
 
 use super::{
     Dim, Level, Method, Plan, Source, flattened, merged, offsets, rounded_up, stride, without,
@@ -13,8 +13,19 @@ use crate::{Poly, Target};
 pub struct Packed {
     /// The type of an element.
     pub element: Type,
-    /// The elements, little-endian.
-    pub bytes: Vec<u8>,
+    /// How many there are.
+    pub count: i64,
+    /// The elements.
+    pub constant: Attr,
+}
+
+/// The lanes whose packed weights lie side by side.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Column {
+    /// How many there are.
+    pub(super) lanes: i64,
+    /// What those at an edge are rounded up to.
+    pub(super) unit: i64,
 }
 
 /// The order in which four bytes of a word are widened: its even ones, and then its odd ones.
@@ -52,7 +63,7 @@ impl Plan<'_> {
         (
             others,
             if channels.contains(&self.lanes) {
-                rounded_up(self.lanes.count, self.column[1])
+                rounded_up(self.lanes.count, self.column.unit)
             } else {
                 1
             },
@@ -69,13 +80,13 @@ impl Plan<'_> {
             return &(&block + &row).scaled(depth) + &step;
         }
         let tile = (&block.scaled(lanes) + &self.lanes.counter.into()).scaled(depth);
-        let (column, lane) = (rounded_up(width, self.column[1]), Poly::from(self.within[1]));
+        let (column, lane) = (rounded_up(width, self.column.unit), Poly::from(self.within[1]));
         let step = if self.method == Method::Dots {
             step
         } else {
-            step.scaled(column.min(self.column[0]))
+            step.scaled(column.min(self.column.lanes))
         };
-        &(&tile + &step) + &lane.scaled(if column > self.column[0] { depth } else { self.run() })
+        &(&tile + &step) + &lane.scaled(if column > self.column.lanes { depth } else { self.run() })
     }
 
     /// How many bytes into the weights a step should fetch ahead, if they are too many for the cache.
@@ -84,9 +95,9 @@ impl Plan<'_> {
         let Source::Packed(packed) = &self.sources[1] else { return None };
         let is_streamed =
             self.levels.ends_with(&[Level::Lanes, Level::Rows]) && self.rows.count > self.tile.rows;
-        (is_streamed && self.has_vectors() && packed.bytes.len() as i64 > target.cache_bytes?)
-            .then_some(())?;
         let size = ctx.byte_size(packed.element)? as i64;
+        (is_streamed && self.has_vectors() && packed.count * size > target.cache_bytes?)
+            .then_some(())?;
         let (step, share) =
             (self.tile.lanes * size, |bytes| rounded_up(bytes, self.rows.count) / self.rows.count);
         let column = step * self.padded_depth();
@@ -117,8 +128,8 @@ impl Plan<'_> {
                 }
                 _ => 0,
             };
-            for first in (0..lanes).step_by(self.column[0] as usize) {
-                let tile = first..lanes.min(first + self.column[0]);
+            for first in (0..lanes).step_by(self.column.lanes as usize) {
+                let tile = first..lanes.min(first + self.column.lanes);
                 for run in taps.chunks(self.run() as usize) {
                     if self.method == Method::SharedQuads {
                         for lane in tile.clone().step_by(2) {
@@ -133,7 +144,12 @@ impl Plan<'_> {
                 }
             }
         }
-        Some(Packed { element, bytes })
+        let count = (bytes.len() / ctx.byte_size(element)?) as i64;
+        Some(Packed {
+            element,
+            count,
+            constant: ctx.dense_attr(ctx.tensor([count], element), bytes),
+        })
     }
 
     fn packed_type(&self, channels: &[Vec<i64>], target: &Target) -> Type {

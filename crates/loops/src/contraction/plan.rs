@@ -2,9 +2,9 @@
 //! read from, and the order of the loops.
 
 use plainc_ir::range::Range;
-use plainc_ir::{Context, Dense, Scalar, Sign, Type, Value};
+use plainc_ir::{Context, Dense, Type, Value};
 
-use super::requantise::requantise;
+use super::pack::Column;
 use super::{Contraction, Dim, Factor, Packed, Plane, Tile, merged, rounded_up, stride, turns};
 use crate::{ArrayId, Poly, Primitives, Registers, Target, Tree, substituted};
 
@@ -76,9 +76,8 @@ pub struct Plan<'c> {
     pub tile: Tile,
     /// How many lanes are worked on at once. A tile at an edge is rounded up to this.
     pub unit: i64,
-    /// How many lanes have their packed weights side by side, and what that is rounded up to at an
-    /// edge. Tiles of two sizes can read the same weights if these are the same.
-    pub column: [i64; 2],
+    /// How packed weights are grouped.
+    pub(super) column: Column,
     /// How many products of a lane are added at once.
     pub depth: i64,
     /// For each factor.
@@ -89,21 +88,9 @@ pub struct Plan<'c> {
     pub levels: Vec<Level>,
 }
 
-/// A float holds every integer up to this exactly.
-const EXACT_IN_FLOAT: Range = Range::new(-(1 << f32::MANTISSA_DIGITS), 1 << f32::MANTISSA_DIGITS);
-
-/// A sum that can be multiplied by 256 within 32 bits.
-const SHAREABLE_SUM: Range = Range::new(-(1 << 23), (1 << 23) - 1);
-
-/// A weight that leaves room for another in 16 bits.
-const SHAREABLE_WEIGHT: Range = Range::new(-127, 127);
-
 /// A sum of more products than this is rounded up to whole vectors of bytes, and a shorter one to
 /// those of 16-bit integers.
 const SHORT_SUM: i64 = 64;
-
-/// Copying or storing one number takes about as long as this many products of vectors.
-const MOVE_COST: f64 = 2.0;
 
 /// The most bytes of a panel.
 const MAX_PANEL_BYTES: i64 = 1 << 20;
@@ -140,7 +127,6 @@ impl<'c> Plan<'c> {
         } else {
             contraction.method(ctx, lanes, sums, target)?
         };
-        let is_depthwise = contraction.factors.iter().all(|factor| factor.varies(lanes));
         let tiles = &target.tiles;
         let (mut registers, depth) = match method {
             Method::Plain if is_integer => (tiles.plain_integers, 1),
@@ -159,30 +145,6 @@ impl<'c> Plan<'c> {
             // The next tile's sums are in flight too, and the registers are wanted for the weights.
             (registers.sums, registers.in_flight) = (tiles.depthwise_sums, tiles.depthwise_sums);
         }
-        let whole = Tile { rows: rows.count, lanes: lanes.count };
-        let weights = &contraction.factors[1];
-        let shares_weights =
-            !is_integer && !is_depthwise && weights.contents.is_some() && weights.varies(lanes);
-        let shared = sibling
-            .filter(|it| shares_weights && (it.lanes, it.column[1]) == (lanes, registers.lanes))
-            .map(|it| it.column);
-        let wider = target.wide_tiles.filter(|_| shares_weights && lanes.count > registers.lanes);
-        let packing_unit = wider.map_or(registers.lanes, |it| it.floats.lanes);
-        let suits = |width: i64| match method {
-            // No load would serve a second register, and a plane holds just these lanes.
-            _ if is_depthwise => width == 1,
-            // The compiler may have longer vectors than the target counts on.
-            Method::Plain if target.is_vectorised() => width.count_ones() == 1,
-            // A tile reads one column of weights, or a vector from each of several.
-            _ if let Some([column, _]) = shared => {
-                [width * registers.lanes, registers.lanes].contains(&column)
-            }
-            _ => {
-                width * registers.lanes % packing_unit == 0
-                    || width * registers.lanes >= lanes.count
-            }
-        };
-        let tile = Tile::choose(whole, registers, suits)?;
         let staged = |factor: &Factor| match method {
             Method::Floats => Type::F32,
             Method::Bytes => Type::U8,
@@ -196,8 +158,8 @@ impl<'c> Plan<'c> {
             rows,
             lanes,
             within: [tree.new_counter(), tree.new_counter()],
-            tile,
-            column: shared.unwrap_or([rounded_up(tile.lanes, packing_unit), packing_unit]),
+            tile: Tile { rows: rows.count, lanes: lanes.count },
+            column: Column::default(),
             unit: registers.lanes,
             depth,
             sources: [Source::Direct, Source::Direct],
@@ -205,13 +167,51 @@ impl<'c> Plan<'c> {
             levels: Vec::new(),
             contraction,
         };
+        let sibling = sibling.filter(|it| {
+            plan.can_share_weights() && (it.lanes, it.column.unit) == (lanes, plan.unit)
+        });
+        plan.choose_tile(registers, sibling.map(|it| it.column), target)?;
         plan.sources = [plan.source(ctx, 0, target)?, plan.source(ctx, 1, target)?];
         plan.choose_steps();
         if plan.is_packed(1) {
-            plan.sources[1] = Source::Packed(plan.pack(ctx, target)?);
+            let shared = sibling.map(|it| it.sources[1].clone());
+            plan.sources[1] = shared.or_else(|| plan.pack(ctx, target).map(Source::Packed))?;
         }
         plan.choose_levels();
         Some(plan)
+    }
+
+    /// Whether its weights are packed alike for vectors of any width.
+    fn can_share_weights(&self) -> bool {
+        let weights = &self.contraction.factors[1];
+        self.sums.is_none()
+            && !self.is_depthwise()
+            && weights.contents.is_some()
+            && weights.varies(self.lanes)
+    }
+
+    /// Cuts the tile down to `registers`. It must suit weights that are packed already, in `shared`.
+    fn choose_tile(
+        &mut self,
+        registers: Registers,
+        shared: Option<Column>,
+        target: &Target,
+    ) -> Option<()> {
+        let wider =
+            target.wide_tiles.filter(|_| self.can_share_weights() && self.lanes.count > self.unit);
+        let unit = wider.map_or(self.unit, |it| it.floats.lanes);
+        let suits = |width: i64| match (width * self.unit, shared) {
+            // No load would serve a second register, and a plane holds just these lanes.
+            _ if self.is_depthwise() => width == 1,
+            // The compiler may have longer vectors than the target counts on.
+            _ if self.method == Method::Plain && target.is_vectorised() => width.count_ones() == 1,
+            // A tile reads one column of weights, or a vector from each of several.
+            (lanes, Some(column)) => [lanes, self.unit].contains(&column.lanes),
+            (lanes, None) => lanes % unit == 0 || lanes >= self.lanes.count,
+        };
+        self.tile = Tile::choose(self.tile, registers, suits)?;
+        self.column = shared.unwrap_or(Column { lanes: rounded_up(self.tile.lanes, unit), unit });
+        Some(())
     }
 
     /// Whether a step of the method works on vectors.
@@ -376,151 +376,5 @@ impl<'c> Plan<'c> {
             }
         }
         self.levels = levels;
-    }
-}
-
-impl Contraction<'_> {
-    /// Simplifies all around a sum of integers, and gives a range that holds it in every channel.
-    /// The image gets this `zero_point`, if it can.
-    fn fold_integers<'d>(
-        &mut self,
-        ctx: &Context,
-        zero_point: i64,
-        contents: &dyn Fn(ArrayId) -> Option<&'d Dense>,
-    ) -> Range {
-        self.fold_zero_point(ctx, zero_point);
-        let sums = self.sum_ranges(ctx);
-        let all = sums.iter().copied().reduce(Range::union).unwrap_or(Range::ANY);
-        if self.graph[self.sum].ty == Type::I64 && all.is_within(Range::of(Type::I32)) {
-            self.wrap_sum(Type::I32, |graph, sum| {
-                graph.apply(Scalar::IntResize(Sign::Signed), &[sum], Type::I64)
-            });
-        }
-        let ranges = self.fold(ctx, &sums, contents);
-        requantise(ctx, &mut self.graph, self.result, &ranges);
-        all
-    }
-
-    /// The loop to take lanes from: the last of the output, unless channels are better. Integers
-    /// are always best taken across channels, wherever they lie.
-    fn lanes(&self, is_integer: bool, unit: i64) -> Option<Dim> {
-        let ([image, weights], last) = (&self.factors, *self.parallel.last()?);
-        let (products, offset) = (turns(&self.reduction), image.element.offset());
-        // What must be copied one by one for a pixel, before the next pixel's lie beside it.
-        let gathered = match stride(&offset, last).abs() {
-            1 => 0,
-            apart if image.element.subscripts.iter().any(|it| stride(&it.0, last) == 1) => {
-                apart.min(products)
-            }
-            _ => products,
-        };
-        let is_better = |&dim: &Dim| {
-            let vectors = |count: i64| (rounded_up(count, unit) / unit) as f64;
-            let by_channel = products as f64 * vectors(dim.count) + MOVE_COST * dim.count as f64;
-            let by_pixel = (products * dim.count) as f64 * vectors(last.count) / last.count as f64
-                + MOVE_COST * gathered as f64;
-            if image.varies(dim) {
-                stride(&offset, dim) == 1
-            } else {
-                is_integer || by_channel < by_pixel
-            }
-        };
-        let channels = self.channels.iter().filter(|_| weights.contents.is_some());
-        let is_taken = weights.contents.is_some() && weights.varies(last) && !image.varies(last);
-        let lanes = channels.copied().rfind(is_better).filter(|_| !is_taken).unwrap_or(last);
-        (!self.reduction.is_empty() && (image.varies(lanes) || weights.varies(lanes)))
-            .then_some(lanes)
-    }
-
-    /// The loop to take rows from: one along which a load across the lanes stays the same, or else
-    /// the other factor does.
-    fn rows(&self, lanes: Dim) -> Option<Dim> {
-        let wide = usize::from(self.factors[1].varies(lanes));
-        let fixed_along = |side: usize| {
-            self.parallel
-                .iter()
-                .copied()
-                .rfind(|&dim| dim != lanes && !self.factors[side].varies(dim))
-        };
-        fixed_along(wide).or_else(|| fixed_along(1 - wide).filter(|_| wide == 0))
-    }
-
-    /// The loop that moves a depthwise window down, so that rows of it serve several results.
-    fn down(&self, lanes: Dim) -> Option<Dim> {
-        let ([image, _], &[.., by_row, _]) = (&self.factors, &self.reduction[..]) else {
-            return None;
-        };
-        let is_down = |&dim: &Dim| {
-            let mut subscripts = image.element.subscripts.iter();
-            subscripts.any(|(it, _)| {
-                stride(it, by_row) == 1 && (1..by_row.count).contains(&stride(it, dim))
-            })
-        };
-        self.parallel.iter().copied().find(is_down).filter(|_| image.varies(lanes))
-    }
-
-    /// Whether the innermost loop of a depthwise sum runs along a plane of one channel.
-    fn has_adjacent_taps(&self, lanes: Dim) -> bool {
-        let [image, weights] = &self.factors;
-        let own = self.parallel.iter().filter(|&&dim| !weights.varies(dim)).chain(&self.reduction);
-        let plane = Plane::new(image, &Vec::from_iter(own.copied()), None);
-        weights.contents.is_some()
-            && weights.varies(lanes)
-            && self.graph[self.sum].ty == Type::I32
-            && plane.zip(self.reduction.last()).is_some_and(|(plane, &taps)| plane.runs_along(taps))
-    }
-
-    /// Whether the weights are constant, and all lie in `range`.
-    fn has_weights_in(&self, ctx: &Context, range: Range) -> bool {
-        let fit = self.each_channel(ctx, |weights| weights.iter().all(|&it| range.contains(it)));
-        fit.is_some_and(|channels| channels.into_iter().all(|fits| fits))
-    }
-
-    /// Whether bytes are multiplied, and a lane's next product is of the next byte or the next pixel.
-    fn suits_bytes(&self, ctx: &Context, lanes: Dim) -> bool {
-        let [image, weights] = &self.factors;
-        let is_by_pixel = || {
-            let own = self.parallel.iter().filter(|&&dim| dim == lanes || !weights.varies(dim));
-            let plane = Plane::new(
-                image,
-                &Vec::from_iter(own.chain(&self.reduction).copied()),
-                Some(lanes),
-            )?;
-            let taps = stride(&plane.offset, *self.reduction.last()?);
-            Some(plane.runs_along(lanes) && taps == lanes.count)
-        };
-        (image.stored, self.graph[self.sum].ty) == (Type::I8, Type::I32)
-            && weights.varies(lanes)
-            && (!image.varies(lanes) || is_by_pixel() == Some(true))
-            && self.has_weights_in(ctx, Range::of(Type::I8))
-    }
-
-    fn method(
-        &self,
-        ctx: &Context,
-        lanes: Dim,
-        sums: Option<Range>,
-        target: &Target,
-    ) -> Option<Method> {
-        let ([image, weights], primitives) = (&self.factors, target.tiles.primitives);
-        let is_dense = weights.contents.is_some()
-            && !image.varies(lanes)
-            && self.graph[self.sum].ty == Type::I32;
-        let has_vectors = matches!(primitives, Primitives::Vectors | Primitives::WideVectors);
-        let Some(sums) = sums else {
-            return Some(if has_vectors { Method::Floats } else { Method::Plain });
-        };
-        let are_shareable =
-            || sums.is_within(SHAREABLE_SUM) && self.has_weights_in(ctx, SHAREABLE_WEIGHT);
-        Some(match primitives {
-            Primitives::Vectors if is_dense => Method::Pairs,
-            _ if has_vectors && !is_dense && sums.is_within(EXACT_IN_FLOAT) => Method::Floats,
-            Primitives::WideVectors => return None,
-            Primitives::Halves if is_dense && are_shareable() => Method::SharedQuads,
-            Primitives::Halves if is_dense => Method::Quads,
-            Primitives::Halves if self.has_adjacent_taps(lanes) => Method::Quads,
-            _ if is_dense => Method::Dots,
-            _ => Method::Plain,
-        })
     }
 }

@@ -2,7 +2,7 @@
 
 use plainc_ir::{Context, Dense, Scalar, Sign, Type};
 
-use super::graph::{Element, Graph, Kind, NodeId};
+use super::graph::{Graph, Kind, NodeId};
 use super::trace::{Trace, trace};
 use super::{Contraction, Dim, Factor, merged, reach, stride, turns, without};
 use crate::{ArrayId, Loop, Poly, Tree, mentions, slope};
@@ -109,34 +109,6 @@ fn factor<'c>(ctx: &Context, graph: &Graph, mut id: NodeId) -> Option<Factor<'c>
     };
     let fits = !is_narrow || factor.range(ctx).is_within(plainc_ir::range::Range::of(Type::I16));
     (gathers.is_empty() && (is_narrow || stored == Type::F32) && fits).then_some(factor)
-}
-
-impl Element {
-    /// Finds the dimensions behind a single subscript, such as `y * 224 + x * 32 + c`.
-    fn unflatten(&mut self, dims: &[Dim]) {
-        let [(flat, 1)] = &self.subscripts[..] else { return };
-        let mut dims = Vec::from_iter(dims.iter().copied().filter(|&dim| stride(flat, dim) != 0));
-        dims.sort_by_key(|&dim| stride(flat, dim));
-        let (mut parts, mut rest, mut unit, mut first) = (Vec::new(), flat.clone(), 1, 0);
-        for (at, &dim) in dims.iter().enumerate() {
-            let (size, inner) = (stride(flat, dim), &dims[first..at]);
-            let divides = |dim: &Dim| stride(flat, *dim) % size == 0;
-            if size > unit
-                && size % unit == 0
-                && reach(flat, &dims[..at]).high < size
-                && dims[at..].iter().all(divides)
-            {
-                let outer = without(&rest, inner);
-                parts.extend((&rest - &outer).divided(unit).map(|part| (part, unit)));
-                (rest, unit, first) = (outer, size, at);
-            }
-        }
-        let start = without(&rest, &dims);
-        if let Some(last) = (&rest - &start).divided(unit).filter(|_| !parts.is_empty()) {
-            parts[0].0 = &parts[0].0 + &start;
-            self.subscripts = parts.into_iter().chain([(last, unit)]).rev().collect();
-        }
-    }
 }
 
 fn constant_int(ctx: &Context, graph: &Graph, id: NodeId) -> Option<i64> {

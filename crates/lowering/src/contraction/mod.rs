@@ -35,6 +35,10 @@ pub(crate) struct Tiled {
     pub(crate) comment: String,
 }
 
+/// The most bytes of copies that a kernel keeps on the stack, where RAM is short and where it is not.
+const SMALL_STACK_BYTES: i64 = 2 << 10;
+const LARGE_STACK_BYTES: i64 = 64 << 10;
+
 /// The fewest products for which a kernel is written again with wider vectors.
 const LEAST_WIDE_PRODUCTS: i64 = 2048;
 
@@ -55,9 +59,9 @@ impl Caller<'_> {
     }
 }
 
-/// The most bytes of copies that a kernel should keep on the stack.
+/// What [`Caller::stack_bytes`] should be, if the caller has no scratch to give.
 pub(crate) fn stack_bytes(target: &Target) -> i64 {
-    if target.tiles.saves_memory { 2 << 10 } else { 64 << 10 }
+    if target.tiles.saves_memory { SMALL_STACK_BYTES } else { LARGE_STACK_BYTES }
 }
 
 /// The kernel for `tree`, if it is a contraction.

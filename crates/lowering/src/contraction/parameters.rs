@@ -90,13 +90,11 @@ impl Tiler<'_> {
         self.memory(at, contraction.output.array, "out", !overlaps);
         for (side, name) in ["in", "other"].into_iter().enumerate() {
             if let Source::Packed(packed) = &sources[side] {
-                let count = packed.bytes.len() / at.ctx.byte_size(packed.element).unwrap_or(1);
-                let weights = at.ctx.dense_attr(
-                    at.ctx.tensor([count as i64], packed.element),
-                    packed.bytes.clone(),
-                );
-                self.copies[side] =
-                    Some(self.extra(at, Extra::Constant(weights, "packed"), packed.element));
+                self.copies[side] = Some(self.extra(
+                    at,
+                    Extra::Constant(packed.constant, "packed"),
+                    packed.element,
+                ));
             } else {
                 let name =
                     if contraction.factors[side].contents.is_some() { "weights" } else { name };

@@ -18,7 +18,7 @@
 #define PC_WIDE
 #endif
 
-/* Whether the PC_WIDE kernels are the ones to run. They give the same results as the others. */
+/* Whether the PC_WIDE kernels are the ones to run. */
 static inline int pc_is_wide(void) {
 #if defined(PC_IS_WIDE)
   return PC_IS_WIDE;
