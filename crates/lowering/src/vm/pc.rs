@@ -77,7 +77,8 @@ helpers! { in STANDALONE:
     // Buffers. A buffer's place, length and rights never change, but it may be freed.
     BUFFER_DATA "pc_buffer_data" Read;
     BUFFER_LENGTH "pc_buffer_length" Read;
-    WRITABLE_LENGTH "pc_writable_length" Read;
+    READABLE_COUNT "pc_readable_count" Read;
+    WRITABLE_COUNT "pc_writable_count" Read;
     CHECK_BUFFER "pc_check_buffer" Write;
     CHECK_READ "pc_check_read" Write;
     CHECK_WRITE "pc_check_write" Write;

@@ -1,5 +1,7 @@
 //! How the function that holds a nest's checked loops can do without them, by calling a kernel.
 
+use std::slice::from_ref;
+
 use cranelift_entity::EntityRef;
 use plainc_ir::ops::emitc;
 use plainc_ir::range::Range;
@@ -109,7 +111,13 @@ impl<'a> Writer<'a> {
     /// Whether the kernel may run, if that is in doubt. It is defined for any values at all.
     pub(super) fn test(&mut self, at: &mut Cursor) -> Option<Value> {
         let Guard { conditions, windows, may_overlap } = &self.shortcut.guard;
-        let mut tests = Vec::from_iter(conditions.iter().map(|it| self.condition(at, &it.0, it.1)));
+        // A window is not found unless its length is in this range.
+        let is_implied = |(formula, range): &(Formula, Range)| {
+            Range::new(1, LIMIT).is_within(*range)
+                && windows.iter().any(|it| it.lengths.as_deref() == Some(from_ref(formula)))
+        };
+        let conditions = conditions.iter().filter(|it| !is_implied(it));
+        let mut tests = Vec::from_iter(conditions.map(|it| self.condition(at, &it.0, it.1)));
         for (number, window) in windows.iter().enumerate() {
             let Some(lengths) = &window.lengths else { continue };
             let found @ [pointer, ..] = self.find(at, window, lengths);

@@ -5,7 +5,6 @@
 
 use cranelift_entity::EntityRef;
 use plainc_ir::graph::Cfg;
-use plainc_ir::ops::emitc;
 use plainc_ir::ops::vm::{Gives, VmFamily};
 use plainc_ir::{Body, Family, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -91,14 +90,10 @@ impl Lowering<'_> {
             let (value, what) = match *local {
                 Local::Data => (shortcut::data(at, buffer), "data"),
                 Local::Count { size, must_be_writable } => {
-                    let length =
-                        if must_be_writable { pc::WRITABLE_LENGTH } else { pc::BUFFER_LENGTH };
-                    let mut count = at.get(length, &[buffer], Type::SIZE_T);
-                    if size > 1 {
-                        let size = at.int(size.into(), Type::SIZE_T);
-                        count = at.binary(emitc::DIV, count, size);
-                    }
-                    (at.cast(count, Type::U64), "count")
+                    let counter =
+                        if must_be_writable { pc::WRITABLE_COUNT } else { pc::READABLE_COUNT };
+                    let size = at.int(size.into(), Type::SIZE_T);
+                    (at.get(counter, &[buffer, size], Type::U64), "count")
                 }
             };
             *held = Some(at.named(value, &[&start, what].concat()));

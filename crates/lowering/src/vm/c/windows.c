@@ -24,6 +24,11 @@ static inline void *pc_writable_window(pc_ref buffer, int64_t first, int64_t cou
   return pc_buffer_writable(buffer) ? pc_window(buffer, first, count, size) : NULL;
 }
 
-static inline size_t pc_writable_length(pc_ref buffer) {
-  return pc_buffer_writable(buffer) ? pc_buffer_length(buffer) : 0;
+/* How many elements of `size` bytes an access may reach. */
+static inline uint64_t pc_readable_count(pc_ref buffer, size_t size) {
+  return pc_buffer_length(buffer) / size;
+}
+
+static inline uint64_t pc_writable_count(pc_ref buffer, size_t size) {
+  return pc_buffer_writable(buffer) ? pc_readable_count(buffer, size) : 0;
 }
