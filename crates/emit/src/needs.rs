@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use plainc_ir::Type;
 use plainc_ir::types::c::LONGEST_STRING;
 use rustc_hash::FxBuildHasher;
+use smol_str::SmolStr;
 
 use crate::symbol_id::SymbolId;
 use crate::text;
@@ -17,7 +18,7 @@ pub(crate) struct Needs {
     pub(crate) definitions: IndexSet<Definition, FxBuildHasher>,
     pub(crate) symbols: IndexSet<SymbolId, FxBuildHasher>,
     /// The identifiers in opaque and verbatim text.
-    pub(crate) words: IndexMap<Box<str>, Mention, FxBuildHasher>,
+    pub(crate) words: IndexMap<SmolStr, Mention, FxBuildHasher>,
     pub(crate) features: BTreeSet<Feature>,
 }
 

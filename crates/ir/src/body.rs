@@ -558,10 +558,14 @@ impl Body {
 
     /// Makes room for `ops` more ops, so that the arenas need not be copied as they grow.
     pub fn reserve(&mut self, ops: usize) {
+        const OPS_IN_BLOCK: usize = 4;
         self.ops.reserve(ops);
         self.values.reserve(ops);
         self.operands.reserve(2 * ops);
         self.attrs.reserve(ops);
+        self.controls.reserve(ops / OPS_IN_BLOCK);
+        self.edges.reserve(ops / OPS_IN_BLOCK);
+        self.blocks.reserve(ops / OPS_IN_BLOCK);
     }
 
     /// Gives back the room that the arenas reserved for growth.
@@ -571,6 +575,7 @@ impl Body {
         self.operands.shrink_to_fit();
         self.attrs.shrink_to_fit();
         self.blocks.shrink_to_fit();
+        self.controls.shrink_to_fit();
         self.edges.shrink_to_fit();
     }
 }

@@ -104,8 +104,9 @@ impl<'a> Signature<'a> {
         let int = symbol.is_main().then(|| types.get(self.shared.ctx.opaque("int")));
         let spelled =
             |ty: Ty| &types[int.filter(|_| types[ty].plain == Ty::I32).unwrap_or(ty)].spelling;
-        let result = spelled(self.result).clone().unwrap_or_default();
-        out.extend([&result.before, &symbol.name, "("]);
+        let (before, after) =
+            spelled(self.result).as_ref().map_or(("", ""), |it| (&it.before, &it.after));
+        out.extend([before, &symbol.name, "("]);
         breaks.align(out);
         for (index, &param) in self.params.iter().enumerate() {
             if index > 0 {
@@ -124,7 +125,7 @@ impl<'a> Signature<'a> {
             (true, false) if self.shared.options.language != Language::Cpp => "void",
             _ => "",
         });
-        out.extend([")", &result.after, if form == Form::Declaration { ";" } else { " {" }]);
+        out.extend([")", after, if form == Form::Declaration { ";" } else { " {" }]);
         if self.shared.options.line_directives {
             breaks.forget();
         }

@@ -190,7 +190,7 @@ impl<'c> Tree<'c> {
             nodes: PrimaryMap::with_capacity(values + values / 2),
             lists: Vec::with_capacity(values / 2),
             vars: PrimaryMap::with_capacity(values / 2),
-            texts: PrimaryMap::new(),
+            texts: PrimaryMap::with_capacity(values / 2),
         }
     }
 

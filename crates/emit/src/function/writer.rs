@@ -98,7 +98,7 @@ impl<'p> Writer<'p> {
     pub(super) fn spelling(&mut self, ty: Ty) -> &'p Spelling {
         static NONE: Spelling = Spelling { before: String::new(), after: String::new() };
         if self.is_printed.len() <= ty.index() {
-            self.is_printed.resize(ty.index() + 1, false);
+            self.is_printed.resize(self.types.len(), false);
         }
         if !std::mem::replace(&mut self.is_printed[ty.index()], true) {
             self.needs.headers.extend(&self.types[ty].needs.headers);

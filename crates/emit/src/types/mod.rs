@@ -183,6 +183,10 @@ impl<'c> Types<'c> {
         id
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.infos.len()
+    }
+
     /// The type that a value of type `ty` has once it is read.
     pub(crate) fn plain(&mut self, ty: Type) -> Ty {
         let ty = self.get(ty);

@@ -32,15 +32,18 @@ impl Forest {
     }
 }
 
-/// The immediate dominator of each node of a graph in which node 0 reaches all.
+/// The immediate dominator of each node of a graph that is numbered in reverse postorder.
 pub(super) fn immediate<Node: EntityRef>(
     successors: &[impl AsRef<[Node]>],
     predecessors: &[impl AsRef<[Node]>],
 ) -> Vec<Option<usize>> {
     let count = successors.len();
-    // Where no paths join, the graph is its own dominator tree.
-    if (0..count).all(|node| predecessors[node].as_ref().len() == usize::from(node > 0)) {
-        return predecessors.iter().map(|it| it.as_ref().first().map(|it| it.index())).collect();
+    // Where paths join only by going back, the other edges are the dominator tree.
+    let earlier = |node: usize| {
+        predecessors[node].as_ref().iter().map(|it| it.index()).filter(move |&it| it < node)
+    };
+    if (0..count).all(|node| earlier(node).count() <= 1) {
+        return (0..count).map(|node| earlier(node).next()).collect();
     }
     let (mut nodes, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
     let (mut numbers, mut pending) = (vec![usize::MAX; count], vec![(0, 0)]);

@@ -332,7 +332,7 @@ impl Function {
         let (params, results) = signature.unwrap_or_default();
         let name = |index: usize| {
             let hint = item.body().and_then(|body| body.hint(*body.args(body.entry()).get(index)?));
-            let own = hint.filter(|hint| *hint != format!("arg{index}"));
+            let own = hint.filter(|it| !it.starts_with("arg") || *it != format!("arg{index}"));
             own.map_or_else(|| c::input_name(index), String::from)
         };
         let param_names = (0..params.len()).map(name).collect();

@@ -370,7 +370,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 
     fn note_new(&mut self, ty: Ty) {
-        self.is_noted.resize(self.is_noted.len().max(ty.index() + 1), false);
+        self.is_noted.resize(self.types.len(), false);
         self.is_noted[ty.index()] = true;
         self.needs.extend_without_headers(&self.types[ty].needs);
         if let Err(reason) = &self.types[ty].spelling {

@@ -15,6 +15,7 @@ use cranelift_entity::EntityRef;
 use plainc_ir::graph::{Cfg, LoopForest, Node};
 use plainc_ir::ops::emitc::{self, EmitCFamily as F};
 use plainc_ir::{Block, Body, Def, Diagnostic, Family, Item, Op, Value, key};
+use smallvec::SmallVec;
 
 use super::effect::Effect;
 use super::opaque::{self, Callee};
@@ -141,7 +142,7 @@ impl<'a> Plan<'a> {
             values: (0..body.value_count()).map(Value::new).map(value).collect(),
             ops: vec![op; body.op_count()],
             steps: Vec::with_capacity(body.op_count()),
-            runs: Vec::new(),
+            runs: Vec::with_capacity(body.block_count()),
             starts: vec![0; body.block_count()],
             heads: Vec::new(),
             is_own: false,
@@ -192,7 +193,7 @@ impl<'a> Plan<'a> {
     fn mark_live(&mut self) {
         let body = self.body;
         let incoming = self.incoming();
-        let mut pending: Vec<Value> = Vec::new();
+        let mut pending = SmallVec::<[Value; 32]>::new();
         if self.keeps_names {
             let is_read = |&value: &Value| self.values[value.index()].ty != Ty::VOID;
             let values = (0..self.values.len()).map(Value::new).filter(is_read);
@@ -206,7 +207,7 @@ impl<'a> Plan<'a> {
             let is_root = plan.effect >= Effect::Write || body.kind(op) == emitc::VARIABLE;
             if is_root && !plan.is_lazy && !plan.is_live {
                 plan.is_live = true;
-                pending.extend(body.operands(op));
+                pending.extend_from_slice(body.operands(op));
             }
             while let Some(value) = pending.pop() {
                 let value = self.resolve(value);
