@@ -316,8 +316,11 @@ impl<'c> Plan<'c> {
             _ => false,
         };
         let has_no_panel = is_wide && factor.varies(self.rows);
-        let is_better = plane.size < turns(&dims) && !target.tiles.saves_memory;
-        (suits && (is_better || has_no_panel || self.is_depthwise())).then_some(plane)
+        let overlaps = plane.size < turns(&dims);
+        let is_better = overlaps && !target.tiles.saves_memory;
+        // Turning an image takes a step for each element, so each must serve several windows.
+        let pays = overlaps || !is_wide || stride(&factor.element.offset(), lanes) == 1;
+        (suits && pays && (is_better || has_no_panel || self.is_depthwise())).then_some(plane)
     }
 
     fn choose_steps(&mut self) {

@@ -140,9 +140,10 @@ fn sink_loop(body: &mut Body, layer: Op, counter: Value) {
     {
         let [around, inside] = [outer, inner].map(|op| block_of(body, op));
         if body.args(around) == [counter] {
-            let (bounds, other) = (body.operands(outer).to_vec(), body.args(inside)[0]);
-            body.set_operands(outer, &body.operands(inner).to_vec());
-            body.set_operands(inner, &bounds);
+            let (bounds, other) =
+                ([inner, outer].map(|op| body.operands(op).to_vec()), body.args(inside)[0]);
+            body.set_operands(outer, &bounds[0]);
+            body.set_operands(inner, &bounds[1]);
             body.set_args(around, &[other]);
             body.set_args(inside, &[counter]);
         }
