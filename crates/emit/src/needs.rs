@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 use smol_str::SmolStr;
 
 use crate::symbol_id::SymbolId;
-use crate::text;
+use crate::text::{self, Word};
 
 /// The headers, definitions and names that some text refers to, in the order it met them.
 #[derive(Clone, Debug, Default)]
@@ -102,14 +102,17 @@ pub(crate) enum Feature {
 impl Needs {
     /// Records the identifiers in `text`.
     pub(crate) fn scan(&mut self, text: &str) {
-        for word in text::words(text).filter(|word| !word.is_member) {
-            let mention = match (word.is_tag, word.is_called()) {
-                (true, _) => Mention::Tag,
-                (_, true) => Mention::Called,
-                _ => Mention::Named,
-            };
-            self.mention(word.text, mention);
-        }
+        text::words(text).filter(|word| !word.is_member).for_each(|word| self.note(&word));
+    }
+
+    /// Records `word`, which is not a member.
+    pub(crate) fn note(&mut self, word: &Word) {
+        let mention = match (word.is_tag, word.is_called()) {
+            (true, _) => Mention::Tag,
+            (_, true) => Mention::Called,
+            _ => Mention::Named,
+        };
+        self.mention(word.text, mention);
     }
 
     /// Records what the expression or initialiser `text` needs.

@@ -4,6 +4,7 @@ use plainc_ir::{Item, key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::library;
+use crate::needs::Needs;
 use crate::text::{self, Line};
 
 /// The names that verbatim text at file scope has taken.
@@ -21,21 +22,29 @@ pub(crate) struct TextNames<'m> {
     pub(crate) support: FxHashMap<&'m str, bool>,
 }
 
+/// What the text of one item shows of that item.
+#[derive(Default)]
+pub(crate) struct Reading<'m> {
+    pub(crate) needs: Needs,
+    /// The names that it declares, if it is static support code.
+    pub(crate) provided: Vec<&'m str>,
+}
+
 /// Whether the text of `item` is plainc's own.
 pub(crate) fn is_support(item: &Item) -> bool {
     item.has(key::PLAINC_SUPPORT) || item.has(key::PLAINC_HEADER)
 }
 
 impl<'m> TextNames<'m> {
-    /// Reads the `text` of the verbatim `item`. Gives the names that it declares, if it is support
-    /// code that only this file can use.
-    pub(super) fn read(&mut self, item: &Item, text: &'m str) -> Vec<&'m str> {
+    /// Reads the `text` of the verbatim `item`.
+    pub(super) fn read(&mut self, item: &Item, text: &'m str) -> Reading<'m> {
         let is_support = is_support(item);
         text::included(text).for_each(|path| self.include(item, path));
         // Braces of a linkage block hide no declaration.
         let outer = u32::from(text.contains("extern \"C\" {"));
-        let (mut params, mut own, mut is_static) = ("", Vec::new(), false);
+        let (mut params, mut reading, mut is_static) = ("", Reading::default(), false);
         for mut word in text::words(text).filter(|word| !word.is_member) {
+            reading.needs.note(&word);
             is_static |= word.depth == 0 && word.text == "static";
             word.depth = word.depth.saturating_sub(outer);
             let is_declared = word.is_declared();
@@ -49,14 +58,17 @@ impl<'m> TextNames<'m> {
                 self.in_macros
                     .extend((word.line == Line::Directive && !is_param).then_some(word.text));
             } else if is_declared {
-                own.push(word.text);
+                reading.provided.push(word.text);
                 let is_function = word.line == Line::Code && word.is_called();
                 let params = || word.rest.split(')').next().unwrap_or_default();
                 *self.support.entry(word.text).or_default() |=
                     is_function && !params().ends_with("...");
             }
         }
-        if is_static && !item.has(key::PLAINC_HEADER) { own } else { Vec::new() }
+        if !is_static || item.has(key::PLAINC_HEADER) {
+            reading.provided.clear();
+        }
+        reading
     }
 
     /// Notes that `item` includes the header `path`.

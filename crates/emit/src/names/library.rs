@@ -127,11 +127,9 @@ static LIBRARY: LazyLock<Table> = LazyLock::new(|| {
                         .into_iter()
                         .zip(meaning..),
                 );
-            } else if pattern.bytes().any(|byte| byte == b'#') {
-                names.extend(
-                    ["8", "16", "32", "64"]
-                        .map(|bits| (pattern.replace('#', bits).into(), meaning)),
-                );
+            } else if let Some(at) = pattern.bytes().position(|byte| byte == b'#') {
+                let name = |bits| [&pattern[..at], bits, &pattern[at + 1..]].concat();
+                names.extend(["8", "16", "32", "64"].map(|bits| (name(bits).into(), meaning)));
             } else {
                 names.insert(pattern.into(), meaning);
             }

@@ -7,7 +7,7 @@ use plainc_ir::ops::{builtin, emitc};
 use plainc_ir::{Content, Context, Item, Language, Name, Type, Visibility, key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::in_text::TextNames;
+use super::in_text::{Reading, TextNames};
 use super::library::{self, Kind};
 use super::locals::Forbidden;
 use super::reserved;
@@ -75,8 +75,8 @@ pub(crate) struct Entry<'m> {
     pub(crate) symbol: Option<SymbolId>,
     /// What is in it, if it is a class.
     pub(crate) members: Vec<Entry<'m>>,
-    /// The names that it declares, if it is static support code.
-    pub(crate) provided: Vec<&'m str>,
+    /// What its text shows, if it is verbatim.
+    pub(crate) reading: Option<Box<Reading<'m>>>,
 }
 
 /// Every symbol that is printed.
@@ -152,8 +152,8 @@ impl<'m> Symbols<'m> {
     ) {
         let scope = self.parents.push(parent);
         for item in owner.items() {
-            let (symbol, members, provided) = Default::default();
-            let mut entry = Entry { item, scope, symbol, members, provided };
+            let (symbol, members, reading) = Default::default();
+            let mut entry = Entry { item, scope, symbol, members, reading };
             match item.kind {
                 builtin::MODULE | emitc::FILE => {
                     let id = item.attr(key::ID).and_then(|id| ctx.as_str(id));
@@ -163,8 +163,8 @@ impl<'m> Symbols<'m> {
                     continue;
                 }
                 emitc::VERBATIM => {
-                    entry.provided =
-                        self.text.read(item, text_of(ctx, item, key::VALUE).unwrap_or(""))
+                    let text = text_of(ctx, item, key::VALUE).unwrap_or("");
+                    entry.reading = Some(Box::new(self.text.read(item, text)));
                 }
                 emitc::INCLUDE => {
                     self.text.include(item, text_of(ctx, item, key::INCLUDE).unwrap_or(""))

@@ -1,7 +1,7 @@
 //! Prints each item of a module by itself.
 
 use plainc_ir::ops::emitc;
-use plainc_ir::{Context, Diagnostic, Item, Language, key};
+use plainc_ir::{Context, Diagnostic, Language, key};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -88,7 +88,7 @@ fn piece<'a>(
         (_, Some(id)) if item.signature(ctx).is_some() => {
             function::print(shared, types, entry, id, indent)?
         }
-        (emitc::VERBATIM | emitc::INCLUDE, _) => text_piece(ctx, item, indent).map_err(located)?,
+        (emitc::VERBATIM | emitc::INCLUDE, _) => text_piece(ctx, entry, indent).map_err(located)?,
         (emitc::DECLARE_FUNC, _) => {
             let name = item.attr(key::SYM_NAME).and_then(|name| ctx.as_symbol(name)).or(item.name);
             let mut piece = Piece::default();
@@ -113,14 +113,14 @@ fn piece<'a>(
     Ok(piece)
 }
 
-fn text_piece(ctx: &Context, item: &Item, indent: usize) -> Result<Piece, String> {
-    let mut piece = Piece::default();
+fn text_piece(ctx: &Context, entry: &Entry, indent: usize) -> Result<Piece, String> {
+    let (item, mut piece) = (entry.item, Piece::default());
     let line = if item.kind == emitc::INCLUDE {
         include_line(text_of(ctx, item, key::INCLUDE)?, item.has(key::IS_STANDARD_INCLUDE))
     } else {
         text_of(ctx, item, key::VALUE)?.to_owned()
     };
-    piece.needs.scan(&line);
+    piece.needs = entry.reading.as_ref().map(|it| it.needs.clone()).unwrap_or_default();
     // Support code means the library's functions, whatever the module has of the same names.
     if item.has(key::PLAINC_SUPPORT) {
         let called = piece.needs.words.iter_mut().filter(|it| *it.1 == Mention::Called);

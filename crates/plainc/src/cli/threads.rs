@@ -1,12 +1,9 @@
 //! Sets up the threads that translation runs on.
 
 use std::hint::black_box;
-use std::mem::ManuallyDrop;
 
 /// What each thread's heap is grown by at the start. The memory is not touched.
 const HEAP_BYTES: usize = 8 << 20;
-/// About what a small model needs.
-const TOUCHED_BYTES: usize = 1 << 20;
 
 /// Starts the workers. The main thread is one of them, so that no stage has to wake another thread
 /// and then wait to be woken.
@@ -18,8 +15,5 @@ pub fn start() {
     borrow(HEAP_BYTES + (1 << 20));
     let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| borrow(HEAP_BYTES));
     // Building the global pool would wait until every worker runs. If this fails, rayon does that.
-    let Ok(pool) = pool.use_current_thread().build().map(ManuallyDrop::new) else { return };
-    // While the input is read, an idle worker takes the page faults of this thread's next blocks.
-    let mut block = Vec::with_capacity(TOUCHED_BYTES);
-    pool.spawn(move || black_box(&mut block).resize(TOUCHED_BYTES, 1_u8));
+    std::mem::forget(pool.use_current_thread().build());
 }

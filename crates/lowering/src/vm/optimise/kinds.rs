@@ -10,9 +10,12 @@ use crate::kernel::transcript;
 /// The position of a function in its module, and of a nest in that function.
 pub(super) type Position = (usize, usize);
 
-/// Each kind so far, by its [`transcript()`], with its number and the first position that has it.
+/// The number of a kind, and the first position that has it.
+type Kind = (usize, Position);
+
+/// Each kind so far, by its [`transcript()`].
 #[derive(Default)]
-pub(super) struct Kinds(Mutex<FxHashMap<Box<[u8]>, (usize, Position)>>);
+pub(super) struct Kinds(Mutex<FxHashMap<Box<[u8]>, Kind>>);
 
 impl Kinds {
     /// The number of the kind of `thing`, and whether none is known to come before this `position`.
