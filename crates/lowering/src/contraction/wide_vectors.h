@@ -5,7 +5,7 @@
 /* Whether to build kernels for AVX-512 too, which run where the processor has it. */
 #ifndef PC_AVX512
 #if PC_AVX2 && __STDC_HOSTED__ && defined(__x86_64__) && !defined(_WIN32) && \
-    ((defined(__GNUC__) && __GNUC__ >= 9) || (defined(__clang__) && __clang_major__ >= 9))
+    ((defined(__GNUC__) && __GNUC__ >= 10) || (defined(__clang__) && __clang_major__ >= 10))
 #define PC_AVX512 1
 #else
 #define PC_AVX512 0
@@ -261,7 +261,11 @@ static inline PC_WIDE pc_bytes pc_load_bytes(const int8_t *from) {
 
 /* Four bytes, sixteen times. */
 static inline PC_WIDE pc_bytes pc_splat_bytes(const uint8_t *from) {
-  PC_X16(pc_bytes, _mm512_broadcastd_epi32(_mm_loadu_si32(from)), from[i % 4]);
+#if PC_AVX512
+  int32_t four;
+  memcpy(&four, from, sizeof four);
+#endif
+  PC_X16(pc_bytes, _mm512_set1_epi32(four), from[i % 4]);
 }
 
 /* For each of the first sixteen bytes, itself and the next three that are so far `apart`. */
