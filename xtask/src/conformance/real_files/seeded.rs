@@ -51,6 +51,8 @@ pub fn compare(file: &Path) -> Result<Option<()>> {
             .arg("--shared-libs")
             .arg(mlir::runtime_library().ok()?)
             .env("MALLOC_PERTURB_", litter);
+        // Blocks from glibc's thread cache would get no litter.
+        runner.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
         runner.finish_within(SECONDS).ok().filter(|it| it.status.success()).map(|it| it.stdout)
     };
     let expected =
